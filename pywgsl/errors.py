@@ -1,0 +1,56 @@
+"""The exceptions that pywgsl adds to Python's own."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Location(NamedTuple):
+    """A stretch of one line of the user's source. `start` and `end` are columns of `text`."""
+
+    file: str
+    line: int
+    function: str
+    text: str
+    start: int
+    end: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}, in {self.function}"
+
+    def excerpt(self) -> str:
+        """The place, the source line, and carets under the stretch."""
+        if not self.text:
+            return str(self)
+        carets = " " * self.start + "^" * max(self.end - self.start, 1)
+        return f"{self}\n        {self.text}\n        {carets}"
+
+
+class CompileError(Exception):
+    """A kernel uses something that the language lacks, or that would not mean what Python means.
+
+    `cause` says what is wrong and `hint` what to write instead. `locations` starts with the
+    offending source and goes on with the calls that led there.
+    """
+
+    __module__ = "pywgsl"
+
+    def __init__(self, cause: str, hint: str = "", locations: tuple[Location, ...] = ()) -> None:
+        super().__init__(cause, hint, locations)
+        self.cause = cause
+        self.hint = hint
+        self.locations = locations
+
+    def __str__(self) -> str:
+        lines = [self.cause]
+        for depth, location in enumerate(self.locations):
+            lines.append(("called from " if depth else "") + location.excerpt())
+        if self.hint:
+            lines.append(self.hint)
+        return "\n  ".join(lines)
+
+
+class DeviceError(RuntimeError):
+    """There is no such device, or the work would pass one of its limits."""
+
+    __module__ = "pywgsl"

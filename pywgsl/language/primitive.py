@@ -1,0 +1,130 @@
+"""How a built-in is declared: once, with its signature, its WGSL and its meaning on the host."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .types import U32_MAX, Type
+from .vectors import CLASSES
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+FLOATS, INTEGERS, NUMBERS = ("f32",), ("i32", "u32"), ("i32", "u32", "f32")
+EVERYTHING = ("bool", *NUMBERS)
+
+
+@dataclass(eq=False)
+class Primitive:
+    """An operation that the compiler knows.
+
+    A `signature` such as "T T u32 -> T" names concrete types, or these:
+
+    - `T`: the common type of all `T` arguments. Its scalar is promoted until it is one of `over`,
+      and its rank (0 for a scalar, 1 a vector, 2 a matrix) must be one of `ranks`.
+    - `S`: the scalar of `T`.
+    - `I`: integers in the shape of `T`.
+    - `word`: an integer of either sign, taken as its 32 bits.
+
+    The device's version is either `wgsl` (a function's name, an infix operator, or a template with
+    `{0}`) or `body`, a function of scalars written in the language.
+    """
+
+    name: str
+    signature: str
+    host: Callable[..., Any]
+    wgsl: str = ""
+    body: Callable[..., Any] | None = None
+    over: tuple[str, ...] = FLOATS
+    ranks: tuple[int, ...] = (0, 1)
+    on_integers: Primitive | None = None
+    """What stands in for this primitive when `T` is made of integers."""
+    collective: str = ""
+    """"workgroup" or "subgroup" if the threads of one must all run this together."""
+    objection: Callable[..., str | None] | None = None
+    """Given the constant arguments (None for the others), says why WGSL would refuse them."""
+
+    def __post_init__(self) -> None:
+        parameters, result = self.signature.split("->")
+        self.parameters = parameters.split()
+        self.result = result.strip()
+
+    def __repr__(self) -> str:
+        return f"<built-in {self.name}>"
+
+    def evaluate(self, arguments: Sequence[Any], result: Type) -> Any:
+        """Compute on the host. Floats never raise; the result is a `host_value`."""
+        with np.errstate(all="ignore"):
+            return host_value(self.host(*arguments), result)
+
+
+PRIMITIVES: dict[Any, Primitive] = {}
+"""The primitive behind each Python function that a kernel may call."""
+
+
+def host_value(value: Any, type: Type) -> Any:
+    """How the host holds a `type`: as Python's own number, except that u32 has to wrap."""
+    if type.shape:
+        return CLASSES[type](value)
+    if type.scalar == "u32":
+        return np.uint32(int(value) & U32_MAX)
+    return {"f32": float, "i32": int, "bool": bool}[type.scalar](value)
+
+
+def declare(name: str, signature: str, *spellings: Any, **fields: Any) -> Primitive:
+    """Declare a primitive for the Python functions `spellings`; the first is its host meaning."""
+    fields.setdefault("host", spellings[0] if spellings else None)
+    if "body" not in fields:
+        fields.setdefault("wgsl", name)
+    declared = Primitive(name, signature, **fields)
+    PRIMITIVES.update(dict.fromkeys(spellings, declared))
+    return declared
+
+
+def builtin(signature: str, *aliases: Any, **fields: Any) -> Callable[[F], F]:
+    """Decorate the host meaning of one of WGSL's functions, named in snake case."""
+
+    def decorate(function: F) -> F:
+        first, *rest = function.__name__.split("_")
+        if "body" not in fields:
+            fields.setdefault("wgsl", first + "".join(word.title() for word in rest))
+        declare(function.__name__, signature, function, *aliases, **fields)
+        return function
+
+    return decorate
+
+
+def implements(signature: str, *spellings: Any, **fields: Any) -> Callable[[F], F]:
+    """Decorate the device's version, written in the language, of Python's or NumPy's function."""
+
+    def decorate(body: F) -> F:
+        declare(body.__name__, signature, *spellings, body, body=body, **fields)
+        return body
+
+    return decorate
+
+
+def device_only(name: str) -> RuntimeError:
+    return RuntimeError(f"{name}() only has a meaning inside a @kernel")
+
+
+def wgsl_function(body: str) -> Callable[[F], F]:
+    """Give a fully annotated Python function a hand-written WGSL body.
+
+    Kernels call the WGSL, in which the parameters keep their names. The host calls the Python.
+
+        @wgsl_function("return countOneBits(a ^ b);")
+        def hamming(a: u32, b: u32) -> u32:
+            return u32(int(a ^ b).bit_count())
+    """
+    if not isinstance(body, str):
+        raise TypeError('wgsl_function takes the WGSL body: write @wgsl_function("return …;")')
+
+    def decorate(function: F) -> F:
+        function.__dict__["wgsl_body"] = body
+        return function
+
+    return decorate
