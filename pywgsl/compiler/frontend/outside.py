@@ -1,0 +1,130 @@
+"""Reads of globals, closure variables and attributes, each noted so that none can go stale."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import difflib
+import enum
+from collections.abc import Callable, Iterable
+from types import FunctionType, MethodType, ModuleType
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ...language.vectors import CLASSES, Composite
+from .builder import Builder
+from .values import Method, Value, field_names, key_of, parts_of, with_parts
+
+MISSING: Any = object()
+_STABLE_MODULES = ("math", "numpy", "itertools", "typing", "builtins", "pywgsl")
+
+
+class Guards:
+    """Everything outside the kernel that a compilation depended on."""
+
+    def __init__(self) -> None:
+        self._reads: dict[tuple[int, str], tuple[Any, str, Any]] = {}
+
+    def read(self, holder: Any, name: str) -> Any:
+        """An entry of a dict, or an attribute of anything else; MISSING if there is none."""
+        value = _fetch(holder, name)
+        self._reads[id(holder), name] = holder, name, value
+        return value
+
+    def checker(self) -> Callable[[], bool]:
+        """A quick function that tells whether every read would still give the same value."""
+        reads = list(self._reads.values())
+        keys = [key_of(value) for _, _, value in reads]
+
+        def equal() -> bool:
+            pairs = zip(reads, keys, strict=True)
+            return all(key_of(_fetch(holder, name)) == key for (holder, name, _), key in pairs)
+
+        scope: dict[str, Any] = {"equal": equal, "fetch": _fetch, "MISSING": MISSING}
+        tests = ["True"]
+        for n, (holder, name, value) in enumerate(reads):
+            scope |= {f"h{n}": holder, f"v{n}": value}
+            fetch = (
+                f"h{n}.get({name!r}, MISSING)" if type(holder) is dict else f"fetch(h{n}, {name!r})"
+            )
+            tests.append(f"{fetch} is v{n}")
+        return eval(f"lambda: {' and '.join(tests)} or equal()", scope)  # type: ignore[no-any-return]
+
+
+def _fetch(holder: Any, name: str) -> Any:
+    if type(holder) is dict:
+        return holder.get(name, MISSING)
+    with contextlib.suppress(AttributeError, ValueError):  # an empty cell raises ValueError
+        return getattr(holder, name)
+    return MISSING
+
+
+def free_name(b: Builder, guards: Guards, function: FunctionType, name: str) -> Value:
+    """A closure variable, global or built-in of `function`; MISSING if there is none."""
+    free = function.__code__.co_freevars
+    if name in free and function.__closure__:
+        value = guards.read(function.__closure__[free.index(name)], "cell_contents")
+    elif (value := guards.read(function.__globals__, name)) is MISSING:
+        value = getattr(builtins, name, MISSING)
+    return value if value is MISSING else admit(b, value, name)
+
+
+def attribute(b: Builder, guards: Guards, holder: Any, name: str) -> Value:
+    """An attribute of a compile-time object; MISSING if there is none."""
+    stable = isinstance(holder, ModuleType) and holder.__name__ in _STABLE_MODULES
+    value = _fetch(holder, name) if stable else guards.read(holder, name)
+    return value if value is MISSING else admit(b, value, name)
+
+
+def admit(b: Builder, value: Any, name: str) -> Value:
+    """A Python object as a compile-time value. Containers that could change are refused."""
+    if isinstance(value, np.generic) and not isinstance(value, np.int32 | np.uint32 | np.float32):
+        return value.item()
+    if isinstance(value, TypeVar) and value in b.types:
+        return CLASSES[b.types[value]]
+    if isinstance(value, Composite | type):
+        return value
+    if isinstance(value, list | dict | set | bytearray):
+        raise b.error(
+            f"`{name}` is a {type(value).__name__}, which could change after the kernel is compiled",
+            "Make it a tuple, or pass the data as an array parameter.",
+        )
+    if hasattr(type(value), "__array__") and hasattr(value, "shape") and not np.isscalar(value):
+        raise b.error(
+            f"the array `{name}` is not a parameter of the kernel",
+            f"Pass it in, as in `{name}: Array[f32]`, or make it a tuple if it is a small constant.",
+        )
+    if isinstance(value, MethodType):
+        return Method(value.__func__, admit(b, value.__self__, name))
+    if not isinstance(value, enum.Enum) and (parts := parts_of(value)) is not None:
+        b.step(len(parts))
+        if field_names(type(value)) is not None:
+            check_class(b, type(value))
+        return with_parts(value, [admit(b, part, name) for part in parts.values()])
+    for plain in (bool, enum.Enum, int, float, str):
+        if isinstance(value, plain):
+            return value if plain is enum.Enum else plain(value)  # type: ignore[call-arg]
+    return value
+
+
+# The compiler treats a record as its fields, which these methods would contradict.
+_REDEFINITIONS = ("getitem", "len", "iter", "bool", "contains", "getattr", "getattribute")
+
+
+def check_class(b: Builder, cls: type, constructing: bool = False) -> None:
+    refused = [
+        *_REDEFINITIONS,
+        *(["eq", "ne", "lt", "le", "gt", "ge"] if issubclass(cls, tuple) else []),
+    ]
+    for name in [*refused, *(["post_init"] if constructing else [])]:
+        if isinstance(getattr(cls, f"__{name}__", None), FunctionType):
+            raise b.error(
+                f"`{cls.__name__}` defines `__{name}__`, which kernels do not call",
+                "Use a plain `NamedTuple` or frozen dataclass, with ordinary methods.",
+            )
+
+
+def did_you_mean(name: str, candidates: Iterable[str]) -> str:
+    close = difflib.get_close_matches(name, sorted(candidates), 1)
+    return f"Did you mean `{close[0]}`?" if close else ""

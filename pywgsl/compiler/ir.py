@@ -1,0 +1,378 @@
+"""The typed, structured tree that the front end builds and every pass rewrites in place.
+
+What holds of every tree:
+
+- Each expression has a type, and no operation converts its operands implicitly.
+- Nodes are never shared, except `Var` and `Const`. A variable is its `Var` object: names are only
+  suggestions to the writer.
+- There are no declarations. A variable is assigned before it is read on every path that can run.
+- An expression with an effect (an atomic, a barrier, a call that has one) is the whole value of its
+  statement, so the order of effects is the order of statements.
+- Arrays are not values. A function names the arrays that it uses, and no function is recursive.
+- The device reads a variable that the prologue assigned as a uniform.
+
+The front end emits one operation per statement, so each has its own span. `Slot`, `Region` and
+`Leave` exist only until the first passes have run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..language.primitive import Primitive
+from ..language.types import I32, U32, Type
+from .source import Span
+
+
+@dataclass(eq=False)
+class Struct:
+    """The type of a helper's result when it has several parts."""
+
+    name: str
+    fields: list[tuple[str, Type]]
+
+
+class Expr:
+    """A typed expression. `args` are its operands, in order of evaluation."""
+
+    type: Any
+    args: list[Expr]
+
+
+class Const(Expr):
+    """A literal: `value` is the `host_value` of its type."""
+
+    args: list[Expr] = []  # noqa: RUF012
+
+    def __init__(self, value: Any, type: Type) -> None:
+        self.value, self.type = value, type
+
+
+class Var(Expr):
+    """A variable, parameter, uniform or built-in input. `named` ones carry the author's name."""
+
+    args: list[Expr] = []  # noqa: RUF012
+    bounds: tuple[int, int] | None = None
+    """The least and greatest value, if the variable is an input for which they are known."""
+    builtin = ""
+    """The WGSL built-in that supplies the variable, if any."""
+    literal = False
+    """Whether it only ever holds non-negative literals, and so may meet a u32."""
+    merged: Var | None = None
+    """The variable that replaces this one when the front end finishes."""
+
+    def __init__(self, name: str, type: Any, named: bool = False) -> None:
+        self.name, self.type, self.named = name, type, named
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: {self.type}>"
+
+
+class Op(Expr):
+    """A primitive applied to operands."""
+
+    def __init__(self, primitive: Primitive, args: Sequence[Expr], type: Type) -> None:
+        self.primitive, self.args, self.type = primitive, list(args), type
+
+
+class Form(Expr):
+    """An operation that depends on its result's type, and so has no signature of its own.
+
+    `kind` is "convert", "bitcast", "construct" (a vector, matrix or struct from its parts),
+    "member" (the swizzle or field `detail`), "component" (`args[0][args[1]]`) or "pick" (the
+    operand that `args[0]` counts to among the others).
+    """
+
+    def __init__(self, kind: str, args: Sequence[Expr], type: Any, detail: str = "") -> None:
+        self.kind, self.args, self.type, self.detail = kind, list(args), type, detail
+
+
+class Index(Expr):
+    """Python's reading of an index along one axis: a negative one counts from the end."""
+
+    def __init__(self, index: Expr, length: Expr, subject: str, axis: int) -> None:
+        self.args, self.type, self.subject, self.axis = [index, length], I32, subject, axis
+
+
+@dataclass(eq=False)
+class Memory:
+    """What WGSL declares: a storage binding, a workgroup array or a per-thread array."""
+
+    name: str
+    space: str  # "storage", "workgroup" or "local"
+    element: Type
+    length: int = 0  # not known for storage
+    atomic: bool = False
+    written: bool = False
+
+
+@dataclass(eq=False)
+class Array:
+    """An array as the author sees it. Several share one `Memory` if their arguments overlap."""
+
+    name: str
+    memory: Memory
+    element: Type
+    shape: tuple[Any, ...]
+    """An int or a uniform for each axis."""
+    strides: tuple[Any, ...] | None = None
+    """In elements; None for C order."""
+    offset: Any = 0
+    item: Type | None = None
+    """A vector or matrix that is gathered from the scalars along the last axes."""
+    raw: bool = False
+    """Indexed by the compiler's own code, with positions that need no checking or wrapping."""
+
+
+class Load(Expr):
+    """The element at a flat position."""
+
+    def __init__(self, array: Array, index: Expr) -> None:
+        self.array, self.args, self.type = array, [index], array.element.loaded
+
+
+class Atomic(Expr):
+    """An indivisible update of the element at `args[0]`, which gives the old value.
+
+    `kind` is "add", "min", "max", "and", "or", "xor", "exchange", "compare_exchange", or
+    "try_exchange", whose result has the members `old_value` and `exchanged`.
+    """
+
+    def __init__(self, kind: str, array: Array, args: Sequence[Expr], type: Any) -> None:
+        self.kind, self.array, self.args, self.type = kind, array, list(args), type
+
+
+class Barrier(Expr):
+    """Waits for the workgroup. With an array, it gives that array's first element."""
+
+    args: list[Expr] = []  # noqa: RUF012
+
+    def __init__(self, array: Array | None = None) -> None:
+        self.array, self.type = array, array and array.element
+
+
+@dataclass(eq=False)
+class Function:
+    """One specialisation of a helper, or the kernel itself."""
+
+    name: str
+    params: list[Var] = field(default_factory=list)
+    body: list[Stmt] = field(default_factory=list)
+    result: Any = None
+    comment: str = ""
+    wgsl: str = ""
+    """A hand-written body; `python` is then the meaning on the host."""
+    python: Callable[..., Any] | None = None
+    library: bool = False
+    span: Span | None = None
+
+
+class Call(Expr):
+    def __init__(self, function: Function, args: Sequence[Expr]) -> None:
+        self.function, self.args, self.type = function, list(args), function.result
+
+
+class Stmt:
+    """A statement. It evaluates its `args`, then may run its `blocks`."""
+
+    span: Span | None = None
+
+    def __init__(self, *args: Expr, blocks: Sequence[list[Stmt]] = ()) -> None:
+        self.args, self.blocks = list(args), blocks
+
+    def at(self, span: Span | None) -> Any:
+        self.span = span
+        return self
+
+
+Block = list[Stmt]
+
+
+class Assign(Stmt):
+    def __init__(self, var: Var, value: Expr) -> None:
+        self.var, self.args, self.blocks = var, [value], ()
+
+
+class Store(Stmt):
+    """Writes `args[1]` at the flat position `args[0]`."""
+
+    def __init__(self, array: Array, index: Expr, value: Expr) -> None:
+        super().__init__(index, value)
+        self.array = array
+
+
+class Eval(Stmt):
+    """Evaluates an expression for its effect."""
+
+
+class Clear(Stmt):
+    """Sets a per-thread array to zero."""
+
+    def __init__(self, array: Array) -> None:
+        super().__init__()
+        self.array = array
+
+
+class If(Stmt):
+    """`expression` marks one that stands for `and`, `or` or a conditional expression."""
+
+    def __init__(self, test: Expr, then: Block, orelse: Block, expression: bool = False) -> None:
+        super().__init__(test, blocks=(then, orelse))
+        self.expression = expression
+
+
+class Loop(Stmt):
+    """Repeats its block until something leaves it."""
+
+    def __init__(self, body: Block) -> None:
+        super().__init__(blocks=(body,))
+
+
+class For(Stmt):
+    """Counts `var` through `range(*args)`. The body assigns neither it nor the bounds.
+
+    Lowering replaces `args` with the start, the test before each round, and the next value.
+    """
+
+    lowered = False
+
+    def __init__(self, var: Var, start: Expr, stop: Expr, step: Expr, body: Block) -> None:
+        super().__init__(start, stop, step, blocks=(body,))
+        self.var = var
+
+
+class Parallel(Stmt):
+    """The kernel's last statement: `args[0]` threads, or workgroups, run the block as `var`."""
+
+    def __init__(self, var: Var, count: Expr, size: int, grouped: bool, body: Block) -> None:
+        super().__init__(count, blocks=(body,))
+        self.var, self.size, self.grouped = var, size, grouped
+
+
+class Break(Stmt):
+    pass
+
+
+class Continue(Stmt):
+    pass
+
+
+class Return(Stmt):
+    """Leaves a helper. In the prologue it skips the launch; in the loop it ends the thread."""
+
+
+class Raise(Stmt):
+    """Raises `error(template.format(*args))`. A `fault` is raised only where checks are on."""
+
+    def __init__(
+        self, error: type[BaseException], template: str, args: Sequence[Expr], fault: bool = False
+    ) -> None:
+        super().__init__(*args)
+        self.error, self.template, self.fault = error, template, fault
+
+    def exception(self, values: Sequence[Any]) -> BaseException:
+        error = self.error(self.template.format(*values)) if self.template else self.error()
+        if self.span:
+            error.add_note(f"  {self.span.location().excerpt()}")
+        return error
+
+
+class Comment(Stmt):
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.text = text
+
+
+class Slot(Stmt):
+    """A place where the front end may add statements later."""
+
+    def __init__(self) -> None:
+        self.args, self.blocks = [], ([],)
+
+
+class Region(Stmt):
+    """An unrolled loop, or one round of it, from which a `Leave` can jump to the end."""
+
+    def __init__(self) -> None:
+        super().__init__(blocks=([],))
+
+
+class Leave(Stmt):
+    def __init__(self, region: Region) -> None:
+        super().__init__()
+        self.region = region
+
+
+def statements(block: Iterable[Stmt]) -> Iterator[Stmt]:
+    """Every statement in a block, nested ones too, in source order."""
+    for statement in block:
+        yield statement
+        for inner in statement.blocks:
+            yield from statements(inner)
+
+
+def subexpressions(roots: Iterable[Expr]) -> list[Expr]:
+    """The roots and everything below them."""
+    found = list(roots)
+    for expr in found:
+        found += expr.args
+    return found
+
+
+def expressions(block: Iterable[Stmt]) -> list[Expr]:
+    """Every expression in a block."""
+    return subexpressions(arg for statement in statements(block) for arg in statement.args)
+
+
+def rewrite(args: list[Expr], change: Callable[[Expr], Expr]) -> None:
+    """Replace each expression in and below `args` with `change` of it, operands first."""
+    for position, expr in enumerate(args):
+        if expr.args:
+            rewrite(expr.args, change)
+        args[position] = change(expr)
+
+
+def functions(root: Function, body: Block | None = None) -> list[Function]:
+    """`root` and every function that it (or this part of it) calls, callees first."""
+    found: dict[Function, None] = {}
+
+    def visit(function: Function, block: Block) -> None:
+        for statement in statements(block):
+            for expr in subexpressions(statement.args):
+                if isinstance(expr, Call) and expr.function not in found:
+                    visit(expr.function, expr.function.body)
+        found[function] = None
+
+    visit(root, root.body if body is None else body)
+    return list(found)
+
+
+def ends_in_jump(block: Block) -> bool:
+    """Whether the block's shape shows that it never runs to its end."""
+    last = next((each for each in reversed(block) if not isinstance(each, Comment)), None)
+    if isinstance(last, If):
+        return all(map(ends_in_jump, last.blocks))
+    return isinstance(last, Break | Continue | Return | Leave)
+
+
+def same(a: Expr, b: Expr) -> bool:
+    """Whether two expressions are the same computation."""
+    if isinstance(a, Var) or type(a) is not type(b) or len(a.args) != len(b.args):
+        return a is b
+    fields = ({key: value for key, value in vars(each).items() if key != "args"} for each in (a, b))
+    return next(fields) == next(fields) and all(map(same, a.args, b.args))
+
+
+def integer(value: int, type: Type = I32) -> Const:
+    return Const(value, type)
+
+
+def unsigned(expr: Expr) -> Expr:
+    """An integer's 32 bits as a u32."""
+    if expr.type == U32:
+        return expr
+    if isinstance(expr, Const):
+        return Const(int(expr.value) % 2**32, U32)
+    return Form("convert", [expr], U32)

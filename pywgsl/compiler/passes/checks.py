@@ -1,0 +1,83 @@
+"""Under `checked()`, puts a test for its fault before each operation that can have one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ...language import faults, intrinsics
+from ...language import operators as ops
+from ...language.types import F32, I32, U8, U32
+from .. import ir
+from .lowering import Library
+
+Check = tuple[Callable[..., bool], list[ir.Expr], type[Exception], str, list[ir.Expr]]
+
+_OVERFLOWS: dict[Any, tuple[Callable[..., bool], str]] = {
+    ops.ADD: (faults.sum_overflows, "{} + {}"),
+    ops.SUBTRACT: (faults.difference_overflows, "{} - {}"),
+    ops.MULTIPLY: (faults.product_overflows, "{} * {}"),
+    ops.FLOOR_DIV: (faults.quotient_overflows, "{} // {}"),
+    ops.SHIFT_LEFT: (faults.shift_overflows, "{} << {}"),
+    ops.INTEGER_POWER: (faults.power_overflows, "{} ** {}"),
+    ops.NEGATE: (faults.is_least, "-({})"),
+    intrinsics.ABS: (faults.is_least, "abs({})"),
+}
+_CONVERSIONS = {
+    (F32, I32): faults.outside_i32,
+    (F32, U32): faults.outside_u32,
+    (I32, U32): faults.is_negative,
+    (U32, I32): faults.above_i32,
+}
+
+
+def insert_checks(block: ir.Block, library: Library) -> None:
+    """The block must still have one operation per statement, so that operands can be read twice."""
+    checked: ir.Block = []
+    for statement in block:
+        for inner in statement.blocks:
+            insert_checks(inner, library)
+        for test, args, error, template, shown in _checks(statement):
+            report = ir.Raise(error, template, shown, fault=True).at(statement.span)
+            checked.append(ir.If(library.call(test, *args), [report], []))
+        checked.append(statement)
+    block[:] = checked
+
+
+def _checks(statement: ir.Stmt) -> Iterator[Check]:
+    if isinstance(statement, ir.For) and isinstance(step := statement.args[2], ir.Var):
+        yield faults.is_zero, [step], ValueError, "the step of a range is zero", []
+    if isinstance(statement, ir.Store) and statement.array.element == U8:
+        value = statement.args[1:]
+        yield faults.outside_u8, value, OverflowError, "{} does not fit in a u8", value
+    if not isinstance(statement, ir.Assign):
+        return
+    expr = statement.args[0]
+    args = expr.args
+    if isinstance(expr, ir.Index):
+        text = f"index {{}} is out of range for axis {expr.axis} of {expr.subject}, of length {{}}"
+        yield faults.out_of_range, args, IndexError, text, args
+    elif isinstance(expr, ir.Form) and expr.kind == "convert":
+        if test := _CONVERSIONS.get((args[0].type, expr.type)):
+            yield test, args, OverflowError, f"{{}} does not fit in {expr.type}", args
+    elif isinstance(expr, ir.Op):
+        primitive = expr.primitive
+        if primitive in (ops.FLOOR_DIV, ops.FLOOR_MOD):
+            yield faults.is_zero, args[1:], ZeroDivisionError, f"{{}} {primitive.name} 0", args[:1]
+        if primitive in (ops.SHIFT_LEFT, ops.SHIFT_RIGHT):
+            count: list[ir.Expr] = (
+                [ir.Form("bitcast", args[1:], I32)] if isinstance(args[1], ir.Var) else []
+            )
+            if count:
+                yield (
+                    faults.bad_shift,
+                    args[1:],
+                    ValueError,
+                    "shift count {} is outside 0 to 31",
+                    count,
+                )
+        if primitive is ops.INTEGER_POWER:
+            yield faults.is_negative, args[1:], ValueError, "{} ** {} has a negative exponent", args
+        if primitive in _OVERFLOWS and expr.type == I32:
+            test, text = _OVERFLOWS[primitive]
+            yield test, args, OverflowError, f"{text} does not fit in an i32", args

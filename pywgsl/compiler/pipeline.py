@@ -1,0 +1,165 @@
+"""Runs the compiler's stages in order."""
+
+from __future__ import annotations
+
+import enum
+import numbers
+import struct
+from types import FunctionType
+
+from ..errors import CompileError
+from ..language.vectors import Composite, type_named_by
+from . import ir
+from .arguments import ConstArgument, Signature, Target
+from .frontend.gpu_forms import byte_size
+from .frontend.kernel import Program, evaluate_kernel
+from .host import compile_prologue
+from .passes import memory
+from .passes.checks import insert_checks
+from .passes.copies import propagate_copies
+from .passes.dead_code import remove_dead_code, remove_parameters
+from .passes.effects import Effects
+from .passes.expressions import rebuild_expressions
+from .passes.jumps import remove_regions
+from .passes.lowering import Library, Lowering, drop_needless_bounds
+from .passes.raises import drop_faults, report_raises
+from .passes.ranges import find_ranges
+from .passes.uniformity import check_uniformity
+from .passes.uniforms import find_uniforms
+from .shader import Binding, Shader
+from .source import Code, Span
+from .wgsl.module import Module, write_module
+
+
+def compile_kernel(
+    code: Code, function: FunctionType, signature: Signature, target: Target
+) -> Shader:
+    try:
+        program = evaluate_kernel(code, function, signature)
+        return _finish(program, target, _settings(code, signature))
+    except RecursionError:
+        raise CompileError(
+            "an expression or a chain of calls is nested too deeply to compile",
+            "Split it into several statements.",
+            (Span(code, code.node).location(),),
+        ) from None
+
+
+def _settings(code: Code, signature: Signature) -> list[str]:
+    """The compile-time arguments as `name=value`, in the same words on every run."""
+
+    def shown(value: object) -> str:
+        if fields := getattr(value, "_fields", None):
+            listed = ", ".join(f"{name}={shown(getattr(value, name))}" for name in fields)
+            return f"{type(value).__name__}({listed})"
+        if isinstance(value, tuple):
+            return f"({', '.join(map(shown, value))}{',' * (len(value) == 1)})"
+        if value is None or isinstance(value, str | numbers.Number | enum.Enum | Composite):
+            return repr(value) if isinstance(value, str) else str(value)
+        return str(type_named_by(value) or getattr(value, "__name__", type(value).__name__))
+
+    pairs = zip(code.parameters, signature.arguments, strict=True)
+    constants = [f"{x.arg}={shown(y.value)}" for x, y in pairs if isinstance(y, ConstArgument)]
+    return [f"{variable.__name__}={type}" for variable, type in signature.types] + constants
+
+
+def _simplify(root: ir.Function, functions: list[ir.Function]) -> None:
+    """`functions` come callees first, and only they call each other."""
+    effects, unused = Effects(), dict[ir.Function, list[bool]]()
+    for function in functions:
+        remove_parameters(function, unused)
+        propagate_copies(function)
+        read = remove_dead_code(function, effects)
+        rebuild_expressions(function, effects)
+        if function is not root and not function.wgsl and not read.issuperset(function.params):
+            unused[function] = [param not in read for param in function.params]
+            function.params = [param for param in function.params if param in read]
+
+
+def _device_code(root: ir.Function) -> dict[ir.Function, ir.Block]:
+    """What runs on the device of `root` and the functions that it calls, callees first."""
+    last = root.body[-1] if root.body else None
+    body = last.blocks[0] if isinstance(last, ir.Parallel) else root.body
+    return {each: each.body for each in ir.functions(root, body)} | {root: body}
+
+
+def _lower(
+    root: ir.Function, library: Library, target: Target, float_atomics: set[ir.Memory]
+) -> None:
+    """Take the kernel, or a library function that it needs, down to what WGSL has."""
+    functions = ir.functions(root)
+    for function in functions:
+        remove_regions(function.body)
+    device = _device_code(root)
+    if target.checked:
+        for function, block in device.items():
+            if not function.library:
+                insert_checks(block, library)
+    _simplify(root, functions)
+    facts = find_ranges(root)
+    for function in functions:
+        drop_needless_bounds(function.body, facts)
+    lowering = Lowering(library, facts, float_atomics)
+    for block in device.values():
+        if not target.checked:
+            drop_faults(block)
+        lowering.block(block)
+    _simplify(root, functions)
+
+
+def _finish(program: Program, target: Target, settings: list[str]) -> Shader:
+    def library_function(python: FunctionType, *arguments: object) -> ir.Function:
+        function = program.library(python, *arguments)
+        _lower(function, library, target, float_atomics)
+        return function
+
+    main, library = program.main, Library(library_function)
+    blocks = list(_device_code(main).values())
+    writes = (node for node in memory.accesses(blocks) if isinstance(node, ir.Store | ir.Atomic))
+    written = {node.array for node in writes}
+    float_atomics = memory.fit_for_float_atomics(blocks) if target.float_atomics else set()
+    _lower(main, library, target, float_atomics)
+
+    loop = main.body[-1]
+    assert isinstance(loop, ir.Parallel)
+    body = loop.blocks[0]
+    helpers = ir.functions(main, body)[:-1]
+    reporting = report_raises(body, helpers)
+    main.params.append(reporting.kernel_id)
+    blocks = list(_device_code(main).values())
+    used = memory.declare_memory(blocks, float_atomics)
+    check_uniformity(loop, helpers)
+    if target.clamp_indices:
+        for block in blocks:
+            memory.clamp_indices(block)
+    uniforms = find_uniforms(main, loop, helpers)
+
+    owners: dict[ir.Memory, int | None] = {}
+    for position, array in enumerate(program.arrays):
+        owners.setdefault(array.memory, position)
+    owners[reporting.report.memory] = None
+    storage = [each for each in owners if each in used]
+    others = [each for each in used if each.space != "storage"]
+    module = Module(
+        main, loop, helpers, uniforms, storage + others, settings, target.enable_directives
+    )
+    wgsl, entry_point = write_module(module)
+    formats = {"f32": "f", "i32": "i", "u32": "I"}
+    shared = [each.length * byte_size(each.element) for each in others if each.space == "workgroup"]
+    return Shader(
+        name=main.name,
+        wgsl=wgsl,
+        entry_point=entry_point,
+        bindings=[Binding(each.name, owners[each], each.written) for each in storage],
+        written=[array in written for array in program.arrays],
+        uniforms=[var.name for var in uniforms],
+        uniform_layout=struct.Struct("<" + "".join(formats[var.type.scalar] for var in uniforms)),
+        prologue=compile_prologue(main, uniforms),
+        workgroup_size=loop.size,
+        grouped=loop.grouped,
+        shared_bytes=sum(-(-size // 16) * 16 for size in shared),
+        uses_subgroups=module.uses_subgroups,
+        raises=reporting.sites,
+        handwritten=[each.span.location() for each in helpers if each.wgsl and each.span],
+        still_valid=program.still_valid,
+    )

@@ -1,0 +1,48 @@
+"""What the compiler hands to the runtime."""
+
+from __future__ import annotations
+
+import itertools
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..errors import Location
+from . import ir
+from .host import Prologue
+
+
+class Binding(NamedTuple):
+    """A storage buffer. Bindings count from 1, after the uniforms at 0."""
+
+    name: str
+    array: int | None
+    """Which of the array arguments it holds; None for the report of a `raise`."""
+    written: bool
+
+
+@dataclass(eq=False)
+class Shader:
+    """One kernel, compiled for one kind of arguments and one target."""
+
+    name: str
+    wgsl: str
+    entry_point: str
+    bindings: list[Binding]
+    written: list[bool]
+    """For each array argument, whether the kernel writes it."""
+    uniforms: list[str]
+    uniform_layout: struct.Struct
+    prologue: Prologue
+    """Takes the launch's inputs, then `number`, by which a report names this shader."""
+    workgroup_size: int
+    grouped: bool
+    """Whether the prologue's count is of workgroups, not of threads."""
+    shared_bytes: int
+    uses_subgroups: bool
+    raises: list[ir.Raise]
+    handwritten: list[Location]
+    """The calls of functions whose WGSL the user wrote."""
+    still_valid: Callable[[], bool]
+    number: int = field(default_factory=itertools.count().__next__)

@@ -1,0 +1,167 @@
+"""Writes expressions, with just the parentheses that WGSL's grammar demands."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...language import operators as ops
+from ...language.types import BOOL, F32, I32_MIN, U32
+from .. import ir
+from ..passes.expressions import negation
+
+_PRODUCTS, _SUMS = {"*", "/", "%"}, {"+", "-"}
+_ARITHMETIC = _PRODUCTS | _SUMS
+_RELATIONS = {"<", "<=", ">", ">=", "==", "!="}
+
+# For each operator, the operators that may stand bare in its left and in its right operand.
+# WGSL has no precedence between bitwise operators, shifts and arithmetic, or between && and ||.
+_BARE: dict[str, tuple[set[str], set[str]]] = {
+    **dict.fromkeys(_PRODUCTS, (_PRODUCTS, set())),
+    **dict.fromkeys(_SUMS, (_ARITHMETIC, _PRODUCTS)),
+    **dict.fromkeys(_RELATIONS, (_ARITHMETIC, _ARITHMETIC)),
+    **{symbol: (_RELATIONS | {symbol},) * 2 for symbol in ("&&", "||")},  # type: ignore[dict-item]
+    **{symbol: ({symbol}, set()) for symbol in "&|^"},
+    **dict.fromkeys(("<<", ">>"), (set(), set())),
+}
+ATOMICS = {"try_exchange": "atomicCompareExchangeWeak"}
+
+
+def infix(expr: ir.Expr) -> str:
+    """The operator at the top of an expression, or an empty string."""
+    if not isinstance(expr, ir.Op) or len(expr.args) != 2 or expr.primitive.wgsl not in _BARE:
+        return ""
+    if expr.primitive is ops.BIT_XOR and expr.type == BOOL:
+        return "!="
+    return "-" if _adds_negative(expr) else expr.primitive.wgsl
+
+
+def _adds_negative(expr: ir.Op) -> bool:
+    right = expr.args[1]
+    is_scalar = isinstance(right, ir.Const) and not right.type.shape
+    return expr.primitive is ops.ADD and is_scalar and I32_MIN < right.value < 0  # type: ignore[attr-defined]
+
+
+def literal(value: Any, type: Any) -> str:
+    if type.shape:
+        parts = [literal(each, type.component) for each in np.asarray(value).ravel().tolist()]
+        alike = len(type.shape) == 1 and len(set(parts)) == 1
+        return f"{type}({parts[0] if alike else ', '.join(parts)})"
+    if type == F32:
+        single = np.float32(value)
+        # The shortest spelling of the largest f32 is a little above it, and Tint refuses that.
+        return repr(float(single) if abs(single) > 3.4e38 else float(str(single)))
+    if type == U32:
+        number = int(value)
+        return f"0x{number:X}u" if number >= 255 and _looks_like_bits(number) else f"{number}u"
+    if type == BOOL:
+        return "true" if value else "false"
+    return f"i32({value})" if value == I32_MIN else str(value)
+
+
+def _looks_like_bits(number: int) -> bool:
+    return number > 10**6 or "FF" in f"{number:X}" or number % 512 == 0
+
+
+class ExpressionWriter:
+    def __init__(
+        self, names: Mapping[Any, str], inputs: Mapping[ir.Function, list[ir.Var]]
+    ) -> None:
+        self.names = names
+        self.inputs = inputs
+        """The built-in inputs that each helper takes after its own parameters."""
+
+    def type(self, type: Any) -> str:
+        return self.names[type] if isinstance(type, ir.Struct) else str(type)
+
+    def zero(self, type: Any) -> str:
+        return (
+            f"{self.type(type)}()"
+            if isinstance(type, ir.Struct) or type.shape
+            else literal(0, type)
+        )
+
+    def element(self, array: ir.Array, index: ir.Expr) -> str:
+        return f"{self.names[array.memory]}[{self.text(index)}]"
+
+    def listed(self, args: list[ir.Expr], *before: str) -> str:
+        # `f(a < b, c > d)` would be read as a template.
+        texts = [
+            self.operand(arg, set())
+            if infix(arg) == "<" and arg is not args[-1]
+            else self.text(arg)
+            for arg in args
+        ]
+        return ", ".join((*before, *texts))
+
+    def operand(self, expr: ir.Expr, bare: set[str]) -> str:
+        symbol = infix(expr)
+        return f"({self.text(expr)})" if symbol and symbol not in bare else self.text(expr)
+
+    def postfixed(self, expr: ir.Expr) -> str:
+        text = self.operand(expr, set())
+        return f"({text})" if text[0] in "-!~" else text
+
+    def operands(self, expr: ir.Op) -> tuple[ir.Expr, ir.Expr]:
+        left, right = expr.args
+        return left, ir.Const(-right.value, right.type) if _adds_negative(expr) else right  # type: ignore[attr-defined]
+
+    def text(self, expr: ir.Expr) -> str:
+        if isinstance(expr, ir.Var):
+            return self.names[expr]
+        if isinstance(expr, ir.Const):
+            return literal(expr.value, expr.type)
+        if isinstance(expr, ir.Op):
+            return self.operation(expr)
+        if isinstance(expr, ir.Form):
+            return self.form(expr)
+        if isinstance(expr, ir.Load):
+            element = self.element(expr.array, expr.args[0])
+            return f"atomicLoad(&{element})" if expr.array.memory.atomic else element
+        if isinstance(expr, ir.Atomic):
+            name = ATOMICS.get(expr.kind) or f"atomic{expr.kind.title()}"
+            return f"{name}({self.listed(expr.args[1:], '&' + self.element(expr.array, expr.args[0]))})"
+        if isinstance(expr, ir.Barrier):
+            assert expr.array
+            return f"workgroupUniformLoad(&{self.element(expr.array, ir.integer(0))})"
+        assert isinstance(expr, ir.Call)
+        return (
+            f"{self.names[expr.function]}({self.listed([*expr.args, *self.inputs[expr.function]])})"
+        )
+
+    def operation(self, expr: ir.Op) -> str:
+        if symbol := infix(expr):
+            left, right = map(self.operand, self.operands(expr), _BARE[symbol])
+            return f"{left} {symbol} {right}"
+        name = expr.primitive.wgsl
+        if name.isidentifier():
+            return f"{name}({self.listed(expr.args)})"
+        return name + self.postfixed(expr.args[0])
+
+    def negated(self, test: ir.Expr) -> str:
+        return self.text(negation(test))
+
+    def form(self, expr: ir.Form) -> str:
+        args = expr.args
+        if expr.kind == "member":
+            whole = args[0].type
+            is_field = isinstance(whole, ir.Struct) and expr.detail.isdigit()
+            return f"{self.postfixed(args[0])}.{self.names[whole, int(expr.detail)] if is_field else expr.detail}"
+        if expr.kind == "component":
+            return f"{self.postfixed(args[0])}[{self.text(args[1])}]"
+        if expr.kind == "pick":
+            return f"array<{expr.type}, {len(args) - 1}>({self.listed(args[1:])})[{self.text(args[0])}]"
+        if expr.kind == "bitcast":
+            source = args[0]
+            # An unsuffixed literal has no bits yet.
+            text = (
+                f"{source.type}({self.text(source)})"
+                if isinstance(source, ir.Const)
+                else self.text(source)
+            )
+            if {source.type.scalar, expr.type.scalar} == {"i32", "u32"}:
+                return f"{expr.type}({text})"
+            return f"bitcast<{expr.type}>({text})"
+        return f"{self.type(expr.type)}({self.listed(args)})" if args else self.zero(expr.type)
