@@ -1,0 +1,49 @@
+"""Write a GPU kernel as a Python function, call it on any GPU, and read the WGSL it becomes."""
+
+from . import language
+from .errors import CompileError, DeviceError
+from .language import *  # noqa: F403
+from .runtime.array import DeviceArray
+from .runtime.creation import (
+    asarray,
+    ascontiguousarray,
+    empty,
+    empty_like,
+    full,
+    full_like,
+    zeros,
+    zeros_like,
+)
+from .runtime.device import Device
+from .runtime.elementwise import Elementwise, elementwise
+from .runtime.kernel import Kernel, kernel
+from .runtime.recording import Recording, record
+from .runtime.selection import checked, current_device, synchronize, use_device
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "CompileError",
+    "Device",
+    "DeviceArray",
+    "DeviceError",
+    "Elementwise",
+    "Kernel",
+    "Recording",
+    "asarray",
+    "ascontiguousarray",
+    "checked",
+    "current_device",
+    "elementwise",
+    "empty",
+    "empty_like",
+    "full",
+    "full_like",
+    "kernel",
+    "record",
+    "synchronize",
+    "use_device",
+    "zeros",
+    "zeros_like",
+]
+__all__ += language.__all__

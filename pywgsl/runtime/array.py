@@ -1,0 +1,231 @@
+"""`DeviceArray`: a typed, strided view of a buffer."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from . import strides as views
+from .batch import Copy
+from .device import Device
+from .memory import Allocation
+from .strides import Shape
+from .tensors import host_array
+
+
+class DeviceArray:
+    """An array in a device's memory. `asarray`, `empty`, `zeros` and `full` make one.
+
+    Indexing, `reshape`, `view` and `transpose` give views of the same memory, as in NumPy.
+    """
+
+    __slots__ = ("__weakref__", "_memory", "_offset", "_placements", "dtype", "shape", "strides")
+    __module__ = "pywgsl"
+
+    def __init__(
+        self, memory: Allocation, shape: Shape, strides: Shape, offset: int, dtype: np.dtype[Any]
+    ) -> None:
+        self._memory, self._offset = memory, offset
+        self._placements: dict[Any, Any] = {}
+        self.shape, self.dtype = shape, dtype
+        self.strides = strides
+        """In bytes, as in NumPy."""
+
+    @property
+    def device(self) -> Device:
+        return self._memory.device  # type: ignore[no-any-return]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    @property
+    def offset(self) -> int:
+        """Where the first element lies in `buffer`, in bytes."""
+        return self._offset
+
+    @property
+    def contiguous(self) -> bool:
+        """Whether the elements lie side by side in C order."""
+        return views.is_dense(self.shape, self.strides, self.dtype.itemsize)
+
+    @property
+    def buffer(self) -> Any:
+        """The `wgpu.GPUBuffer`, with all queued work submitted. It may be longer than the array."""
+        self._memory.reusable = False
+        self.device._submit()
+        return self._memory.buffer
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a 0-d array has no length")
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, device={self.device.name!r})"
+
+    def __bool__(self) -> bool:
+        return bool(self.numpy())
+
+    def __float__(self) -> float:
+        return float(self.numpy().item())
+
+    def __int__(self) -> int:
+        return int(self.numpy().item())
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a DeviceArray cannot be pickled or copied this way; use `.numpy()`")
+
+    def __getitem__(self, index: Any) -> DeviceArray:
+        shape, strides, offset = views.indexed(self.shape, self.strides, index)
+        return DeviceArray(self._memory, shape, strides, self._offset + offset, self.dtype)
+
+    def reshape(self, *shape: Any) -> DeviceArray:
+        """A view with another shape. It raises ValueError where NumPy would copy."""
+        wanted = views.completed(views.as_shape(shape[0] if len(shape) == 1 else shape), self.size)
+        size = self.dtype.itemsize
+        strides = (
+            views.dense(wanted, size)
+            if self.contiguous
+            else views.reshaped(self.shape, self.strides, wanted, size)
+        )
+        if strides is None:
+            raise ValueError(
+                f"this view cannot take the shape {wanted} in place; use `ascontiguousarray` first"
+            )
+        return DeviceArray(self._memory, wanted, strides, self._offset, self.dtype)
+
+    def transpose(self, *axes: Any) -> DeviceArray:
+        """A view with its axes in the given order, or else reversed."""
+        order = views.as_shape(axes[0] if len(axes) == 1 else axes) or range(self.ndim)[::-1]
+        if sorted(axis + self.ndim * (axis < 0) for axis in order) != list(range(self.ndim)):
+            raise ValueError(f"{tuple(order)} is not an order of {self.ndim} axes")
+        shape, strides = (
+            tuple(each[axis] for axis in order) for each in (self.shape, self.strides)
+        )
+        return DeviceArray(self._memory, shape, strides, self._offset, self.dtype)
+
+    @property
+    def T(self) -> DeviceArray:
+        return self.transpose()
+
+    def broadcast_to(self, shape: Any) -> DeviceArray:
+        """A view that repeats this array by NumPy's rules. It cannot be written."""
+        wanted = views.as_shape(shape)
+        return DeviceArray(
+            self._memory,
+            wanted,
+            views.broadcast(self.shape, self.strides, wanted),
+            self._offset,
+            self.dtype,
+        )
+
+    def view(self, dtype: Any) -> DeviceArray:
+        """The same bytes as another dtype. A different size changes the last axis."""
+        dtype, shape, strides = storable(dtype), self.shape, self.strides
+        old, new = self.dtype.itemsize, dtype.itemsize
+        if new != old:
+            if (
+                not shape
+                or not views.is_dense(shape[-1:], strides[-1:], old)
+                or shape[-1] * old % new
+            ):
+                raise ValueError(
+                    f"a view as {dtype} needs a contiguous last axis whose bytes divide by {new}"
+                )
+            shape, strides = (*shape[:-1], shape[-1] * old // new), (*strides[:-1], new)
+        return DeviceArray(self._memory, shape, strides, self._offset, dtype)
+
+    def _words(self) -> tuple[int, int]:
+        """The start and size of the whole words that hold the elements."""
+        low, high = views.extent(self.shape, self.strides, self._offset, self.dtype.itemsize)
+        return low // 4 * 4, -(-high // 4) * 4 - low // 4 * 4
+
+    def _over(self, data: np.ndarray, start: int) -> np.ndarray:
+        return np.ndarray(self.shape, self.dtype, data, self._offset - start, self.strides)
+
+    def numpy(self) -> np.ndarray:
+        """Wait for the queued work, and copy the elements to a new NumPy array."""
+        start, size = self._words()
+        if not size:
+            self.device.synchronize()
+            return np.empty(self.shape, self.dtype)
+        view = self._over(self.device._download(self._memory, start, size), start)
+        return view if size - self.nbytes in range(4) and start == self._offset else view.copy()
+
+    def torch(self) -> Any:
+        """The same as a new CPU tensor."""
+        import torch
+
+        return torch.from_numpy(self.numpy())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False:
+            raise ValueError("a DeviceArray has to be copied to reach the host")
+        return np.asarray(self.numpy(), dtype)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        target = self[index]
+        if views.repeats(target.shape, target.strides):
+            raise ValueError("a broadcast view cannot be written")
+        start, size = target._words()
+        exact = target.contiguous and size == target.nbytes
+        if isinstance(value, DeviceArray) and exact and size and target._can_copy(value):
+            copy = Copy(value._memory.buffer, value._offset, self._memory.buffer, start, size)
+            return self.device._queue(copy, None, [self._memory, value._memory])
+        source = np.empty(target.shape, self.dtype)
+        found = host_array(value)
+        source[...] = value if found is None else found
+        if size and exact:
+            self.device._upload(self._memory, start, as_bytes(source))
+        elif size:  # the bytes between the elements have to stay
+            data = self.device._download(self._memory, start, size)
+            target._over(data, start)[...] = source
+            self.device._upload(self._memory, start, data)
+
+    def _can_copy(self, source: DeviceArray) -> bool:
+        alike = operator.attrgetter("shape", "dtype", "device", "contiguous")
+        return (
+            alike(source) == alike(self)
+            and source._memory is not self._memory
+            and not source._offset % 4
+        )
+
+
+def as_bytes(array: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+
+
+def storable(dtype: Any) -> np.dtype[Any]:
+    """The dtype in which a device holds `dtype`. As in kernels, `float` is f32 and `int` is i32."""
+    found: np.dtype[Any] = np.dtype(
+        np.float32 if dtype is float else np.int32 if dtype is int else dtype
+    )
+    if found.hasobject or not found.itemsize or found.subdtype:
+        raise TypeError(f"a device cannot hold the dtype {found}: it needs items of a fixed size")
+    return found if found.isnative else found.newbyteorder("=")
+
+
+def allocate(device: Device, shape: Shape, dtype: np.dtype[Any]) -> DeviceArray:
+    if min(shape, default=0) < 0:
+        raise ValueError(f"a shape cannot be negative: {shape}")
+    memory = device._allocate(math.prod(shape) * dtype.itemsize)
+    return DeviceArray(memory, shape, views.dense(shape, dtype.itemsize), 0, dtype)
+
+
+def upload(device: Device, array: np.ndarray, dtype: np.dtype[Any]) -> DeviceArray:
+    result = allocate(device, array.shape, dtype)
+    if array.size:
+        device._upload(result._memory, 0, as_bytes(array.astype(dtype, order="C", copy=False)))
+    return result

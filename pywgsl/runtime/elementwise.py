@@ -1,0 +1,306 @@
+"""`@elementwise`: a function of scalars as a function of arrays, with NumPy's broadcasting."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import math
+from collections.abc import Callable, Sequence
+from types import FunctionType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..compiler.frontend.kernel import result_type
+from ..compiler.frontend.values import type_of
+from ..compiler.source import keep_text
+from ..errors import CompileError
+from ..language import mapping
+from ..language.types import F16, F32, I32, U32, Type
+from ..language.vectors import CLASSES, DTYPES
+from . import strides as views
+from .array import DeviceArray, allocate, upload
+from .creation import copy
+from .device import Device
+from .kernel import Kernel
+from .launch import check_writable, device_of, narrowed, write_back
+from .parameters import ArrayArgument, ArrayParameter, Call
+from .strides import Shape
+from .tensors import is_tensor, like_tensor, needs_grad
+
+_QUADS = {"f16": Type("u32", (2,)), "u8": U32, "bool": U32}
+_KINDS = {"bool": 0, "u8": 1, "i32": 1, "u32": 1, "f16": 2, "f32": 2}
+
+
+class View(NamedTuple):
+    shape: Shape
+    strides: Shape
+    offset: int
+    dtype: np.dtype[Any]
+
+
+class Plan(NamedTuple):
+    """How to go through some arrays. `None` stands for a scalar, and the output comes first."""
+
+    elements: list[View | None]
+    quads: list[View | None]
+    reads: tuple[tuple[str, Any], ...]
+    covered: int
+    """How many elements the quads take care of."""
+
+
+class Elementwise:
+    """What `@elementwise` gives. Inside a kernel it is still the function of scalars."""
+
+    __module__ = "pywgsl"
+
+    def __init__(self, function: FunctionType) -> None:
+        functools.update_wrapper(self, function)
+        keep_text(function)
+        self._function = function
+        self._signature = inspect.signature(function, follow_wrapped=False)
+        self._results: dict[tuple[Type, ...], tuple[Type, Callable[[], bool]]] = {}
+        self._elements = self._kernel(mapping.map_elements, "elements")
+        self._quads = self._kernel(mapping.map_quads, "quads")
+
+    def _kernel(self, template: Any, suffix: str) -> Kernel:
+        name = f"{self._function.__name__.strip('<>')}_{suffix}"
+        named = FunctionType(template.__code__, template.__globals__, name)
+        named.__annotations__ = template.__annotations__
+        return Kernel(named, {}).specialize(function=self._function)
+
+    def _inside_kernel(self) -> FunctionType:
+        return self._function
+
+    def __repr__(self) -> str:
+        return f"<elementwise {self._function.__qualname__}>"
+
+    @property
+    def wgsl(self) -> str:
+        """The shader for contiguous arrays of f32. It needs no GPU."""
+        count = len(self._signature.parameters)
+        result = self._result((F32,) * count)
+        quad = np.zeros(1, _quad_dtype(F32))
+        reads = (("flat", np.float32),) * count
+        out = np.zeros(1, _quad_dtype(result))
+        return self._quads._portable(
+            [self._function, reads, CLASSES[result], (4,), out, [quad] * count]
+        )
+
+    def _result(self, types: tuple[Type, ...]) -> Type:
+        known = self._results.get(types)
+        if known is None or not known[1]():
+            try:
+                known = self._results[types] = result_type(
+                    self._function, [each.loaded for each in types]
+                )
+            except CompileError as error:
+                raise error.with_traceback(None) from None
+        return known[0]
+
+    def __call__(self, *args: Any, out: Any = None, **keywords: Any) -> Any:
+        """Apply the function to arrays and scalars. The result is the kind of array that they are."""
+        names: Sequence[str] = list(self._signature.parameters)
+        if keywords or len(args) != len(names):
+            bound = self._signature.bind(*args, **keywords)
+            bound.apply_defaults()
+            if bound.kwargs:
+                raise TypeError("an @elementwise function cannot have keyword-only parameters")
+            args, names = bound.args, [*names, *[names[-1]] * len(args)]
+        operands = [_operand(value, name) for value, name in zip(args, names, strict=False)]
+        arrays = [each for each in operands if isinstance(each, ArrayArgument)]
+        if any(
+            each.element is U32 for each in arrays
+        ):  # a plain int takes the type of what it meets
+            operands = [
+                np.uint32(each) if type(each) is int and each >= 0 else each for each in operands
+            ]
+        result = self._result(
+            tuple(
+                each.element if isinstance(each, ArrayArgument) else type_of(each) or F32
+                for each in operands
+            )
+        )
+        shape = _broadcast(tuple(each.array.shape for each in arrays))
+        target = None if out is None else _output(out, result, shape)
+        device = device_of([each[:2] for each in (*arrays, *([target] if target else []))])
+        values = [_on_device(device, each) for each in operands]
+        if target:
+            self._into(device, target, values)
+            return out
+        if result is F32 and {
+            each.element for each in arrays if _KINDS[each.element.scalar] == 2
+        } == {F16}:
+            result = F16
+        made = _allocate_like(device, shape, np.dtype(CLASSES[result]), values)
+        self._run(made, values)
+        if any(type(each.array) is DeviceArray for each in arrays):
+            return made
+        tensors = [each.given for each in arrays if is_tensor(each.given)]
+        return like_tensor(made.numpy(), tensors[0]) if tensors else made.numpy()
+
+    def _into(self, device: Device, target: ArrayArgument, values: list[Any]) -> None:
+        out = target.array
+        if type(out) is DeviceArray:
+            others = (x for x in values if type(x) is DeviceArray and x._memory is out._memory)
+            if all(_view(x) == _view(out) for x in others):
+                return self._run(out, values)
+        else:
+            check_writable(target)
+        # As in NumPy, every operand is read before an output that overlaps it is written.
+        made = allocate(device, out.shape, np.dtype(CLASSES[target.element]))
+        self._run(made, values)
+        if type(out) is DeviceArray:
+            copy(made, out)
+        else:
+            write_back(target, made.numpy())
+
+    def _run(self, out: DeviceArray, values: list[Any]) -> None:
+        everything = [out, *values]
+        plan = _plan(tuple([_view(x) if type(x) is DeviceArray else None for x in everything]))
+
+        def seen(as_views: list[View | None]) -> list[Any]:
+            return [
+                DeviceArray(x._memory, *view) if view else x
+                for x, view in zip(everything, as_views, strict=True)
+            ]
+
+        if plan.covered:
+            shape = plan.elements[0].shape  # type: ignore[union-attr]
+            self._quads(plan.reads, CLASSES[DTYPES[out.dtype]], shape, *seen(plan.quads))
+        if plan.covered < out.size:
+            self._elements(plan.covered, *seen(plan.elements))
+
+
+def _operand(value: Any, name: str) -> Any:
+    if (found := type_of(value)) and not found.shape:
+        return value
+    if isinstance(value, np.float64 | np.int64):
+        return value.item()
+    call = Call({})
+    ArrayParameter(Any, None).take(value, name, call)
+    if call.arrays[0].element.shape:
+        raise TypeError(f"`{name}` must hold scalars, not {call.arrays[0].element}")
+    if needs_grad(value):
+        raise ValueError(
+            f"`{name}` requires grad, and @elementwise has no gradients; pass `.detach()`"
+        )
+    return call.arrays[0]
+
+
+def _output(out: Any, result: Type, shape: Shape) -> ArrayArgument:
+    target = _operand(out, "out")
+    if not isinstance(target, ArrayArgument):
+        raise TypeError(f"`out` must be an array, not {type(out).__name__}")
+    if _broadcast((shape, target.array.shape)) != target.array.shape:
+        raise ValueError(f"`out` has the shape {target.array.shape}, but the result has {shape}")
+    if _KINDS[result.scalar] > _KINDS[target.element.scalar] or {result, target.element} == {
+        I32,
+        U32,
+    }:
+        raise TypeError(f"`out` holds {target.element}, but the result is {result}")
+    return target
+
+
+def _on_device(device: Device, operand: Any) -> Any:
+    if not isinstance(operand, ArrayArgument):
+        return operand
+    array = operand.array
+    if type(array) is DeviceArray:
+        return array
+    # An axis along which the host array only repeats itself is sent once.
+    array = array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)]
+    return upload(device, array, narrowed(array, operand.name))
+
+
+def _view(array: DeviceArray) -> View:
+    return View(array.shape, array.strides, array._offset, array.dtype)
+
+
+def _quad_dtype(element: Type) -> np.dtype[Any]:
+    return np.dtype(CLASSES[_QUADS.get(element.scalar) or Type(element.scalar, (4,))])
+
+
+@functools.lru_cache(maxsize=256)
+def _broadcast(shapes: tuple[Shape, ...]) -> Shape:
+    return np.broadcast_shapes(*shapes)
+
+
+def _slowest_first(strides: Shape) -> list[int]:
+    return sorted(range(len(strides)), key=lambda axis: -abs(strides[axis]))
+
+
+def _allocate_like(
+    device: Device, shape: Shape, dtype: np.dtype[Any], values: list[Any]
+) -> DeviceArray:
+    """An output whose axes lie in the order of the first full-sized operand's, as in NumPy."""
+    model = next((x for x in values if type(x) is DeviceArray and x.shape == shape), None)
+    if model is None or model.contiguous or views.repeats(shape, model.strides):
+        return allocate(device, shape, dtype)
+    order = _slowest_first(model.strides)
+    return allocate(device, tuple(shape[axis] for axis in order), dtype).transpose(
+        np.argsort(order).tolist()
+    )
+
+
+def _merged(shape: Shape, strides: list[Shape]) -> tuple[Shape, list[Shape]]:
+    """As few axes as every array allows, in the order in which the first lies in memory."""
+    axes: list[tuple[int, list[int]]] = []
+    for axis in _slowest_first(strides[0]):
+        length, steps = shape[axis], [each[axis] for each in strides]
+        if length == 1:
+            continue
+        if axes and axes[-1][1] == [step * length for step in steps]:
+            length *= axes.pop()[0]
+        axes.append((length, steps))
+    lengths, steps_by_axis = zip(*(axes or [(1, [0] * len(strides))]), strict=True)
+    return lengths, list(zip(*steps_by_axis, strict=True))
+
+
+@functools.lru_cache(maxsize=256)
+def _plan(given: tuple[View | None, ...]) -> Plan:
+    arrays = [view for view in given if view]
+    shape, strides = _merged(
+        arrays[0].shape, [views.broadcast(x.shape, x.strides, arrays[0].shape) for x in arrays]
+    )
+    merged = iter(strides)
+    elements = [view and view._replace(shape=shape, strides=next(merged)) for view in given]
+    reads, quads = zip(*map(_as_quads, elements), strict=True)
+    covered = math.prod(shape) // 4 * 4 if reads[0][0] == "flat" else 0
+    return Plan(elements, list(quads), reads[1:], covered)
+
+
+def _as_quads(view: View | None) -> tuple[tuple[str, Any], View | None]:
+    """The quickest way to read four elements of an operand, and the view for that."""
+    if view is None:
+        return ("scalar", None), None
+    shape, strides, offset, dtype = view
+    element, size = DTYPES[dtype], 4 * dtype.itemsize
+    stored, whole_rows = CLASSES[element], shape[-1] % 4 == 0
+    if offset % size == 0 and views.is_dense(shape, strides, dtype.itemsize):
+        return ("flat", stored), View(
+            (math.prod(shape) // 4,), (size,), offset, _quad_dtype(element)
+        )
+    if (
+        whole_rows
+        and strides[-1] == dtype.itemsize
+        and not any(x % size for x in (offset, *strides[:-1]))
+    ):
+        return ("rows", stored), View(
+            (*shape[:-1], shape[-1] // 4), (*strides[:-1], size), offset, _quad_dtype(element)
+        )
+    return ("repeated" if whole_rows and not strides[-1] else "scattered", stored), view
+
+
+def elementwise(function: Callable[..., Any]) -> Elementwise:
+    """Turn a function of scalars into a function of arrays, with broadcasting and `out=`.
+
+    @elementwise
+    def softplus(x):
+        return x if x > 20.0 else math.log1p(math.exp(x))
+    """
+    if not isinstance(function, FunctionType):
+        raise TypeError(
+            f"@elementwise goes directly on a Python function, not on {type(function).__name__}"
+        )
+    return Elementwise(function)

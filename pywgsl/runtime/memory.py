@@ -1,0 +1,90 @@
+"""Buffers, and the pool that keeps a steady loop from allocating any."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Callable
+from typing import Any
+
+from ..errors import DeviceError
+
+ALIGNMENT = 256
+"""Where a binding may start: WebGPU's default limit, which every device accepts."""
+MIN_KEPT_BYTES = 256 * 2**20
+MAX_KEPT_BUFFERS = 1024
+
+
+class Allocation:
+    """One buffer, shared by an array and its views. It goes back to the pool with the last."""
+
+    __slots__ = ("buffer", "device", "released", "reusable")
+
+    def __init__(self, device: Any, buffer: Any, released: deque[tuple[Any, bool]]) -> None:
+        self.device, self.buffer, self.released = device, buffer, released
+        self.reusable = True
+
+    def __del__(self) -> None:
+        # This runs in any thread at any moment, so it takes no lock and leaves wgpu alone.
+        self.released.append((self.buffer, self.reusable))
+
+
+def size_class(size: int) -> int:
+    """Round up by at most a sixteenth, so that similar sizes share buffers."""
+    step = max(ALIGNMENT, 1 << max(size.bit_length() - 5, 0))
+    return max(-(-size // step) * step, ALIGNMENT)
+
+
+class Pool:
+    """Keeps released buffers, up to as many bytes as were ever in use at once.
+
+    Work runs in order, so a buffer can be used again while work on its old contents is queued.
+    Buffers are dropped and never destroyed: submitting work on a destroyed one aborts the process.
+    """
+
+    def __init__(
+        self, create: Callable[[int], Any], forget: Callable[[Any], None], largest: int
+    ) -> None:
+        self._create, self._forget, self._largest = create, forget, largest
+        self._free: defaultdict[int, list[Any]] = defaultdict(list)
+        self._by_age: dict[Any, None] = {}
+        self.released: deque[tuple[Any, bool]] = deque()
+        self.used_bytes = self.kept_bytes = self.peak_bytes = self.created = 0
+
+    def take(self, size: int) -> Any:
+        if size > self._largest:
+            raise DeviceError(
+                f"an array of {size:,} bytes is over this device's max-buffer-size of {self._largest:,}"
+            )
+        size = min(size_class(size), self._largest)
+        if self.released:
+            self.collect()
+        if self._free.get(size):
+            buffer = self._free[size].pop()
+            del self._by_age[buffer]
+            self.kept_bytes -= size
+        else:
+            buffer = self._create(size)
+            self.created += 1
+        self.used_bytes += size
+        self.peak_bytes = max(self.peak_bytes, self.used_bytes)
+        return buffer
+
+    def collect(self) -> None:
+        while self.released:
+            buffer, reusable = self.released.popleft()
+            self.used_bytes -= buffer.size
+            if reusable:
+                self._free[buffer.size].append(buffer)
+                self._by_age[buffer] = None
+                self.kept_bytes += buffer.size
+            else:
+                self._forget(buffer)
+        self.trim(max(MIN_KEPT_BYTES, self.peak_bytes))
+
+    def trim(self, limit: int) -> None:
+        while self.kept_bytes > limit or len(self._by_age) > MAX_KEPT_BUFFERS:
+            buffer = next(iter(self._by_age))
+            del self._by_age[buffer]
+            self._free[buffer.size].remove(buffer)
+            self.kept_bytes -= buffer.size
+            self._forget(buffer)

@@ -1,0 +1,121 @@
+"""The caches of pipelines and bind groups."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from ..compiler.shader import Shader
+from ..errors import CompileError, DeviceError
+
+MAX_PIPELINES = 512
+MAX_BIND_GROUPS = 2048
+UNIFORM_BYTES = 4096
+"""The most that one launch can send."""
+
+BufferRange = tuple[Any, int, int]
+"""A buffer, and the offset and size of the part that is bound."""
+
+
+class Pipeline(NamedTuple):
+    compute: Any
+    layout: Any
+
+
+def remember(cache: dict[Any, Any], key: Any, value: Any, limit: int) -> Any:
+    """Add to a cache, dropping its oldest entry if it is full."""
+    if len(cache) >= limit:
+        cache.pop(next(iter(cache)), None)
+    cache[key] = value
+    return value
+
+
+class Pipelines:
+    def __init__(self, gpu: Any, uniforms: Any) -> None:
+        self._gpu, self._uniforms = gpu, uniforms
+        self._layouts: dict[tuple[bool, ...], tuple[Any, Any]] = {}
+        self._pipelines: dict[str, Pipeline] = {}
+        self._groups: dict[tuple[Any, tuple[BufferRange, ...]], Any] = {}
+
+    def pipeline(self, shader: Shader) -> Pipeline:
+        found = self._pipelines.get(shader.wgsl)
+        return found or remember(self._pipelines, shader.wgsl, self._build(shader), MAX_PIPELINES)
+
+    def bind_group(self, layout: Any, ranges: tuple[BufferRange, ...]) -> Any:
+        found = self._groups.get((layout, ranges))
+        if found is None:
+            entries = [
+                {"binding": binding, "resource": {"buffer": buffer, "offset": offset, "size": size}}
+                for binding, (buffer, offset, size) in enumerate(
+                    [(self._uniforms, 0, UNIFORM_BYTES), *ranges]
+                )
+            ]
+            found = self._gpu.create_bind_group(layout=layout, entries=entries)
+            remember(self._groups, (layout, ranges), found, MAX_BIND_GROUPS)
+        return found
+
+    def forget(self, buffer: Any) -> None:
+        """Drop the bind groups that keep a buffer alive."""
+        for key in [key for key in self._groups if any(each[0] is buffer for each in key[1])]:
+            del self._groups[key]
+
+    def _layout(self, written: tuple[bool, ...]) -> tuple[Any, Any]:
+        if written not in self._layouts:
+            kinds = [{"type": "storage" if each else "read-only-storage"} for each in written]
+            entries = [
+                {"binding": binding, "visibility": "COMPUTE", "buffer": kind}
+                for binding, kind in enumerate(
+                    [{"type": "uniform", "has_dynamic_offset": True}, *kinds]
+                )
+            ]
+            layout = self._gpu.create_bind_group_layout(entries=entries)
+            self._layouts[written] = (
+                layout,
+                self._gpu.create_pipeline_layout(bind_group_layouts=[layout]),
+            )
+        return self._layouts[written]
+
+    def _build(self, shader: Shader) -> Pipeline:
+        import wgpu
+
+        self._check_limits(shader)
+        layout, pipeline_layout = self._layout(tuple(each.written for each in shader.bindings))
+        try:
+            module = self._gpu.create_shader_module(code=shader.wgsl)
+            stage = {"module": module, "entry_point": shader.entry_point}
+            return Pipeline(
+                self._gpu.create_compute_pipeline(layout=pipeline_layout, compute=stage), layout
+            )
+        except wgpu.GPUError as error:
+            if shader.handwritten:
+                cause = "the WGSL body of a @wgsl_function is not valid"
+                raise CompileError(
+                    cause, str(error).strip(), tuple(shader.handwritten[:1])
+                ) from None
+            raise DeviceError(f"this device's driver could not build `{shader.name}`") from error
+
+    def _check_limits(self, shader: Shader) -> None:
+        """wgpu checks some of these too late to recover, and one not at all."""
+        for limit, needed, what in (
+            (
+                "max-compute-invocations-per-workgroup",
+                shader.workgroup_size,
+                "threads in a workgroup",
+            ),
+            ("max-compute-workgroup-size-x", shader.workgroup_size, "threads in a workgroup"),
+            ("max-compute-workgroup-storage-size", shader.shared_bytes, "bytes of shared arrays"),
+            ("max-storage-buffers-per-shader-stage", len(shader.bindings), "arrays"),
+        ):
+            if needed > (allowed := self._gpu.limits[limit]):
+                raise DeviceError(
+                    f"`{shader.name}` needs {needed:,} {what}, over this device's {limit} of {allowed:,}"
+                )
+        if shader.uniform_layout.size > UNIFORM_BYTES:
+            raise DeviceError(
+                f"`{shader.name}` takes {len(shader.uniforms):,} scalars and sizes, over the limit of "
+                f"{UNIFORM_BYTES // 4:,}; pass them in an array"
+            )
+        if shader.uses_subgroups and not {"subgroup", "subgroups"} & set(self._gpu.features):
+            raise DeviceError(
+                f"`{shader.name}` uses subgroups, which this device lacks; "
+                "the `workgroup_*` functions work on every device"
+            )

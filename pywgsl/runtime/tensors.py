@@ -1,0 +1,40 @@
+"""Host arrays: NumPy's, torch's, and anything that converts to one. torch is never imported here."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+
+
+def is_tensor(value: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def needs_grad(value: Any) -> bool:
+    return bool(is_tensor(value) and value.requires_grad and sys.modules["torch"].is_grad_enabled())
+
+
+def host_array(value: Any) -> np.ndarray | None:
+    """`value` as a NumPy array, over the same memory if that is on the host; None if it is no array."""
+    if isinstance(value, np.ma.MaskedArray):
+        raise TypeError("a masked array would lose its mask; pass `x.filled(value)`")
+    if isinstance(value, np.ndarray):
+        return np.asarray(value)
+    if is_tensor(value):
+        try:
+            return value.numpy(force=True)  # type: ignore[no-any-return]
+        except TypeError as error:
+            raise TypeError(f"this {value.dtype} tensor has no NumPy form: {error}") from None
+    if any(hasattr(value, name) for name in ("__array__", "__array_interface__")) or isinstance(
+        value, memoryview
+    ):
+        return np.asarray(value)
+    return np.from_dlpack(value) if hasattr(value, "__dlpack__") else None
+
+
+def like_tensor(result: np.ndarray, example: Any) -> Any:
+    """A tensor with these values, on the device of the tensor `example`."""
+    return sys.modules["torch"].from_numpy(result).to(example.device)
