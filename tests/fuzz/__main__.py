@@ -1,0 +1,41 @@
+"""A long run of the fuzzer: `python -m tests.fuzz 0 5000 --device vulkan --device gl`."""
+
+import argparse
+import tempfile
+import traceback
+from pathlib import Path
+
+import pywgsl
+
+from .. import tint
+from .differential import check, source_of
+
+parser = argparse.ArgumentParser(description="Compare CPython with the GPU on random kernels.")
+parser.add_argument("first", type=int, help="the first seed")
+parser.add_argument("stop", type=int, help="the seed after the last")
+parser.add_argument("--device", action="append", help="may be repeated")
+parser.add_argument("--show", action="store_true", help="print each program")
+options = parser.parse_args()
+devices = options.device or [pywgsl.current_device()]
+
+failed, shaders, compared = [], {}, 0
+with tempfile.TemporaryDirectory() as folder:
+    for seed in range(options.first, options.stop):
+        if options.show:
+            print(source_of(seed))
+        try:
+            threads, wgsl = check(seed, devices, Path(folder))
+        except Exception:
+            print(f"seed {seed}:", traceback.format_exc(-3), flush=True)
+            failed.append(seed)
+            continue
+        compared += threads
+        if wgsl:
+            shaders[seed] = wgsl
+if tint.available():
+    for seed, complaint in zip(shaders, tint.complaints(list(shaders.values())), strict=True):
+        if complaint:
+            print(f"seed {seed}: Tint says {complaint}")
+            failed.append(seed)
+print(f"{len(shaders)} programs and {compared} threads agreed on {devices}; failed: {failed}")
+raise SystemExit(bool(failed))

@@ -1,0 +1,32 @@
+"""Compares CPython with the GPU on one generated program."""
+
+import astor
+import numpy as np
+
+import pywgsl
+
+from ..support import load_module
+from .oracle import expected, inputs
+from .programs import generate
+
+
+def source_of(seed):
+    # astor's own line wrapping can break an expression where Python does not allow it.
+    return astor.to_source(generate(seed), pretty_source="".join)
+
+
+def check(seed, devices, folder):
+    """Returns how many threads were compared, and the portable WGSL."""
+    source = source_of(seed)
+    arrays, scalars = inputs(seed)
+    rows, wanted = expected(source, arrays, scalars)
+    if not rows:
+        return 0, None
+    kernel = pywgsl.kernel(load_module(folder / f"fuzzed_{seed}.py", source).fuzzed)
+    for device in devices:
+        given = [array.copy() for array in arrays]
+        with pywgsl.use_device(device):
+            kernel(*given, *scalars)
+        for actual, values in zip(given[3:], wanted, strict=True):
+            np.testing.assert_array_equal(actual[rows], values, f"seed {seed} on {device}")
+    return len(rows), kernel.wgsl
