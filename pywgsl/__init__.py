@@ -17,6 +17,7 @@ from .runtime.creation import (
 from .runtime.device import Device
 from .runtime.elementwise import Elementwise, elementwise
 from .runtime.kernel import Kernel, kernel
+from .runtime.planning import planned
 from .runtime.recording import Recording, record
 from .runtime.selection import checked, current_device, synchronize, use_device
 
@@ -40,6 +41,7 @@ __all__ = [
     "full",
     "full_like",
     "kernel",
+    "planned",
     "record",
     "synchronize",
     "use_device",

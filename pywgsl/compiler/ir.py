@@ -178,6 +178,8 @@ class Stmt:
     """A statement. It evaluates its `args`, then may run its `blocks`."""
 
     span: Span | None = None
+    trusted = False
+    """Whether this is the compiler's own arithmetic, which cannot fault by itself."""
 
     def __init__(self, *args: Expr, blocks: Sequence[list[Stmt]] = ()) -> None:
         self.args, self.blocks = list(args), blocks
@@ -277,6 +279,14 @@ class Raise(Stmt):
         if self.span:
             error.add_note(f"  {self.span.location().excerpt()}")
         return error
+
+
+class Check(Stmt):
+    """Notes the fault `site` if `args[0]` is true, and goes on. The other args are the site's."""
+
+    def __init__(self, test: Expr, site: Raise) -> None:
+        super().__init__(test, *site.args)
+        self.site = site
 
 
 class Comment(Stmt):

@@ -22,7 +22,7 @@ from .passes.effects import Effects
 from .passes.expressions import rebuild_expressions
 from .passes.jumps import remove_regions
 from .passes.lowering import Library, Lowering, drop_needless_bounds
-from .passes.raises import drop_faults, report_raises
+from .passes.raises import Reporting, drop_faults
 from .passes.ranges import find_ranges
 from .passes.uniformity import check_uniformity
 from .passes.uniforms import find_uniforms
@@ -123,8 +123,9 @@ def _finish(program: Program, target: Target, settings: list[str]) -> Shader:
     loop = main.body[-1]
     assert isinstance(loop, ir.Parallel)
     body = loop.blocks[0]
+    reporting = Reporting(library, target.checked)
+    reporting.rewrite(body, ir.functions(main, body)[:-1])
     helpers = ir.functions(main, body)[:-1]
-    reporting = report_raises(body, helpers)
     main.params.append(reporting.kernel_id)
     blocks = list(_device_code(main).values())
     used = memory.declare_memory(blocks, float_atomics)
@@ -160,6 +161,7 @@ def _finish(program: Program, target: Target, settings: list[str]) -> Shader:
         shared_bytes=sum(-(-size // 16) * 16 for size in shared),
         uses_subgroups=module.uses_subgroups,
         raises=reporting.sites,
+        reports=reporting.report.memory in used,
         handwritten=[each.span.location() for each in helpers if each.wgsl and each.span],
         still_valid=program.still_valid,
     )

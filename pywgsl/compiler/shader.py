@@ -42,6 +42,8 @@ class Shader:
     shared_bytes: int
     uses_subgroups: bool
     raises: list[ir.Raise]
+    reports: bool
+    """Whether the last binding is the report, which names one of `raises`."""
     handwritten: list[Location]
     """The calls of functions whose WGSL the user wrote."""
     still_valid: Callable[[], bool]

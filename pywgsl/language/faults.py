@@ -1,16 +1,27 @@
-"""The tests that `checked()` makes before an operation. They rely on the device wrapping around."""
+"""The tests that `checked()` makes before an operation.
+
+They rely on the device's integers wrapping around, and avoid branches: there are hundreds in a
+kernel, and software drivers take minutes to compile that many.
+"""
 
 from __future__ import annotations
 
 import math
 from typing import Any
 
-from .intrinsics import bitcast
-from .types import I32_MAX, I32_MIN, u32
+from .intrinsics import select
+from .types import I32_MAX, I32_MIN, Array, u32
+
+
+def note(fault: Array[u32], failed: bool, site: u32, first: u32, second: u32) -> None:
+    keep = failed & (fault[0] == 0)
+    fault[0] = select(fault[0], site, keep)
+    fault[1] = select(fault[1], first, keep)
+    fault[2] = select(fault[2], second, keep)
 
 
 def out_of_range(index: int, length: int) -> bool:
-    return index < -length or index >= length
+    return (index < -length) | (index >= length)
 
 
 def is_zero(value: Any) -> bool:
@@ -30,7 +41,7 @@ def bad_shift(count: u32) -> bool:
 
 
 def outside_u8(value: int) -> bool:
-    return value < 0 or value > 255
+    return (value < 0) | (value > 255)
 
 
 def above_i32(value: u32) -> bool:
@@ -38,30 +49,28 @@ def above_i32(value: u32) -> bool:
 
 
 def outside_i32(value: float) -> bool:
-    return math.isnan(value) or value < -(2.0**31) or value >= 2.0**31
+    return math.isnan(value) | (value < -(2.0**31)) | (value >= 2.0**31)
 
 
 def outside_u32(value: float) -> bool:
-    return math.isnan(value) or value <= -1.0 or value >= 2.0**32
+    return math.isnan(value) | (value <= -1.0) | (value >= 2.0**32)
 
 
 def sum_overflows(a: int, b: int) -> bool:
-    return a > I32_MAX - b if b > 0 else a < I32_MIN - b
+    return (a ^ a + b) & (b ^ a + b) < 0
 
 
 def difference_overflows(a: int, b: int) -> bool:
-    return a < I32_MIN + b if b > 0 else a > I32_MAX + b
+    return (a ^ b) & (a ^ a - b) < 0
 
 
 def product_overflows(a: int, b: int) -> bool:
-    if abs(float(a) * float(b)) < 2e9:
-        return False
-    limit = u32(I32_MAX) + u32((a < 0) != (b < 0))
-    return bool(bitcast(abs(a), u32) > limit // bitcast(abs(b), u32))
+    # A product that wrapped is off by a multiple of 2**32, which no rounding can hide.
+    return abs(float(a) * float(b) - float(a * b)) > 2.0**30
 
 
 def quotient_overflows(a: int, b: int) -> bool:
-    return a == I32_MIN and b == -1
+    return (a == I32_MIN) & (b == -1)
 
 
 def shift_overflows(value: int, count: u32) -> bool:

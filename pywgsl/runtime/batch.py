@@ -8,15 +8,16 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from .memory import ALIGNMENT
-from .pipelines import UNIFORM_BYTES
+from .pipelines import UNIFORM_BYTES, BufferRange, Pipeline
 
 FIRST_BATCH, LARGEST_BATCH = 4, 256
 RING_BYTES = LARGEST_BATCH * UNIFORM_BYTES
 
 
 class Dispatch(NamedTuple):
-    pipeline: Any
+    pipeline: Pipeline
     bind_group: Any
+    ranges: tuple[BufferRange, ...]
     uniforms: bytes
     columns: int
     rows: int
@@ -59,7 +60,8 @@ class Batch:
                 if compute is None:
                     compute, pipeline = encoder.begin_compute_pass(), None
                 if command.pipeline is not pipeline:
-                    compute.set_pipeline(pipeline := command.pipeline)
+                    pipeline = command.pipeline
+                    compute.set_pipeline(pipeline.compute)
                 compute.set_bind_group(0, command.bind_group, (len(uniforms),))
                 compute.dispatch_workgroups(command.columns, command.rows)
                 uniforms += command.uniforms

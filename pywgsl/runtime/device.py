@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -16,15 +17,38 @@ from ..compiler.shader import Shader
 from ..errors import DeviceError
 from .batch import Batch, Clear, Command, Dispatch
 from .memory import Allocation, Pool
-from .pipelines import BufferRange, Pipelines
+from .pipelines import BufferRange, Pipeline, Pipelines
 from .transfer import Transfers
 
 MAX_SUBMITS = 64
 """After this many submits without a wait, the host waits, so that work cannot pile up."""
 
-Listener = Callable[["Device", Command, Shader | None, Sequence[Allocation]], None]
-listeners: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=())
-"""Who is told of each command that is queued."""
+
+class Listener:
+    """Is told what the code in a `listening` block does with devices."""
+
+    def queued(
+        self, device: Device, command: Command, shader: Shader | None, used: Sequence[Allocation]
+    ) -> None:
+        pass
+
+    def allocated(self, memory: Allocation) -> None:
+        pass
+
+    def transferred(self) -> None:
+        pass
+
+
+_listeners: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=())
+
+
+@contextlib.contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    token = _listeners.set((*_listeners.get(), listener))
+    try:
+        yield
+    finally:
+        _listeners.reset(token)
 
 
 class _Lock:
@@ -98,18 +122,21 @@ class Device:
 
     def _allocate(self, size: int) -> Allocation:
         with lock:
-            return Allocation(self, self._pool.take(size), self._pool.released)
+            memory = Allocation(self, self._pool.take(size), self._pool.released)
+        for listener in _listeners.get():
+            listener.allocated(memory)
+        return memory
 
     def _queue(self, command: Command, shader: Shader | None, used: Sequence[Allocation]) -> None:
         with lock:
             batch = self._batch
-            if shader and shader.raises:
+            if shader and shader.reports:
                 self._may_raise[shader.number] = shader
             batch.commands.append(command)
             if len(batch.commands) >= batch.limit:
                 self._submit()
-        for listener in listeners.get():
-            listener(self, command, shader, used)
+        for listener in _listeners.get():
+            listener.queued(self, command, shader, used)
 
     def _submit(self) -> None:
         with lock:
@@ -132,19 +159,35 @@ class Device:
         columns = -(-groups // rows)
         if rows * columns * unit > 2**31:
             raise too_many(shader, count)
-        if shader.raises:
-            ranges.append(self._report)
         with lock:
             pipeline = self._pipelines.pipeline(shader)
-            group = self._pipelines.bind_group(pipeline.layout, tuple(ranges))
-        self._queue(Dispatch(pipeline.compute, group, uniforms, columns, rows), shader, used)
+            self._dispatch(shader, pipeline, tuple(ranges), uniforms, columns, rows, used)
+
+    def _dispatch(
+        self,
+        shader: Shader,
+        pipeline: Pipeline,
+        ranges: tuple[BufferRange, ...],
+        uniforms: bytes,
+        columns: int,
+        rows: int,
+        used: Sequence[Allocation],
+    ) -> None:
+        """The caller holds the lock."""
+        bound = (*ranges, self._report) if shader.reports else ranges
+        group = self._pipelines.bind_group(pipeline.layout, bound)
+        self._queue(Dispatch(pipeline, group, ranges, uniforms, columns, rows), shader, used)
 
     def _upload(self, memory: Allocation, offset: int, data: np.ndarray) -> None:
+        for listener in _listeners.get():
+            listener.transferred()
         with lock:
             self._transfers.upload(memory.buffer, offset, data)
             self._submit()
 
     def _download(self, memory: Allocation, offset: int, size: int) -> np.ndarray:
+        for listener in _listeners.get():
+            listener.transferred()
         with lock:
             self._raise_reported()
             return self._transfers.download(memory.buffer, offset, size)
@@ -162,7 +205,7 @@ class Device:
         shaders, self._may_raise = self._may_raise, {}
         if words[0]:
             self._batch.commands.append(Clear(self._report[0], self._report[2]))
-            site = shaders[int(words[1])].raises[words[2]]
+            site = shaders[int(words[1])].raises[words[2] - 1]
             values = zip(site.args, words[REPORT_HEADER:], strict=False)
             raise site.exception([_decoded(word, arg.type.scalar) for arg, word in values])
 

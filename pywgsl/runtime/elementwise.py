@@ -25,6 +25,7 @@ from .device import Device
 from .kernel import Kernel
 from .launch import check_writable, device_of, narrowed, write_back
 from .parameters import ArrayArgument, ArrayParameter, Call
+from .planning import planned
 from .strides import Shape
 from .tensors import is_tensor, like_tensor, needs_grad
 
@@ -39,7 +40,7 @@ class View(NamedTuple):
     dtype: np.dtype[Any]
 
 
-class Plan(NamedTuple):
+class Route(NamedTuple):
     """How to go through some arrays. `None` stands for a scalar, and the output comes first."""
 
     elements: list[View | None]
@@ -62,6 +63,7 @@ class Elementwise:
         self._results: dict[tuple[Type, ...], tuple[Type, Callable[[], bool]]] = {}
         self._elements = self._kernel(mapping.map_elements, "elements")
         self._quads = self._kernel(mapping.map_quads, "quads")
+        self._planned = planned(self._apply)
 
     def _kernel(self, template: Any, suffix: str) -> Kernel:
         name = f"{self._function.__name__.strip('<>')}_{suffix}"
@@ -99,7 +101,10 @@ class Elementwise:
         return known[0]
 
     def __call__(self, *args: Any, out: Any = None, **keywords: Any) -> Any:
-        """Apply the function to arrays and scalars. The result is the kind of array that they are."""
+        """Apply the function. The result is the kind of array that the arguments are."""
+        return self._planned(*args, out=out, **keywords)
+
+    def _apply(self, *args: Any, out: Any, **keywords: Any) -> Any:
         names: Sequence[str] = list(self._signature.parameters)
         if keywords or len(args) != len(names):
             bound = self._signature.bind(*args, **keywords)
@@ -121,7 +126,7 @@ class Elementwise:
                 for each in operands
             )
         )
-        shape = _broadcast(tuple(each.array.shape for each in arrays))
+        shape = np.broadcast_shapes(*(each.array.shape for each in arrays))
         target = None if out is None else _output(out, result, shape)
         device = device_of([each[:2] for each in (*arrays, *([target] if target else []))])
         values = [_on_device(device, each) for each in operands]
@@ -157,7 +162,7 @@ class Elementwise:
 
     def _run(self, out: DeviceArray, values: list[Any]) -> None:
         everything = [out, *values]
-        plan = _plan(tuple([_view(x) if type(x) is DeviceArray else None for x in everything]))
+        route = _route(tuple([_view(x) if type(x) is DeviceArray else None for x in everything]))
 
         def seen(as_views: list[View | None]) -> list[Any]:
             return [
@@ -165,11 +170,11 @@ class Elementwise:
                 for x, view in zip(everything, as_views, strict=True)
             ]
 
-        if plan.covered:
-            shape = plan.elements[0].shape  # type: ignore[union-attr]
-            self._quads(plan.reads, CLASSES[DTYPES[out.dtype]], shape, *seen(plan.quads))
-        if plan.covered < out.size:
-            self._elements(plan.covered, *seen(plan.elements))
+        if route.covered:
+            shape = route.elements[0].shape  # type: ignore[union-attr]
+            self._quads(route.reads, CLASSES[DTYPES[out.dtype]], shape, *seen(route.quads))
+        if route.covered < out.size:
+            self._elements(route.covered, *seen(route.elements))
 
 
 def _operand(value: Any, name: str) -> Any:
@@ -192,7 +197,7 @@ def _output(out: Any, result: Type, shape: Shape) -> ArrayArgument:
     target = _operand(out, "out")
     if not isinstance(target, ArrayArgument):
         raise TypeError(f"`out` must be an array, not {type(out).__name__}")
-    if _broadcast((shape, target.array.shape)) != target.array.shape:
+    if np.broadcast_shapes(shape, target.array.shape) != target.array.shape:
         raise ValueError(f"`out` has the shape {target.array.shape}, but the result has {shape}")
     if _KINDS[result.scalar] > _KINDS[target.element.scalar] or {result, target.element} == {
         I32,
@@ -219,11 +224,6 @@ def _view(array: DeviceArray) -> View:
 
 def _quad_dtype(element: Type) -> np.dtype[Any]:
     return np.dtype(CLASSES[_QUADS.get(element.scalar) or Type(element.scalar, (4,))])
-
-
-@functools.lru_cache(maxsize=256)
-def _broadcast(shapes: tuple[Shape, ...]) -> Shape:
-    return np.broadcast_shapes(*shapes)
 
 
 def _slowest_first(strides: Shape) -> list[int]:
@@ -257,8 +257,7 @@ def _merged(shape: Shape, strides: list[Shape]) -> tuple[Shape, list[Shape]]:
     return lengths, list(zip(*steps_by_axis, strict=True))
 
 
-@functools.lru_cache(maxsize=256)
-def _plan(given: tuple[View | None, ...]) -> Plan:
+def _route(given: tuple[View | None, ...]) -> Route:
     arrays = [view for view in given if view]
     shape, strides = _merged(
         arrays[0].shape, [views.broadcast(x.shape, x.strides, arrays[0].shape) for x in arrays]
@@ -267,7 +266,7 @@ def _plan(given: tuple[View | None, ...]) -> Plan:
     elements = [view and view._replace(shape=shape, strides=next(merged)) for view in given]
     reads, quads = zip(*map(_as_quads, elements), strict=True)
     covered = math.prod(shape) // 4 * 4 if reads[0][0] == "flat" else 0
-    return Plan(elements, list(quads), reads[1:], covered)
+    return Route(elements, list(quads), reads[1:], covered)
 
 
 def _as_quads(view: View | None) -> tuple[tuple[str, Any], View | None]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict, deque
 from collections.abc import Callable
 from typing import Any
@@ -17,10 +18,11 @@ MAX_KEPT_BUFFERS = 1024
 class Allocation:
     """One buffer, shared by an array and its views. It goes back to the pool with the last."""
 
-    __slots__ = ("buffer", "device", "released", "reusable")
+    __slots__ = ("buffer", "device", "released", "reusable", "size")
 
     def __init__(self, device: Any, buffer: Any, released: deque[tuple[Any, bool]]) -> None:
         self.device, self.buffer, self.released = device, buffer, released
+        self.size: int = buffer.size
         self.reusable = True
 
     def __del__(self) -> None:
@@ -28,6 +30,7 @@ class Allocation:
         self.released.append((self.buffer, self.reusable))
 
 
+@functools.lru_cache(maxsize=1024)
 def size_class(size: int) -> int:
     """Round up by at most a sixteenth, so that similar sizes share buffers."""
     step = max(ALIGNMENT, 1 << max(size.bit_length() - 5, 0))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..compiler.shader import Shader
 from .batch import Command
-from .device import Device, listeners
+from .device import Device, Listener, listening
 from .memory import Allocation
 
 
@@ -36,16 +36,23 @@ class Recording:
 
         Transfers to and from the host are not part of it.
         """
-        for device, *work in list(self._commands):
-            device._queue(*work)  # type: ignore[arg-type]
+        for device, command, shader, used in list(self._commands):
+            device._queue(command, shader, used)
+
+
+class _Recorder(Listener):
+    def __init__(self, recording: Recording) -> None:
+        self.recording = recording
+
+    def queued(
+        self, device: Device, command: Command, shader: Shader | None, used: Sequence[Allocation]
+    ) -> None:
+        self.recording._commands.append((device, command, shader, used))
 
 
 @contextlib.contextmanager
 def record() -> Iterator[Recording]:
     """Run the `with` block as usual, and note each launch in it."""
     recording = Recording()
-    token = listeners.set((*listeners.get(), lambda *work: recording._commands.append(work)))
-    try:
+    with listening(_Recorder(recording)):
         yield recording
-    finally:
-        listeners.reset(token)

@@ -52,6 +52,7 @@ def locate(b: Builder, ref: ArrayRef, index: Value) -> ArrayRef | Element:
         axes = "1 axis" if rank == 1 else f"{rank} axes"
         raise b.error(f"`{array.name}` has {axes} here, but {len(indices)} indices are given", hint)
     flat: Value = 0
+    start = len(b.block)
     for axis, each in enumerate(indices, ref.depth):
         if not array.raw:
             each = checked_index(b, each, array.shape[axis], f"`{array.name}`", axis)
@@ -63,9 +64,12 @@ def locate(b: Builder, ref: ArrayRef, index: Value) -> ArrayRef | Element:
     if not array.strides:
         flat = multiply(b, flat, *array.shape[depth:])
     position = add(b, ref.start, flat)
+    if len(indices) == rank:
+        position = add(b, position, array.offset)
+    for statement in b.block[start:]:
+        statement.trusted = isinstance(statement.args[0], ir.Op)
     if len(indices) < rank:
         return ArrayRef(array, depth, position)
-    position = add(b, position, array.offset)
     if isinstance(position, ir.Var) and not position.named and position is not array.offset:
         position.name = f"{array.name}_index"
     return Element(array, position)

@@ -45,19 +45,19 @@ class Guards:
         tests = ["True"]
         for n, (holder, name, value) in enumerate(reads):
             scope |= {f"h{n}": holder, f"v{n}": value}
-            fetch = (
-                f"h{n}.get({name!r}, MISSING)" if type(holder) is dict else f"fetch(h{n}, {name!r})"
-            )
+            fetch = f"{'fetch' if name == 'cell_contents' else 'getattr'}(h{n}, {name!r}, MISSING)"
+            if type(holder) is dict:
+                fetch = f"h{n}.get({name!r}, MISSING)"
             tests.append(f"{fetch} is v{n}")
         return eval(f"lambda: {' and '.join(tests)} or equal()", scope)  # type: ignore[no-any-return]
 
 
-def _fetch(holder: Any, name: str) -> Any:
+def _fetch(holder: Any, name: str, default: Any = MISSING) -> Any:
     if type(holder) is dict:
-        return holder.get(name, MISSING)
+        return holder.get(name, default)
     with contextlib.suppress(AttributeError, ValueError):  # an empty cell raises ValueError
         return getattr(holder, name)
-    return MISSING
+    return default
 
 
 def free_name(b: Builder, guards: Guards, function: FunctionType, name: str) -> Value:

@@ -21,10 +21,8 @@ def build(b: Builder, cls: type, args: Sequence[Value], keywords: dict[str, Valu
     maker = cls.__new__ if issubclass(cls, tuple) else cls.__init__  # type: ignore[misc]
     generated = getattr(getattr(maker, "__code__", None), "co_filename", "").startswith("<string>")
     signature = inspect.signature(cls)
-    if (
-        not generated
-        or (tuple(signature.parameters) != fields
-        and set(signature.parameters) != set(fields))
+    if not generated or (
+        tuple(signature.parameters) != fields and set(signature.parameters) != set(fields)
     ):
         raise b.error(
             f"`{cls.__name__}` has a constructor of its own, which kernels do not call",

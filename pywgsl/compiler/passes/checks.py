@@ -39,7 +39,7 @@ def insert_checks(block: ir.Block, library: Library) -> None:
             insert_checks(inner, library)
         for test, args, error, template, shown in _checks(statement):
             report = ir.Raise(error, template, shown, fault=True).at(statement.span)
-            checked.append(ir.If(library.call(test, *args), [report], []))
+            checked.append(ir.Check(library.call(test, *args), report))
         checked.append(statement)
     block[:] = checked
 
@@ -50,7 +50,7 @@ def _checks(statement: ir.Stmt) -> Iterator[Check]:
     if isinstance(statement, ir.Store) and statement.array.element == U8:
         value = statement.args[1:]
         yield faults.outside_u8, value, OverflowError, "{} does not fit in a u8", value
-    if not isinstance(statement, ir.Assign):
+    if not isinstance(statement, ir.Assign) or statement.trusted:
         return
     expr = statement.args[0]
     args = expr.args

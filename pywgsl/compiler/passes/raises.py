@@ -1,31 +1,23 @@
-"""Turns `raise` on the device into a report that the host reads at the next wait.
+"""Turns `raise` and failed checks on the device into a report that the host reads at a wait.
 
-The report is a storage buffer of words: whether it is taken, which kernel, which `raise`, and the
-values for its message. The first thread to take it fills it in.
+The report is a storage buffer of words: whether it is taken, which kernel, which site, and the
+values for its message. The first thread to take it fills it in. Checks are too many to branch on,
+so a thread keeps its first fault in variables, and reports that when it ends.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
+from ...language import faults
 from ...language import operators as ops
-from ...language.types import BOOL, I32, U32
+from ...language.types import BOOL, I32, U32, Type
 from .. import ir
+from .lowering import Library
 
 REPORT_HEADER = 3
 REPORT_WORDS = 64
-
-
-def _array(name: str, space: str, element: ir.Type, length: int) -> ir.Array:
-    return ir.Array(name, ir.Memory(name, space, element, length), element, (length,))
-
-
-@dataclass
-class Reporting:
-    report: ir.Array = field(default_factory=lambda: _array("report", "storage", U32, 0))
-    kernel_id: ir.Var = field(default_factory=lambda: ir.Var("kernel_id", I32))
-    sites: list[ir.Raise] = field(default_factory=list)
+_ZERO = ir.Const(0, U32)
 
 
 def drop_faults(block: ir.Block) -> None:
@@ -35,49 +27,81 @@ def drop_faults(block: ir.Block) -> None:
             drop_faults(inner)
 
 
-def report_raises(body: ir.Block, helpers: Sequence[ir.Function]) -> Reporting:
-    """`helpers` come callees first. A helper that raises sets a flag, and its callers return."""
-    reporting = Reporting()
-    raised, first = _array("raised", "local", BOOL, 1), ir.integer(0)
-    raising: set[ir.Function] = set()
+def _array(name: str, space: str, element: Type, length: int) -> ir.Array:
+    return ir.Array(name, ir.Memory(name, space, element, length), element, (length,), raw=True)
 
-    def rewrite(block: ir.Block, helper: ir.Function | None) -> None:
-        def leave() -> ir.Stmt:
-            if helper:
-                raising.add(helper)
-            result = helper and helper.result
-            return ir.Return(*([ir.Form("construct", [], result)] if result else []))
 
+def _word(value: ir.Expr) -> ir.Expr:
+    if value.type == U32:
+        return value
+    return ir.Form("convert" if value.type == BOOL else "bitcast", [value], U32)
+
+
+class Reporting:
+    def __init__(self, library: Library, checked: bool) -> None:
+        self.report = _array("report", "storage", U32, 0)
+        self.kernel_id = ir.Var("kernel_id", I32)
+        self.sites: list[ir.Raise] = []
+        """The report counts these from 1."""
+        self._library, self._checked = library, checked
+        self._raised = _array("raised", "local", BOOL, 1)
+        self._raising: set[ir.Function] = set()
+        self._fault = _array("fault", "local", U32, 3)
+        site, *values = (ir.Load(self._fault, ir.integer(k)) for k in range(3))
+        noted = ir.Op(ops.NOT_EQUAL, [ir.Load(self._fault, ir.integer(0)), _ZERO], BOOL)
+        self._flush = ir.Function("report_fault", [], [ir.If(noted, [self._write(site, values)], [])])
+
+    def rewrite(self, body: ir.Block, helpers: Sequence[ir.Function]) -> None:
+        """`helpers` come callees first. One that raises sets a flag, and its callers return."""
+        for helper in helpers:
+            self._block(helper.body, helper)
+        self._block(body, None)
+        body += self._pending()
+
+    def _pending(self) -> ir.Block:
+        return [ir.Eval(ir.Call(self._flush, []))] if self._checked else []
+
+    def _leave(self, helper: ir.Function | None) -> ir.Block:
+        if helper is None:
+            return [ir.Return()]
+        self._raising.add(helper)
+        return [ir.Return(*([ir.Form("construct", [], helper.result)] if helper.result else []))]
+
+    def _block(self, block: ir.Block, helper: ir.Function | None) -> None:
         rewritten: ir.Block = []
+        first = ir.integer(0)
         for statement in block:
             for inner in statement.blocks:
-                rewrite(inner, helper)
-            if isinstance(statement, ir.Raise):
-                rewritten.append(_report(statement, reporting))
+                self._block(inner, helper)
+            if isinstance(statement, ir.Check):
+                test, *values = [*statement.args, _ZERO, _ZERO][:3]
+                args = test, self._number(statement.site), *map(_word, values)
+                rewritten.append(ir.Eval(self._library.call(faults.note, *args, array=self._fault)))
+            elif isinstance(statement, ir.Raise):
+                if len(statement.args) > REPORT_WORDS - REPORT_HEADER:
+                    statement.template, statement.args = "(the message has too many values)", []
+                rewritten += self._pending()
+                rewritten.append(ir.Comment(f"{statement.error.__name__}: {statement.template}"))
+                rewritten.append(self._write(self._number(statement), statement.args))
                 if not statement.fault:
-                    rewritten += [ir.Store(raised, first, ir.Const(True, BOOL))] if helper else []
-                    rewritten.append(leave().at(statement.span))
-                continue
-            rewritten.append(statement)
-            if any(isinstance(arg, ir.Call) and arg.function in raising for arg in statement.args):
-                rewritten.append(ir.If(ir.Load(raised, first), [leave()], []).at(statement.span))
+                    if helper:
+                        rewritten.append(ir.Store(self._raised, first, ir.Const(True, BOOL)))
+                    rewritten += self._leave(helper)
+            else:
+                if isinstance(statement, ir.Return) and helper is None:
+                    rewritten += self._pending()
+                rewritten.append(statement)
+                if any(getattr(arg, "function", None) in self._raising for arg in statement.args):
+                    unwind = ir.If(ir.Load(self._raised, first), self._leave(helper), [])
+                    rewritten.append(unwind.at(statement.span))
         block[:] = rewritten
 
-    for helper in helpers:
-        rewrite(helper.body, helper)
-    rewrite(body, None)
-    return reporting
+    def _number(self, site: ir.Raise) -> ir.Expr:
+        self.sites.append(site)
+        return ir.Const(len(self.sites), U32)
 
-
-def _report(site: ir.Raise, reporting: Reporting) -> ir.Stmt:
-    words = [reporting.kernel_id, ir.Const(len(reporting.sites), U32), *site.args]
-    reporting.sites.append(site)
-    if len(words) >= REPORT_WORDS:
-        site.template, words = "(the message has too many values)", words[:2]
-    stores: ir.Block = [ir.Comment(f"{site.error.__name__}: {site.template}")]
-    for position, word in enumerate(words, 1):
-        if word.type != U32:
-            word = ir.Form("convert" if word.type == BOOL else "bitcast", [word], U32)
-        stores.append(ir.Store(reporting.report, ir.integer(position), word))
-    taken = ir.Atomic("exchange", reporting.report, [ir.integer(0), ir.Const(1, U32)], U32)
-    return ir.If(ir.Op(ops.EQUAL, [taken, ir.Const(0, U32)], BOOL), stores, []).at(site.span)  # type: ignore[no-any-return]
+    def _write(self, site: ir.Expr, values: Sequence[ir.Expr]) -> ir.Stmt:
+        words = enumerate(map(_word, (self.kernel_id, site, *values)), 1)
+        stores: ir.Block = [ir.Store(self.report, ir.integer(k), word) for k, word in words]
+        taken = ir.Atomic("exchange", self.report, [ir.integer(0), ir.Const(1, U32)], U32)
+        return ir.If(ir.Op(ops.EQUAL, [taken, _ZERO], BOOL), stores, [])
