@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pywgsl import elementwise
+from pywgsl import elementwise, planned
 
 from ._arrays import floats, run
 
@@ -14,6 +14,7 @@ def smaller(a: float, b: float) -> float:
     return np.minimum(a, b)
 
 
+@planned
 def minimum(input: Any, other: Any) -> Any:
     """The element-wise minimum, with broadcasting. A NaN on either side gives NaN."""
     a, b = floats(input, "input"), floats(other, "other")

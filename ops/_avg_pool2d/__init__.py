@@ -5,7 +5,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from pywgsl import DeviceArray, ascontiguousarray, cdiv, empty, f32, vec2f, vec4f
+from pywgsl import DeviceArray, ascontiguousarray, cdiv, empty, f32, planned, vec2f, vec4f
 
 from .._arrays import floats, run
 from . import kernels
@@ -15,6 +15,7 @@ Pair = int | Sequence[int]
 VECTORS = {1: f32, 2: vec2f, 4: vec4f}
 
 
+@planned
 def avg_pool2d(
     input: Any,
     kernel_size: Pair,
@@ -31,7 +32,7 @@ def avg_pool2d(
     strides = sizes if no_stride else _pair(stride, "stride")
     down, across = map(Axis, sizes, strides, _pair(padding, "padding"))
     if array.ndim not in (3, 4) or 0 in array.shape[-3:]:
-        raise RuntimeError(
+        raise (IndexError if array.ndim < 3 else RuntimeError)(
             f"`input` must be (C, H, W) or (N, C, H, W), where only N may be 0, not {array.shape}"
         )
     divisor = None if divisor_override is None else float(operator.index(divisor_override))
@@ -87,16 +88,18 @@ def _pool(
     input: DeviceArray,
 ) -> DeviceArray:
     result = empty(shape)
+    if not result.size:
+        return result
     height, width = input.shape[-2:]
     planes = ascontiguousarray(input).reshape(-1, height, width)
     out = result.reshape(-1, *shape[-2:])
     area = min(down.size, height) * min(across.size, width)
     whole_plane = (down.size, down.pad, across.size, across.pad) == (height, 0, width, 0)
-    if whole_plane and area <= 256:
+    if whole_plane and 4 < area <= 256:
         flat = planes.reshape(-1).view(VECTORS[_lanes(planes.size)])
         kernels.pool_planes(flat, out.reshape(-1), area, divisor or area)
     elif max(*down, *across) <= 16:
-        given, wanted, rows = tile_for(down, across, width, shape[-2], shape[-1])
+        given, wanted, rows = _tile(down, across, width, shape[-1])
         planes, out = planes.view(VECTORS[given]), out.view(VECTORS[wanted])
         kernels.pool_tiles(planes, out, down, across, rows, with_padding, divisor)
     elif area <= 256:
@@ -113,11 +116,14 @@ def _lanes(*lengths: int) -> int:
     return next(lanes for lanes in (4, 2, 1) if not any(length % lanes for length in lengths))
 
 
-def tile_for(
-    down: Axis, across: Axis, width: int, out_height: int, out_width: int
-) -> tuple[int, int, int]:
-    """The floats in one load, the floats in one store, and the rows that a thread makes."""
-    wanted = min(_lanes(out_width), max(_lanes(width) // across.stride, 1))
+def _tile(down: Axis, across: Axis, width: int, out_width: int) -> tuple[int, int, int]:
+    """The floats in one load, the floats in one store, and the rows that a thread makes.
+
+    Neighbouring threads load neighbouring vectors. The narrower those are, the more rows it takes
+    to keep enough bytes in flight; 160 loads are about what the registers allow.
+    """
+    wanted = min(_lanes(out_width), _lanes(width), {1: 4, 2: 2}.get(across.stride, 1))
     given = _lanes(width, wanted * across.stride)
-    rows = 4 if given == 4 else 8
-    return given, wanted, max(rows // down.stride, 1)
+    loads_per_row = cdiv((wanted - 1) * across.stride + across.size, given) + 1
+    input_rows = min({4: 4, 2: 8, 1: 12}[given], 160 // loads_per_row - down.size + 1)
+    return given, wanted, max(input_rows // down.stride, 1)

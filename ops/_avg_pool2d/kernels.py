@@ -46,6 +46,10 @@ def lanes(dtype: Any) -> int:
     return 4 if dtype is vec4f else 2 if dtype is vec2f else 1
 
 
+def floats_in(element: Any) -> tuple[float, ...]:
+    return (element,) if isinstance(element, float) else tuple(element)
+
+
 def sums_along_row(plane: Array2D[Any], y: int, column: int, across: Axis, dtype: Any) -> Any:
     """What row `y` adds to each of the neighbouring windows that make one element of `dtype`."""
     height, width = plane.shape
@@ -56,7 +60,7 @@ def sums_along_row(plane: Array2D[Any], y: int, column: int, across: Axis, dtype
     for k in unroll(range(cdiv(skipped + (wanted - 1) * across.stride + across.size, given))):
         x = column * (wanted * across.stride // given) + (k - before)
         loaded = plane[y, x] if 0 <= y < height and 0 <= x < width else plane.dtype(0.0)
-        pixels += tuple(loaded) if given > 1 else (loaded,)
+        pixels += floats_in(loaded)
     windows = [pixels[skipped + k * across.stride :][: across.size] for k in range(wanted)]
     return dtype(*[sum(window) for window in windows])
 
@@ -91,33 +95,28 @@ def pool_tiles(
                 out[plane, y, column] = total / (area if divisor is None else divisor)
 
 
-STAGE = 3840
-"""Floats of shared memory for `pool_planes`. Every device has room for 4096."""
-
-
 @kernel
-def pool_planes(
-    input: Array[In], out: Array[f32], area: int, divisor: float, size: Const[int] = 256
-) -> None:
-    """For a window that is a whole small plane, where direct loads would lie far apart."""
-    given = lanes(input.dtype)
-    per_group = min(STAGE // area // 4 * 4, size)
-    stage = shared(f32, STAGE, zero=False)
-    for group in workgroups(cdiv(len(out), per_group), size=size):
-        loads = per_group * area // given
-        for k in unroll(range(cdiv(STAGE // given, size))):
-            slot = k * size + local_id()
-            position = group * loads + slot
-            if slot < loads and 0 <= position < len(input):
-                for lane, value in enumerate(input[position] if given > 1 else [input[position]]):
+def pool_planes(input: Array[Any], out: Array[f32], area: Const[int], divisor: float) -> None:
+    """For a window that is a whole small plane. Direct loads would lie far apart, so a workgroup
+    copies some planes to shared memory, and a thread adds up each.
+    """
+    size, given = 256, lanes(input.dtype)
+    # About 8 KiB: with more, too few workgroups run at once to hide the latency of memory.
+    planes = min(2048 // area // 4 * 4, size)
+    loads = planes * area // given
+    stage = shared(f32, planes * area, zero=False)
+    assert len(input) > 0
+    for group in workgroups(cdiv(len(out), planes), size=size):
+        slots = [k * size + local_id() for k in range(cdiv(loads, size))]
+        loaded = [input[min(group * loads + slot, len(input) - 1)] for slot in slots]
+        for slot, element in zip(slots, loaded, strict=True):
+            if slot < loads:
+                for lane, value in enumerate(floats_in(element)):
                     stage[slot * given + lane] = value
         barrier()
-        plane = group * per_group + local_id()
-        if local_id() < per_group and plane < len(out):
-            total = 0.0
-            for k in range(area):
-                total += stage[local_id() * area + k]
-            out[plane] = total / divisor
+        plane = group * planes + local_id()
+        if local_id() < planes and plane < len(out):
+            out[plane] = sum(stage[local_id() * area + k] for k in range(area)) / divisor
 
 
 @kernel

@@ -4,7 +4,7 @@ import functools
 import math
 from typing import Any
 
-from pywgsl import DeviceArray, ascontiguousarray, empty
+from pywgsl import DeviceArray, ascontiguousarray, cdiv, empty, planned
 
 from .._arrays import floats, run
 from .kernels import Sampling, sample
@@ -13,6 +13,7 @@ MODES = ("bilinear", "nearest", "bicubic")
 PADDINGS = ("zeros", "border", "reflection")
 
 
+@planned
 def grid_sample(
     input: Any,
     grid: Any,
@@ -47,12 +48,15 @@ def _sample(how: Sampling, input: DeviceArray, grid: DeviceArray) -> DeviceArray
     count = math.prod(grid.shape[1:-1])
     out = empty((batch, channels, *grid.shape[1:-1]))
     points = ascontiguousarray(grid).reshape(batch, count, len(sizes))
-    together = channels_together(how, channels, math.prod(sizes), count, len(sizes))
+    together = _channels_together(how, channels, sizes, count)
     sample(input, points, out.reshape(batch, channels, count), how, together)
     return out
 
 
-def channels_together(how: Sampling, channels: int, pixels: int, points: int, rank: int) -> int:
-    if points > 2 * pixels and pixels <= 32768:
-        return 1
-    return max(min(channels, 4), 1)
+def _channels_together(how: Sampling, channels: int, sizes: list[int], points: int) -> int:
+    """More channels share the work on the taps, but take more registers and more of the cache."""
+    pixels = math.prod(sizes)
+    # A small plane that is read many times over stays in the cache only if few are read at once.
+    rereads = points > 2 * pixels and pixels <= 32768
+    most = 2 if rereads else 8 if how.mode != "bicubic" else 4 if len(sizes) == 2 else 2
+    return cdiv(channels, cdiv(channels, most)) if channels else 1

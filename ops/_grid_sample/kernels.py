@@ -99,13 +99,13 @@ def taps_at(position: float, size: int, how: Sampling) -> list[Tap]:
 
 
 def interpolate(plane: ArrayND[f32], axes: list[list[Tap]]) -> float:
-    total = 0.0
+    terms: tuple[float, ...] = ()
     for outer in itertools.product(*axes[:-1]):
         row = plane[tuple(tap.index for tap in outer)]
         along = sum(x.weight * select(0.0, row[x.index], x.inside) for x in axes[-1])
         inside = all(tap.inside for tap in outer)
-        total += math.prod(tap.weight for tap in outer) * select(0.0, along, inside)
-    return total
+        terms += (math.prod(tap.weight for tap in outer) * select(0.0, along, inside),)
+    return sum(terms)
 
 
 @kernel

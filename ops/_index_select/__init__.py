@@ -1,75 +1,19 @@
-"""`index_select`: the slices of an array at some positions along one axis."""
+"""`index_select`: its arguments, and the choice of kernel."""
 
 import functools
 import math
 import operator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from pywgsl import (
-    Array,
-    Array2D,
-    Array3D,
-    Const,
-    DeviceArray,
-    ascontiguousarray,
-    cdiv,
-    empty,
-    kernel,
-    threads,
-    u32,
-    unroll,
-    vec2i,
-    vec2u,
-    vec4u,
-)
+from pywgsl import DeviceArray, ascontiguousarray, empty, planned, u32, vec2i, vec2u, vec4u
 
-from ._arrays import Operand, floats, operand, run
-
-T = TypeVar("T")
-Position = TypeVar("Position")
-"""An i32, or the two words of an int64 as a vec2i."""
+from .._arrays import Operand, floats, operand, run
+from .kernels import check_positions, select_columns, select_slices, select_staged
 
 
-def checked_position(position: Any, length: int) -> int:
-    low, high = position if isinstance(position, vec2i) else (position, 0)
-    if high != 0 and not (high == -1 and low < 0):
-        raise IndexError(f"an index beyond 32 bits is out of range for an axis of length {length}")
-    if low < 0 or low >= length:
-        raise IndexError(f"index {low} is out of range for an axis of length {length}")
-    return int(low)
-
-
-@kernel
-def select_slices(source: Array3D[T], index: Array[Position], out: Array3D[T]) -> None:
-    """Each thread moves one element of a slice, which is as wide a vector as the slice allows."""
-    for outer, k, inner in threads(out.shape):
-        out[outer, k, inner] = source[outer, checked_position(index[k], source.shape[1]), inner]
-
-
-@kernel
-def select_columns(
-    source: Array2D[T], index: Array[Position], out: Array2D[T], rows: Const[int]
-) -> None:
-    """For slices of one element: a thread reads its index once, and uses it for several rows."""
-    height, width = out.shape
-    assert height > 0
-    bands = cdiv(height, rows)
-    for band, k in threads(bands, width):
-        column = checked_position(index[k], source.shape[1])
-        values = [source[min(band * rows + r, height - 1), column] for r in range(rows)]
-        for r in unroll(range(rows)):
-            if band * rows + r < height:
-                out[band * rows + r, k] = values[r]
-
-
-@kernel
-def check_positions(index: Array[Position], length: int) -> None:
-    for k in threads(len(index)):
-        checked_position(index[k], length)
-
-
+@planned
 def index_select(input: Any, dim: int, index: Any) -> Any:
     """The slices of `input` at the positions `index` along `dim`.
 
@@ -112,11 +56,13 @@ def _select(dim: int, input: DeviceArray, index: DeviceArray) -> DeviceArray:
     word = vec4u if inner % 4 == 0 else vec2u if inner % 2 == 0 else u32
     source = ascontiguousarray(input).reshape(outer, length, inner).view(word)
     target = out.reshape(outer, count, inner).view(word)
-    if source.shape[2] == 1 and outer >= ROWS:
-        select_columns(source[..., 0], index, target[..., 0], ROWS)
+    room, limits = 1 << (length - 1).bit_length(), out.device.limits
+    fits = 1024 <= room <= limits["max-compute-workgroup-storage-size"] // 4
+    if inner == 1 and fits and outer >= 64 and length // 2 <= count <= 64 * length:
+        size = min(room // 8, 1 << limits["max-compute-invocations-per-workgroup"].bit_length() - 1)
+        select_staged(source[..., 0], index, target[..., 0], room, size)
+    elif source.shape[2] == 1 and outer >= 4:
+        select_columns(source[..., 0], index, target[..., 0], rows=4)
     else:
         select_slices(source, index, target)
     return out
-
-
-ROWS = 4

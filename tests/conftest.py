@@ -1,0 +1,31 @@
+"""The tests run on the default device; `PYWGSL_DEVICE` chooses another."""
+
+import itertools
+import textwrap
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import pywgsl
+
+from .support import PRELUDE, load_module
+
+settings.register_profile(
+    "quick", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+def pytest_report_header():
+    return f"device: {pywgsl.current_device()}"
+
+
+@pytest.fixture
+def module(tmp_path):
+    """Makes a module from source text, with the usual imports."""
+    numbers = itertools.count()
+
+    def make(source):
+        return load_module(tmp_path / f"example{next(numbers) or ''}.py", PRELUDE + textwrap.dedent(source))
+
+    return make

@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+import torch.nn.functional as F
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pywgsl import asarray, checked, ops, record
+
+from ..support import ramp
+from .reference import assert_close, exact, noise
+
+
+@st.composite
+def axes(draw):
+    size = draw(st.integers(1, 5))
+    pad = draw(st.integers(0, size // 2))
+    return draw(st.sampled_from([5, 6, 7, 8, 12, 16, 17])), size, draw(st.integers(1, 6)), pad
+
+
+@given(axes(), axes(), st.sampled_from([(2,), (2, 3)]), st.booleans(), st.booleans(), st.sampled_from([None, None, 3, -2]))
+def test_against_torch(down, across, batch, ceil_mode, with_padding, divisor):
+    sizes, *window = zip(down, across, strict=True)
+    x, options = noise(*batch, *sizes), (*window, ceil_mode, with_padding, divisor)
+    assert_close(ops.avg_pool2d(x, *options), F.avg_pool2d(exact(x), *options), 4e-6)
+
+
+@pytest.mark.parametrize("with_padding", [True, False])
+@pytest.mark.parametrize(
+    ("kernel", "shape", "window"),
+    [
+        ("pool_tiles", (2, 3, 16, 16), (2,)),
+        ("pool_tiles", (2, 3, 18, 16), (3, 1, 1)),
+        ("pool_tiles", (1, 2, 35, 35), (3, 1, 1)),
+        ("pool_tiles", (1, 2, 14, 14), (3, 2, 1, True)),
+        ("pool_tiles", (1, 2, 24, 24), (11, 1, 5)),
+        ("pool_tiles", (1, 2, 24, 24), (3, 3)),
+        ("pool_planes", (3, 100, 7, 7), (7,)),
+        ("pool_planes", (3, 33, 3, 5), ((3, 5),)),
+        ("pool_planes", (1, 21, 16, 16), (16,)),
+        ("pool_windows", (1, 2, 9, 70), ((2, 20), (1, 7), (1, 10), True)),
+        ("pool_large_windows", (1, 2, 50, 61), (20, 9, 7, True)),
+        ("pool_large_windows", (1, 2, 310, 300), (300, 10)),
+    ],
+)
+def test_each_kernel_is_right_and_stays_in_range(kernel, shape, window, with_padding):
+    x = noise(*shape) + 1
+    with checked(), record() as recording:
+        result = ops.avg_pool2d(x, *window, count_include_pad=with_padding)
+    assert [launch.name for launch in recording.launches] == [kernel]
+    assert_close(result, F.avg_pool2d(exact(x), *window, count_include_pad=with_padding), 2e-6)
+
+
+@pytest.mark.parametrize("stride", [None, (), [], 2, (2,), [2, 2]])
+def test_ways_to_write_a_stride(stride):
+    x = noise(3, 6, 6)
+    assert_close(ops.avg_pool2d(x, (2,), stride), F.avg_pool2d(exact(x), 2), 1e-6)
+
+
+def test_the_overhang_of_ceil_mode_is_not_counted():
+    result = ops.avg_pool2d(ramp(1, 1, 1, 6), (1, 3), (1, 2), (0, 1), ceil_mode=True)
+    assert_close(result, np.array([[[[1, 3, 5, 3]]]]), 1e-6)
+
+
+def test_a_nan_only_spoils_its_own_windows():
+    x = noise(1, 16, 16)
+    x[0, 5, 7], x[0, 0, 0] = np.nan, np.inf
+    assert_close(ops.avg_pool2d(x, 3, 1, 1), F.avg_pool2d(exact(x), 3, 1, 1), 1e-6)
+
+
+def test_an_empty_batch_and_views():
+    assert ops.avg_pool2d(noise(0, 3, 8, 8), 2).shape == (0, 3, 4, 4)
+    x = noise(3, 8, 8, 5)
+    for view in (lambda a: a.transpose(0, 3, 1, 2), lambda a: a[1:], lambda a: a.reshape(-1)[1:65].reshape(1, 8, 8)):
+        assert_close(ops.avg_pool2d(view(asarray(x)), 2), F.avg_pool2d(exact(view(x)), 2), 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ((4, 4), (2,)),
+        ((1, 1, 1, 4, 4), (2,)),
+        ((1, 0, 4, 4), (2,)),
+        ((1, 4, 4), (0,)),
+        ((1, 4, 4), (5,)),
+        ((1, 4, 4), (2, 0)),
+        ((1, 4, 4), (2, 2, 2)),
+        ((1, 4, 4), (2, 2, -1)),
+        ((1, 4, 4), ((2, 2, 2),)),
+        ((1, 4, 4), (2.0,)),
+        ((1, 4, 4), (2, 2, 0, False, True, 0)),
+    ],
+)
+def test_bad_arguments_raise_what_torch_raises_before_any_launch(shape, options):
+    x = noise(*shape)
+    with pytest.raises(Exception) as theirs:
+        F.avg_pool2d(exact(x), *options)
+    with record() as recording, pytest.raises(theirs.type):
+        ops.avg_pool2d(x, *options)
+    assert not recording.launches
