@@ -106,12 +106,14 @@ def main() -> None:
         rows.append(row := measure(workload, options.seconds))
         against = f"{row['eager_us']:.0f} | {row['speedup']:.2f}×" if row["speedup"] else " | "
         print(
-            f"| {row['name']} | {row['pywgsl_us']:.0f} | {against} | {row['spread']:.0%} | {row['error']:.0e} |",
+            f"| {row['name']} | {row['pywgsl_us']:.0f} | {against} | {row['spread']:.0%} | "
+            f"{row['error']:.0e} |",
             flush=True,
         )
     if speedups := [row["speedup"] for row in rows if row["speedup"]]:
         print(
-            f"\ngeometric mean {statistics.geometric_mean(speedups):.2f}×, lowest {min(speedups):.2f}×"
+            f"\ngeometric mean {statistics.geometric_mean(speedups):.2f}×, lowest "
+            f"{min(speedups):.2f}×"
         )
     if options.json:
         report = {"device": pywgsl.current_device().name, "peer": peer, "rows": rows}

@@ -16,13 +16,13 @@ class Workload(NamedTuple):
 
     @property
     def ours(self) -> Callable[..., Any]:
-        return getattr(ops, self.operator)  # type: ignore[no-any-return]
+        return getattr(ops, self.operator)
 
     @property
     def theirs(self) -> Callable[..., Any]:
         return getattr(
             F if self.operator in ("avg_pool2d", "grid_sample") else torch, self.operator
-        )  # type: ignore[no-any-return]
+        )
 
 
 def smooth_flow(batch: int, *sizes: int) -> torch.Tensor:

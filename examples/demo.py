@@ -73,7 +73,8 @@ def main() -> None:
     path = parser.parse_args().picture
 
     print(
-        f"A kernel in Python:\n\n{inspect.getsource(inspect.unwrap(julia))}\nIts WGSL:\n\n{julia.wgsl}"
+        f"A kernel in Python:\n\n{inspect.getsource(inspect.unwrap(julia))}\nIts "
+        f"WGSL:\n\n{julia.wgsl}"
     )
     device = pywgsl.current_device()
     print(f"On {device.name} ({device.backend}), with a {SIZE} by {SIZE} picture:\n")

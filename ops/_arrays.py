@@ -28,7 +28,7 @@ def operand(value: Any, name: str) -> Operand:
                 f"`{name}` requires grad, and the operators have no gradients; "
                 "pass `.detach()`, or call them under `torch.no_grad()`"
             )
-        return value.numpy(force=True)  # type: ignore[no-any-return]
+        return value.numpy(force=True)
     if not hasattr(value, "__array__") or isinstance(value, np.ma.MaskedArray):
         raise TypeError(f"`{name}` must be an array, not {type(value).__name__}")
     return np.asarray(value)

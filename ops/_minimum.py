@@ -21,6 +21,7 @@ def minimum(input: Any, other: Any) -> Any:
     for axis, (left, right) in enumerate(zip(a.shape[::-1], b.shape[::-1], strict=False), 1):
         if left != right and 1 not in (left, right):
             raise RuntimeError(
-                f"the shapes {a.shape} and {b.shape} cannot be broadcast: they differ on axis {-axis}"
+                f"the shapes {a.shape} and {b.shape} cannot be broadcast: they differ on axis "
+                f"{-axis}"
             )
     return run(smaller, (input, other), a, b)

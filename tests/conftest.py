@@ -11,7 +11,12 @@ import pywgsl
 from .support import PRELUDE, load_module
 
 settings.register_profile(
-    "quick", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
 
@@ -26,6 +31,8 @@ def module(tmp_path):
     numbers = itertools.count()
 
     def make(source):
-        return load_module(tmp_path / f"example{next(numbers) or ''}.py", PRELUDE + textwrap.dedent(source))
+        return load_module(
+            tmp_path / f"example{next(numbers) or ''}.py", PRELUDE + textwrap.dedent(source)
+        )
 
     return make

@@ -96,7 +96,7 @@ def pool_tiles(
 
 
 @kernel
-def pool_planes(input: Array[Any], out: Array[f32], area: Const[int], divisor: float) -> None:
+def pool_planes(input: Array[In], out: Array[f32], area: Const[int], divisor: float) -> None:
     """For a window that is a whole small plane. Direct loads would lie far apart, so a workgroup
     copies some planes to shared memory, and a thread adds up each.
     """

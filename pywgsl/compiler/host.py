@@ -14,7 +14,7 @@ import numpy as np
 from ..language import intrinsics
 from ..language import operators as ops
 from ..language.primitive import host_value
-from ..language.types import BOOL, F32, I32
+from ..language.types import BOOL, F32, I32, U32
 from ..language.vectors import CLASSES
 from . import ir
 
@@ -57,11 +57,11 @@ def compile_prologue(main: ir.Function, uniforms: Sequence[ir.Var]) -> Prologue:
     lines += [*writer.block(prologue), f"return {writer.text(loop.args[0])}, ({values})"]
     source = "\n".join(writer.function("prologue", main.params, lines))
     exec(compile(source, f"<prologue of {main.name}>", "exec"), writer.scope)
-    return writer.scope["prologue"]  # type: ignore[no-any-return]
+    return writer.scope["prologue"]
 
 
 def _convert(type: Any, value: Any) -> Any:
-    return host_value(np.uint32(int(value)) if type == ir.U32 else value, type)
+    return host_value(np.uint32(int(value)) if type == U32 else value, type)
 
 
 def _index(subject: str, index: int, length: int) -> int:
@@ -111,7 +111,8 @@ class _Writer:
         if isinstance(expr, ir.Op):
             if expr.primitive in _TEMPLATES and all(x.type in (I32, F32, BOOL) for x in expr.args):
                 return _TEMPLATES[expr.primitive].format(*args)
-            return f"{self.outside(expr.primitive.evaluate)}([{', '.join(args)}], {self.outside(expr.type)})"
+            evaluate = self.outside(expr.primitive.evaluate)
+            return f"{evaluate}([{', '.join(args)}], {self.outside(expr.type)})"
         if isinstance(expr, ir.Call):
             if not expr.function.python:
                 return f"{self.name(expr.function)}({', '.join(args)})"

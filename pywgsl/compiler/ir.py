@@ -336,6 +336,11 @@ def expressions(block: Iterable[Stmt]) -> list[Expr]:
     return subexpressions(arg for statement in statements(block) for arg in statement.args)
 
 
+def nodes(statement: Stmt) -> list[Any]:
+    """A statement and the expressions that it evaluates itself."""
+    return [statement, *subexpressions(statement.args)]
+
+
 def rewrite(args: list[Expr], change: Callable[[Expr], Expr]) -> None:
     """Replace each expression in and below `args` with `change` of it, operands first."""
     for position, expr in enumerate(args):

@@ -56,7 +56,8 @@ def _settings(code: Code, signature: Signature) -> list[str]:
             return f"({', '.join(map(shown, value))}{',' * (len(value) == 1)})"
         if value is None or isinstance(value, str | numbers.Number | enum.Enum | Composite):
             return repr(value) if isinstance(value, str) else str(value)
-        return str(type_named_by(value) or getattr(value, "__name__", type(value).__name__))
+        name: str = getattr(value, "__name__", type(value).__name__)
+        return str(type_named_by(value) or name)
 
     pairs = zip(code.parameters, signature.arguments, strict=True)
     constants = [f"{x.arg}={shown(y.value)}" for x, y in pairs if isinstance(y, ConstArgument)]

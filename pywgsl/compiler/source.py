@@ -51,7 +51,7 @@ class Code:
         self.node = node
         self.owner = owner
         self.name: str = getattr(node, "name", "<lambda>")
-        self.body = [node.body] if isinstance(node, ast.Lambda) else node.body
+        self.body: Any = [node.body] if isinstance(node, ast.Lambda) else node.body
         arguments = node.args
         listed = [*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs]
         self.parameters = [each for each in (*listed, arguments.kwarg) if each]
@@ -149,7 +149,7 @@ def code_of(function: FunctionType) -> Code:
         if text and (found := _find(code, code.co_filename, text)):
             return found
     where = (Location(_shown(code.co_filename), code.co_firstlineno, code.co_name, "", 0, 0),)
-    if seen:
+    if seen and code.co_filename != "<string>":
         raise CompileError(
             f"the source of `{code.co_name}` is not the code that Python loaded",
             "If its file was edited after the import, reload the module or restart Python.",

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .parallel import barrier, local_id, shared, uniform_load, unroll, workgroup_size
-from .primitive import INTEGERS, NUMBERS, builtin, device_only
+from .primitive import INTEGERS, NUMBERS, F, builtin, device_only
 from .vectors import vec4u
 
 V = TypeVar("V")
@@ -78,7 +78,7 @@ def subgroup_lane() -> int:
     raise device_only("subgroup_lane")
 
 
-def _subgroup(signature: str, over: tuple[str, ...] = NUMBERS, **fields: Any) -> Any:
+def _subgroup(signature: str, over: tuple[str, ...] = NUMBERS, **fields: Any) -> Callable[[F], F]:
     return builtin(signature, over=over, collective="subgroup", **fields)
 
 

@@ -77,7 +77,11 @@ def number_maximum(a: float, b: float) -> float:
     return b if is_nan(a) else a if is_nan(b) else max(a, b)
 
 
-@implements("T T -> T", np.nextafter)
+def _next_f32(x: float, toward: float) -> Any:
+    return np.nextafter(np.float32(x), np.float32(toward))
+
+
+@implements("T T -> T", math.nextafter, np.nextafter, host=_next_f32)
 def next_after(x: float, toward: float) -> float:
     if is_nan(x) or is_nan(toward):
         return math.nan

@@ -1,4 +1,4 @@
-"""Python's operators as primitives, and the device's versions of those that WGSL means otherwise."""
+"""Python's operators as primitives, and versions of those that mean something else in WGSL."""
 
 from __future__ import annotations
 
@@ -128,6 +128,13 @@ FLOAT_FLOOR_DIV = declare(
 FLOAT_MOD = declare("%", "T T -> T", host=np.mod, body=float_mod, on_integers=FLOOR_MOD)
 INTEGER_POWER = declare("**", "T i32 -> T", host=_whole_power, body=integer_power, over=INTEGERS)
 POWER = declare("**", "T T -> T", host=_float_power, body=power)
+
+
+def low_byte(value: int) -> int:
+    return value & 0xFF
+
+
+TO_U8 = declare("u8", "i32 -> i32", host=lambda value: np.uint8(value), body=low_byte)
 
 
 def wrap_index(index: int, length: int) -> int:

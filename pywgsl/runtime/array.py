@@ -36,7 +36,7 @@ class DeviceArray:
 
     @property
     def device(self) -> Device:
-        return self._memory.device  # type: ignore[no-any-return]
+        return self._memory.device
 
     @property
     def ndim(self) -> int:

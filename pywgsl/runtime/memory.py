@@ -56,7 +56,8 @@ class Pool:
     def take(self, size: int) -> Any:
         if size > self._largest:
             raise DeviceError(
-                f"an array of {size:,} bytes is over this device's max-buffer-size of {self._largest:,}"
+                f"an array of {size:,} bytes is over this device's max-buffer-size of "
+                f"{self._largest:,}"
             )
         size = min(size_class(size), self._largest)
         if self.released:

@@ -63,7 +63,7 @@ def _open(name: str, example: str) -> BadAnnotation:
 def _chosen(element: Any, types: dict[Any, Type]) -> Type:
     if isinstance(element, TypeVar) and element not in types:
         raise _open(element.__name__, "f32")
-    return types.get(element, element)  # type: ignore[no-any-return]
+    return types.get(element, element)
 
 
 def _bind(variable: Any, found: Type, name: str, call: Call) -> Type:
@@ -152,7 +152,8 @@ class ArrayParameter(Parameter):
         array = value if type(value) is DeviceArray else host_array(value)
         if array is None:
             raise TypeError(
-                f"`{name}` must be an array, not {type(value).__name__}; pass a NumPy array, a tensor or a DeviceArray"
+                f"`{name}` must be an array, not {type(value).__name__}; pass a NumPy array, a "
+                "tensor or a DeviceArray"
             )
         own, element = DTYPES.get(array.dtype), self.element
         if own is None and type(array) is not DeviceArray:
@@ -169,7 +170,8 @@ class ArrayParameter(Parameter):
             axes = ["..."] if self.rank is None else [f"n{axis}" for axis in range(self.rank)]
             wanted = ", ".join(map(str, (*axes, *inner))) + "," * (len(axes) + len(inner) == 1)
             raise TypeError(
-                f"`{name}` must have the shape ({wanted}), not {tuple(array.shape)}; reshape it, or change its annotation"
+                f"`{name}` must have the shape ({wanted}), not {tuple(array.shape)}; reshape "
+                "it, or change its annotation"
             )
         call.arrays.append(ArrayArgument(name, array, element, value))
         return ARRAY
@@ -247,6 +249,10 @@ class Optional(Parameter):
         return self.present.example(name, types)
 
 
+def _shown(annotation: Any) -> str:
+    return str(getattr(annotation, "__name__", annotation))
+
+
 def parameter_for(annotation: Any, name: str, found: Callable[[TypeVar, bool], None]) -> Parameter:
     """Calls `found` with each type variable, and whether a scalar has it."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
@@ -273,8 +279,9 @@ def parameter_for(annotation: Any, name: str, found: Callable[[TypeVar, bool], N
             found(arguments[0], False)
         elif arguments[0] is not Any and not type_named_by(arguments[0]):
             raise BadAnnotation(
-                f"the elements of `{name}` cannot be {getattr(arguments[0], '__name__', arguments[0])}",
-                "Use f32, i32, u32, f16, u8, bool, a vector or a matrix. For records, pass an array for each field.",
+                f"the elements of `{name}` cannot be {_shown(arguments[0])}",
+                "Use f32, i32, u32, f16, u8, bool, a vector or a matrix. For records, pass an "
+                "array for each field.",
             )
         return ArrayParameter(type_named_by(arguments[0]) or arguments[0], origin.rank)
     if origin is tuple:
@@ -292,7 +299,7 @@ def parameter_for(annotation: Any, name: str, found: Callable[[TypeVar, bool], N
     hint = f"Write `{name}: Array[f32]`, `{name}: float`, `{name}: int` or `{name}: Const[int]`."
     if annotation is None:
         raise BadAnnotation(f"`{name}` needs a type annotation", hint)
-    shown = getattr(annotation, "__name__", annotation)
+    shown = _shown(annotation)
     if annotation in (str, Callable, typing.Callable) or origin is Callable:
         hint = f"It can only be known at compile time: write `{name}: Const[{shown}]`."
     raise BadAnnotation(f"a kernel cannot take `{name}` as `{shown}`", hint)

@@ -107,11 +107,13 @@ class Pipelines:
         ):
             if needed > (allowed := self._gpu.limits[limit]):
                 raise DeviceError(
-                    f"`{shader.name}` needs {needed:,} {what}, over this device's {limit} of {allowed:,}"
+                    f"`{shader.name}` needs {needed:,} {what}, over this device's {limit} of "
+                    f"{allowed:,}"
                 )
         if shader.uniform_layout.size > UNIFORM_BYTES:
             raise DeviceError(
-                f"`{shader.name}` takes {len(shader.uniforms):,} scalars and sizes, over the limit of "
+                f"`{shader.name}` takes {len(shader.uniforms):,} scalars and sizes, over the "
+                "limit of "
                 f"{UNIFORM_BYTES // 4:,}; pass them in an array"
             )
         if shader.uses_subgroups and not {"subgroup", "subgroups"} & set(self._gpu.features):

@@ -7,6 +7,8 @@ import math
 import operator
 from typing import Any
 
+import numpy as np
+
 Shape = tuple[int, ...]
 
 
@@ -72,7 +74,7 @@ def indexed(shape: Shape, strides: Shape, index: Any) -> tuple[Shape, Shape, int
             axes.append((len(picked), picked.step * stride))
             offset += picked.start * stride if picked else 0
             continue
-        if isinstance(part, bool) or not hasattr(part, "__index__") or getattr(part, "ndim", 0):
+        if isinstance(part, bool) or not hasattr(part, "__index__") or np.ndim(part):
             raise TypeError(
                 "a DeviceArray takes ints, slices, None and ...; use ops.index_select to gather"
             )

@@ -1,4 +1,4 @@
-"""Host arrays: NumPy's, torch's, and anything that converts to one. torch is never imported here."""
+"""Host arrays: NumPy's, torch's, and anything that converts to one. torch is never imported."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ def needs_grad(value: Any) -> bool:
 
 
 def host_array(value: Any) -> np.ndarray | None:
-    """`value` as a NumPy array, over the same memory if that is on the host; None if it is no array."""
+    """`value` as a NumPy array, in place if it is on the host; None if it is no array."""
     if isinstance(value, np.ma.MaskedArray):
         raise TypeError("a masked array would lose its mask; pass `x.filled(value)`")
     if isinstance(value, np.ndarray):
         return np.asarray(value)
     if is_tensor(value):
         try:
-            return value.numpy(force=True)  # type: ignore[no-any-return]
+            return value.numpy(force=True)
         except TypeError as error:
             raise TypeError(f"this {value.dtype} tensor has no NumPy form: {error}") from None
     if any(hasattr(value, name) for name in ("__array__", "__array_interface__")) or isinstance(

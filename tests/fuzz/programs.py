@@ -100,36 +100,47 @@ class Generator:
     def templates(self, kind, scope):
         """I, F, B, W, P and V, with any digit after them, stand for operands of each kind."""
         shift, power = self.random.randrange(32), self.pick(0.5, 2.0, 4.0, -2.0)
-        divisor, order = self.pick(2, 3, 4, 7, 8, -2, -3, -4), self.pick("<", "<=", ">", ">=", "==", "!=")
+        divisor, order = (
+            self.pick(2, 3, 4, 7, 8, -2, -3, -4),
+            self.pick("<", "<=", ">", ">=", "==", "!="),
+        )
         options = {
             "int": f"""
                 I1 + I2; I1 - I2; I1 - I2; I1 * I2 % 101; -I1; ~int(I1); abs(I1); I1 // {divisor}
                 I1 % {divisor}; I1 // (I2 or 5); I1 % (I2 or -5); divmod(I1, I2 or 3)[{shift % 2}]
                 min(I1, I2); max(I1, I2, I3); I1 & I2; I1 | I2; I1 ^ I2; I1 >> {shift % 5}
-                I1 << (I2 & 3); (I1 % 9 - 4) ** (I2 % 4); (I1 % 20) ** 2; I1 and I2; I1 or I2; B1 + I1
+                I1 << (I2 & 3); (I1 % 9 - 4) ** (I2 % 4); (I1 % 20) ** 2; I1 and I2
+                I1 or I2; B1 + I1
                 int(F1); round(F1); math.floor(F1); math.ceil(F1); int(W1 % 1000); P1[0]; V1.y
                 V1[I1 % 4 - 2]; (I1, I2, I3)[I4 % 6 - 3]; sum(k * I1 for k in (1, -2, 3))
                 int(clamp(I1, -5, I2 % 9)); len(range(I1 % 9, I2 % 9, I3 % 5 - 2 or 1))
                 (lambda u, w=I1: u - w)(I2)""",
             "float": f"""
-                F1 + F2; F1 - F2; F1 * {power}; F1 + I1; I1 % 8 * F1; -F1; abs(F1); F1 / {power}; I1 / 4
-                F1 // {power}; F1 % {power}; min(F1, F2); max(F1, I1); float(I1); P1[-1]; F1 or F2""",
+                F1 + F2; F1 - F2; F1 * {power}; F1 + I1; I1 % 8 * F1; -F1; abs(F1)
+                F1 / {power}; I1 / 4
+                F1 // {power}; F1 % {power}; min(F1, F2); max(F1, I1); float(I1); P1[-1]
+                F1 or F2""",
             "bool": f"""
                 I1 {order} I2; I1 {order} I2; F1 {order} F2; I1 {order} F1; I1 <= I2 {order} I3
-                I1 < I2 < I3 != I4; bool(W1 {order} W2); not B1; not I1; B1 and B2; B1 or B2; B1 ^ B2
+                I1 < I2 < I3 != I4; bool(W1 {order} W2); not B1; not I1; B1 and B2
+                B1 or B2; B1 ^ B2
                 B1 & B2; B1 == B2; B1 and B2 or B3; I1 in (I2, 3, -1); I1 not in range(-3, 9, 2)
                 P1 == P2; V1 != V2; any(I1 > k for k in (I2, 3)); all([B1, B2]); bool(I1 and F1)""",
             "word": f"""
-                W1 + W2; W1 - W2; W1 * W2; W1 * 0x9E3779B9; W1 ^ W2; W1 & W2 | W3; ~W1; W1 >> {shift}
-                W1 << {shift}; W1 << (W2 & 31); W1 // (W2 | 1); W1 % (W2 | 1); u32(abs(I1)); min(W1, W2)
+                W1 + W2; W1 - W2; W1 * W2; W1 * 0x9E3779B9; W1 ^ W2; W1 & W2 | W3; ~W1
+                W1 >> {shift}
+                W1 << {shift}; W1 << (W2 & 31); W1 // (W2 | 1); W1 % (W2 | 1)
+                u32(abs(I1)); min(W1, W2)
                 bitcast(int(I1), u32)""",
             "pair": "(I1, F1); (P1[0], F1); (F1, I1)[::-1]; (I1, *P1[1:])",
             "vector": f"""
-                vec2i(I1, I2); vec2i(I1); V1 + V2; V1 - int(I1); V1.yx; V1 // {divisor}; V1 % {divisor}
+                vec2i(I1, I2); vec2i(I1); V1 + V2; V1 - int(I1); V1.yx; V1 // {divisor}
+                V1 % {divisor}
                 abs(V1); -V1""",
         }[kind]
         if scope.on_device and kind == "int":
-            options += f"; bump(out_ints, row); bump(out_ints, row); ints[row, I1 % {2 * COLUMNS} - {COLUMNS}]"
+            options += "; bump(out_ints, row)" * 2
+            options += f"; ints[row, I1 % {2 * COLUMNS} - {COLUMNS}]"
             options += "; out_ints[row, -1]; row"
         letter = kind[0].upper()
         options += f"; {letter}1 if B5 else {letter}2"
@@ -141,7 +152,9 @@ class Generator:
         callable = [each for each in self.helpers if each[2] == kind]
         if callable and self.chance(0.2):
             name, parameters, _ = self.pick(*callable)
-            return ast.Call(node(name), [self.expression(x, scope, depth - 1) for x in parameters], [])
+            return ast.Call(
+                node(name), [self.expression(x, scope, depth - 1) for x in parameters], []
+            )
         return self.filled(self.pick(*self.templates(kind, scope)), scope, depth - 1)
 
     def filled(self, template, scope, depth=2, **given):
@@ -184,7 +197,9 @@ class Generator:
     def statement(self, scope, depth):
         options = [self.assignment] * 4
         if depth:
-            options += [lambda scope, make=make: make(scope, depth - 1) for make in (self.branch, self.loop)] * 2
+            options += [
+                lambda scope, make=make: make(scope, depth - 1) for make in (self.branch, self.loop)
+            ] * 2
         if scope.in_loop or scope.returns or scope.on_device:
             options += [self.jump] * (1 + scope.in_loop)
         if scope.on_device:
@@ -197,12 +212,21 @@ class Generator:
         if not jumps:
             return [ast.If(self.filled("I1 % 7 == 3", scope), [ast.Continue()], [])]
         before = self.assignment(scope.nested()) if self.chance(0.3) else []
-        return [ast.If(self.expression("bool", scope), [*before, self.filled(self.pick(*jumps), scope, 1)], [])]
+        return [
+            ast.If(
+                self.expression("bool", scope),
+                [*before, self.filled(self.pick(*jumps), scope, 1)],
+                [],
+            )
+        ]
 
     def branch(self, scope, depth):
         test = self.expression(self.pick("bool", "bool", "int"), scope)
         arms = [scope.nested(), scope.nested()]
-        bodies = [self.block(arms[0], depth), self.block(arms[1], depth) if self.chance(0.6) else []]
+        bodies = [
+            self.block(arms[0], depth),
+            self.block(arms[1], depth) if self.chance(0.6) else [],
+        ]
         if self.chance(0.4):
             name, kind = self.name(), self.pick(*KINDS)
             for arm, body in zip(arms, bodies, strict=True):
@@ -217,7 +241,9 @@ class Generator:
             scope.names[name] = inner.names[name] = "int"
             inner.frozen |= {name}
             before = [node("A = 0", A=name)]
-            loop = self.filled(self.pick("while A < 3: A += 1", "while A < 4 and B1: A += 1"), inner, 1, A=name)
+            loop = self.filled(
+                self.pick("while A < 3: A += 1", "while A < 4 and B1: A += 1"), inner, 1, A=name
+            )
         else:
             head = self.pick(
                 "A in range(I1 % 5)",
@@ -251,7 +277,9 @@ class Generator:
 
     def closure(self, scope):
         """A nested function, called after the names that it captures may have changed."""
-        name, parameters, kind, definition = self.function(scope.nested(frozen=frozenset(scope.names)), 0)
+        name, parameters, kind, definition = self.function(
+            scope.nested(frozen=frozenset(scope.names)), 0
+        )
         between, result = self.assignment(scope), self.name()
         call = ast.Call(node(name), [self.expression(each, scope, 1) for each in parameters], [])
         scope.names[result] = kind
@@ -262,7 +290,10 @@ class Generator:
         parameters = {self.name(): self.pick(*KINDS) for _ in range(self.random.randint(1, 3))}
         scope = around.nested(returns=kind, in_loop=False)
         scope.names |= parameters
-        annotated = [f"{x}: {y}" if y in ("int", "float") and self.chance(0.4) else x for x, y in parameters.items()]
+        annotated = [
+            f"{x}: {y}" if y in ("int", "float") and self.chance(0.4) else x
+            for x, y in parameters.items()
+        ]
         definition = node(f"def {name}({', '.join(annotated)}): pass")
         definition.body = [*self.block(scope, depth), ast.Return(self.expression(kind, scope))]
         return name, list(parameters.values()), kind, definition
@@ -284,7 +315,9 @@ class Generator:
         for position, (name, kind) in enumerate(scope.names.items()):
             shown = {"pair": "A[0] + A[1]", "vector": "A.x - 2 * A.y"}.get(kind, "A")
             array = {"float": "floats", "pair": "floats", "word": "words"}.get(kind, "ints")
-            loop.body.append(node(f"out_{array}[row, {position % (OUTPUTS - 1)}] += {shown}", A=name))
+            loop.body.append(
+                node(f"out_{array}[row, {position % (OUTPUTS - 1)}] += {shown}", A=name)
+            )
         kernel.body.append(loop)
         return ast.Module([*body, kernel], [])
 

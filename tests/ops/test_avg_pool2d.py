@@ -17,7 +17,14 @@ def axes(draw):
     return draw(st.sampled_from([5, 6, 7, 8, 12, 16, 17])), size, draw(st.integers(1, 6)), pad
 
 
-@given(axes(), axes(), st.sampled_from([(2,), (2, 3)]), st.booleans(), st.booleans(), st.sampled_from([None, None, 3, -2]))
+@given(
+    axes(),
+    axes(),
+    st.sampled_from([(2,), (2, 3)]),
+    st.booleans(),
+    st.booleans(),
+    st.sampled_from([None, None, 3, -2]),
+)
 def test_against_torch(down, across, batch, ceil_mode, with_padding, divisor):
     sizes, *window = zip(down, across, strict=True)
     x, options = noise(*batch, *sizes), (*window, ceil_mode, with_padding, divisor)
@@ -70,7 +77,11 @@ def test_a_nan_only_spoils_its_own_windows():
 def test_an_empty_batch_and_views():
     assert ops.avg_pool2d(noise(0, 3, 8, 8), 2).shape == (0, 3, 4, 4)
     x = noise(3, 8, 8, 5)
-    for view in (lambda a: a.transpose(0, 3, 1, 2), lambda a: a[1:], lambda a: a.reshape(-1)[1:65].reshape(1, 8, 8)):
+    for view in (
+        lambda a: a.transpose(0, 3, 1, 2),
+        lambda a: a[1:],
+        lambda a: a.reshape(-1)[1:65].reshape(1, 8, 8),
+    ):
         assert_close(ops.avg_pool2d(view(asarray(x)), 2), F.avg_pool2d(exact(view(x)), 2), 1e-6)
 
 

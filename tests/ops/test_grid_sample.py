@@ -99,15 +99,25 @@ def test_nearest_rounds_ties_to_even():
     assert result.ravel().tolist() == [1, 1, 3, 3, 0]
 
 
-@pytest.mark.parametrize(("x", "grid"), [((0, 2, 3, 3), (0, 4, 4, 2)), ((2, 0, 3, 3), (2, 4, 4, 2)), ((2, 2, 3, 3), (2, 0, 4, 2))])
+@pytest.mark.parametrize(
+    ("x", "grid"),
+    [((0, 2, 3, 3), (0, 4, 4, 2)), ((2, 0, 3, 3), (2, 4, 4, 2)), ((2, 2, 3, 3), (2, 0, 4, 2))],
+)
 def test_empty(x, grid):
     assert ops.grid_sample(noise(*x), noise(*grid)).shape == (*x[:2], *grid[1:3])
 
 
 def test_views_on_the_device():
     x, grid = noise(2, 6, 7, 3), noise(1, 2, 5, 4, seed=1)
-    result = ops.grid_sample(asarray(x).transpose(0, 3, 1, 2), asarray(grid).transpose(0, 2, 3, 1).broadcast_to((2, 5, 4, 2)))
-    expected = F.grid_sample(exact(x).permute(0, 3, 1, 2), exact(grid).permute(0, 2, 3, 1).expand(2, -1, -1, -1), align_corners=False)
+    result = ops.grid_sample(
+        asarray(x).transpose(0, 3, 1, 2),
+        asarray(grid).transpose(0, 2, 3, 1).broadcast_to((2, 5, 4, 2)),
+    )
+    expected = F.grid_sample(
+        exact(x).permute(0, 3, 1, 2),
+        exact(grid).permute(0, 2, 3, 1).expand(2, -1, -1, -1),
+        align_corners=False,
+    )
     assert_close(result, expected, 1e-5)
 
 

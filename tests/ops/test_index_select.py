@@ -11,7 +11,12 @@ from ..support import ramp
 from .reference import assert_close, exact, noise
 
 
-@given(array_shapes(max_dims=5, max_side=6), st.data(), st.sampled_from([np.int32, np.int64]), st.booleans())
+@given(
+    array_shapes(max_dims=5, max_side=6),
+    st.data(),
+    st.sampled_from([np.int32, np.int64]),
+    st.booleans(),
+)
 def test_against_torch(shape, data, dtype, on_device):
     dim = data.draw(st.integers(-len(shape), len(shape) - 1))
     index = np.array(data.draw(st.lists(st.integers(0, shape[dim] - 1), max_size=9)), dtype)
@@ -40,7 +45,9 @@ def test_each_kernel_moves_bits_and_stays_in_range(kernel, shape, dim, count):
     np.testing.assert_array_equal(result.view(np.uint32), bits.take(index, dim))
 
 
-@pytest.mark.parametrize(("shape", "dim", "count"), [*(each[1:] for each in KERNELS), ((0, 5), 1, 3)])
+@pytest.mark.parametrize(
+    ("shape", "dim", "count"), [*(each[1:] for each in KERNELS), ((0, 5), 1, 3)]
+)
 @pytest.mark.parametrize("bad", [-1, 5000, 2**32, -(2**40)])
 def test_a_bad_index_on_the_device_raises_at_the_next_wait(shape, dim, count, bad):
     index = np.zeros(count, np.int64)

@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import mutually_broadcastable_shapes
 from pywgsl import asarray, checked, ops
 
 from ..support import floats
-from .reference import exact, noise, assert_close
+from .reference import assert_close, exact, noise
 
 NAN, INF = np.nan, np.inf
 
@@ -45,7 +45,9 @@ def test_nan_propagates_and_everything_else_is_copied_exactly():
 
 def test_views_on_the_device():
     a, b = noise(9, 12), noise(12, 18, seed=1)
-    assert_close(ops.minimum(asarray(a).T, asarray(b)[::-1, 1::2]), np.minimum(a.T, b[::-1, 1::2]), 0)
+    assert_close(
+        ops.minimum(asarray(a).T, asarray(b)[::-1, 1::2]), np.minimum(a.T, b[::-1, 1::2]), 0
+    )
 
 
 def test_shapes_that_do_not_broadcast():

@@ -20,10 +20,14 @@ def complaints(shaders):
     if not available() and not os.environ.get("CI"):
         pytest.skip("Tint is not installed: run `npm install --prefix tests/tint`")
     result = subprocess.run(
-        ["node", HERE / "check.mjs"], input=json.dumps(shaders), capture_output=True, text=True, timeout=600
+        ["node", HERE / "check.mjs"],
+        input=json.dumps(shaders),
+        capture_output=True,
+        text=True,
+        timeout=600,
     )
     assert result.returncode == 0, result.stderr
-    return json.loads(result.stdout)
+    return json.loads(result.stdout.splitlines()[-1])  # Dawn prints its warnings before that
 
 
 def assert_accepts(*shaders):

@@ -61,7 +61,7 @@ class Builder:
         """An error at the current source, or at the user's call if that is in the library."""
         spans = [span for span in (self.span, *reversed(self.call_sites)) if span]
         shown = [span for span in spans if not is_library(span.code)] or spans
-        return kind(cause, hint, tuple(span.location() for span in shown))  # type: ignore[no-any-return]
+        return kind(cause, hint, tuple(span.location() for span in shown))
 
     def step(self, count: int = 1) -> None:
         self.steps += count

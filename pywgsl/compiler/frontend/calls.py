@@ -11,8 +11,9 @@ from typing import Any
 
 from ...language import numeric
 from ...language.intrinsics import unpack2x16float
+from ...language.operators import TO_U8
 from ...language.primitive import PRIMITIVES
-from ...language.types import F16
+from ...language.types import F16, U8
 from ...language.vectors import type_named_by, vec2f
 from . import gpu_forms, outside, records, unsupported  # noqa: F401  (gpu_forms fills FORMS)
 from .arithmetic import apply, construct
@@ -85,6 +86,8 @@ class Calls(Helpers):
         if target.shape:
             return construct(b, target, args)
         value = convert(b, args[0] if args else 0, target.loaded)
+        if target == U8:
+            return apply(b, TO_U8, value)
         if target == F16:
             packed = self.call(numeric.pack2x16float, [self.call(vec2f, [value, 0.0], {})], {})
             return self.attribute(apply(b, PRIMITIVES[unpack2x16float], packed), "x")

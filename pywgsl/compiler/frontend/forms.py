@@ -41,7 +41,7 @@ def _binary(operator: ast.operator) -> Callable[..., Value]:
     return lambda e, a, b, /: e.binary(operator, a, b)
 
 
-for _operator, _spellings in {
+_OPERATORS: dict[Any, list[Any]] = {
     ast.Add: [np.add],
     ast.Sub: [np.subtract],
     ast.Mult: [np.multiply],
@@ -50,7 +50,8 @@ for _operator, _spellings in {
     ast.Mod: [np.mod],
     ast.Pow: [builtins.pow, np.power],
     ast.MatMult: [np.matmul, np.dot],
-}.items():
+}
+for _operator, _spellings in _OPERATORS.items():
     form(*_spellings)(_binary(_operator()))
 
 form(np.square)(lambda e, x, /: apply(e.b, ops.MULTIPLY, x, x))

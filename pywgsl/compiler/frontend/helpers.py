@@ -1,4 +1,4 @@
-"""Turns calls of Python functions into WGSL functions, one for each way in which they are called."""
+"""Turns calls of Python functions into WGSL functions, one for each way of calling them."""
 
 from __future__ import annotations
 
@@ -202,7 +202,7 @@ class Helpers(Loops):
         self.check_definition(code)
 
     def check_definition(self, code: Code) -> None:
-        """Refuse what changes the meaning of a whole function, even from a branch that is dropped."""
+        """Refuse what changes the meaning of a whole function, even from a dropped branch."""
         for node in (code.node, *own_nodes(code.body)):
             if isinstance(
                 node, ast.Yield | ast.YieldFrom | ast.Global | ast.Nonlocal | ast.AsyncFunctionDef
@@ -334,7 +334,7 @@ class Helpers(Loops):
         found.steps = b.steps - steps
         if len(b.doubts) == doubts:
             self.specialisations[key] = found
-        return found  # type: ignore[no-any-return]
+        return found
 
     def finish(
         self, function: ir.Function, returns: list[tuple[Value, ir.Slot]], own: list[ir.Array]

@@ -137,7 +137,8 @@ class KernelEvaluator(Calls):
 
     def start_workgroup(self, grid: Grid) -> None:
         b, outer = self.b, self.b.span
-        for array, zero, b.span in b.prologue_shared:
+        for array, zero, span in b.prologue_shared:
+            b.span = span
             b.need_workgroup("a `shared` array")
             if zero:
                 zero_shared(b, array)

@@ -3,8 +3,8 @@
 Every assignment binds its name to fresh variables, or to a compile-time value. Where paths meet,
 the name is bound to a `Join`, which costs nothing unless it is read. Reading it finds the
 assignments behind it, gives them one type, and merges their variables. That is safe because only
-one assignment to a name is live at a time. A name that is not assigned on every path is found in the
-same search.
+one assignment to a name is live at a time. A name that is not assigned on every path is found in
+the same search.
 """
 
 from __future__ import annotations
@@ -65,9 +65,13 @@ def bind(b: Builder, name: str, value: Value, named: bool = True) -> Binding:
 
 def read(b: Builder, name: str, binding: Binding | None) -> Value:
     if binding is None:
-        raise b.error(f"`{name}` is read before it is assigned")
+        raise b.error(
+            f"`{name}` is read before it is assigned", "Give it a value before this point."
+        )
     if binding.value is UNKNOWN:
         doubts = len(b.doubts)
+        if binding.open:  # settling the way in keeps a row of loops from being searched again
+            read(b, name, binding.sources[0])
         sources = _assignments(b, name, binding.sources)
         values = [source.value for source in sources]
         expected = [] if binding.expected is UNKNOWN else [binding.expected]

@@ -49,7 +49,7 @@ class Guards:
             if type(holder) is dict:
                 fetch = f"h{n}.get({name!r}, MISSING)"
             tests.append(f"{fetch} is v{n}")
-        return eval(f"lambda: {' and '.join(tests)} or equal()", scope)  # type: ignore[no-any-return]
+        return eval(f"lambda: {' and '.join(tests)} or equal()", scope)
 
 
 def _fetch(holder: Any, name: str, default: Any = MISSING) -> Any:
@@ -87,13 +87,15 @@ def admit(b: Builder, value: Any, name: str) -> Value:
         return value
     if isinstance(value, list | dict | set | bytearray):
         raise b.error(
-            f"`{name}` is a {type(value).__name__}, which could change after the kernel is compiled",
+            f"`{name}` is a {type(value).__name__}, which could change after the kernel is "
+            "compiled",
             "Make it a tuple, or pass the data as an array parameter.",
         )
     if hasattr(type(value), "__array__") and hasattr(value, "shape") and not np.isscalar(value):
         raise b.error(
             f"the array `{name}` is not a parameter of the kernel",
-            f"Pass it in, as in `{name}: Array[f32]`, or make it a tuple if it is a small constant.",
+            f"Pass it in, as in `{name}: Array[f32]`, or make it a tuple if it is a small "
+            "constant.",
         )
     if isinstance(value, MethodType):
         return Method(value.__func__, admit(b, value.__self__, name))
@@ -102,9 +104,11 @@ def admit(b: Builder, value: Any, name: str) -> Value:
         if field_names(type(value)) is not None:
             check_class(b, type(value))
         return with_parts(value, [admit(b, part, name) for part in parts.values()])
-    for plain in (bool, enum.Enum, int, float, str):
-        if isinstance(value, plain):
-            return value if plain is enum.Enum else plain(value)  # type: ignore[call-arg]
+    if not isinstance(value, enum.Enum | bool):
+        plain: Any
+        for plain in (int, float, str):
+            if isinstance(value, plain):
+                return plain(value)
     return value
 
 

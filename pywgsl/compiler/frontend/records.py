@@ -18,7 +18,7 @@ from .values import Value, assemble, field_names, parts_of
 def build(b: Builder, cls: type, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
     check_class(b, cls, constructing=True)
     fields = field_names(cls) or ()
-    maker = cls.__new__ if issubclass(cls, tuple) else cls.__init__  # type: ignore[misc]
+    maker = cls.__new__ if issubclass(cls, tuple) else cls.__init__
     generated = getattr(getattr(maker, "__code__", None), "co_filename", "").startswith("<string>")
     signature = inspect.signature(cls)
     if not generated or (

@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import dataclasses
 import enum
-import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from types import FunctionType, MethodType, ModuleType
@@ -149,7 +148,7 @@ def type_of(value: Value) -> Type | None:
     """The type of a number, vector or matrix; None for any other value."""
     cls = type(value)
     if cls is ir.Var or cls is Hole or isinstance(value, Composite):
-        return value.type  # type: ignore[no-any-return]
+        return value.type
     known = _LITERALS.get(cls) or _TYPED.get(cls)
     if known is None and isinstance(value, enum.Enum) and isinstance(value, int | float):
         return I32 if isinstance(value, int) else F32
@@ -160,8 +159,7 @@ def is_literal(value: Value) -> bool:
     return isinstance(value, int | float)
 
 
-@functools.lru_cache(maxsize=256)
-def field_names(cls: type) -> tuple[str, ...] | None:
+def field_names(cls: Any) -> tuple[str, ...] | None:
     """The fields of a named tuple or frozen dataclass; None for any other class."""
     if issubclass(cls, tuple):
         return getattr(cls, "_fields", None)

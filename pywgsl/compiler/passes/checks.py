@@ -76,6 +76,8 @@ def _checks(statement: ir.Stmt) -> Iterator[Check]:
                     "shift count {} is outside 0 to 31",
                     count,
                 )
+        if primitive is ops.TO_U8:
+            yield faults.outside_u8, args, OverflowError, "{} does not fit in a u8", args
         if primitive is ops.INTEGER_POWER:
             yield faults.is_negative, args[1:], ValueError, "{} ** {} has a negative exponent", args
         if primitive in _OVERFLOWS and expr.type == I32:

@@ -7,7 +7,7 @@ A branch that only picks a value becomes `&&`, `||` or `select`.
 from __future__ import annotations
 
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...language import intrinsics
 from ...language import operators as ops
@@ -50,7 +50,7 @@ def negation(test: ir.Expr) -> ir.Expr:
 
 
 def rebuild_expressions(function: ir.Function, effects: Effects) -> None:
-    writes = assignments(function.body)
+    writes: Counter[Any] = assignments(function.body)
     reads = Counter(expr for expr in ir.expressions(function.body) if isinstance(expr, ir.Var))
     versions: Counter[object] = Counter()
 
@@ -99,7 +99,7 @@ def rebuild_expressions(function: ir.Function, effects: Effects) -> None:
                     keys = [_MEMORY if effects.reads(node) else node for node in nodes]
                     stamps = [
                         (key, versions[key]) for key in keys if key is _MEMORY or writes[key] > 1
-                    ]  # type: ignore[index]
+                    ]
                     movable[statement.var] = _Movable(statement, stamps)
         block[:] = [
             each for kept in block if kept not in moved for each in (*defaults.get(kept, ()), kept)
@@ -134,7 +134,7 @@ def _as_assignment(branch: ir.If, effects: Effects) -> ir.Assign | None:
         value = ir.Op(SELECT, [if_false, if_true, test], then.var.type)
     else:
         return None
-    return ir.Assign(then.var, value).at(branch.span)  # type: ignore[no-any-return]
+    return ir.Assign(then.var, value).at(branch.span)
 
 
 def _take_default(branch: ir.If) -> ir.Block:

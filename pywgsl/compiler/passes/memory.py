@@ -16,7 +16,7 @@ def accesses(blocks: Sequence[ir.Block]) -> Iterator[Any]:
     """Every statement and expression that names an array."""
     for block in blocks:
         for statement in ir.statements(block):
-            for node in (statement, *ir.subexpressions(statement.args)):
+            for node in ir.nodes(statement):
                 if getattr(node, "array", None):
                     yield node
 
@@ -83,7 +83,7 @@ def _reinterpreted(expr: ir.Expr) -> ir.Expr:
 def clamp_indices(block: ir.Block) -> None:
     """Keep run-time indices into fixed-size things in range: on OpenGL a stray one can crash."""
     for statement in ir.statements(block):
-        for node in (statement, *ir.subexpressions(statement.args)):
+        for node in ir.nodes(statement):
             array, kind = getattr(node, "array", None), getattr(node, "kind", "")
             if array and node.args and array.memory.length:
                 position, length = 0, array.memory.length

@@ -49,7 +49,9 @@ class Reporting:
         self._fault = _array("fault", "local", U32, 3)
         site, *values = (ir.Load(self._fault, ir.integer(k)) for k in range(3))
         noted = ir.Op(ops.NOT_EQUAL, [ir.Load(self._fault, ir.integer(0)), _ZERO], BOOL)
-        self._flush = ir.Function("report_fault", [], [ir.If(noted, [self._write(site, values)], [])])
+        self._flush = ir.Function(
+            "report_fault", [], [ir.If(noted, [self._write(site, values)], [])]
+        )
 
     def rewrite(self, body: ir.Block, helpers: Sequence[ir.Function]) -> None:
         """`helpers` come callees first. One that raises sets a flag, and its callers return."""

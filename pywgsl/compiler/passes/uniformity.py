@@ -94,7 +94,9 @@ class _Analysis:
         if isinstance(expr, ir.Call) and not expr.function.wgsl:
             key = expr.function, bool(state.control), tuple(map(bool, args))
             if key not in self.results:
-                given = {var: x for var, x in zip(expr.function.params, args, strict=True) if x}
+                given: Variables = {
+                    var: x for var, x in zip(expr.function.params, args, strict=True) if x
+                }
                 self.results[key] = self.body(expr.function.body, given, state.control)
             return self.results[key] or state.control
         own = state.variables.get(expr)
@@ -192,7 +194,8 @@ class _Analysis:
         )
         return CompileError(
             f"not every thread may reach this `{name}`: {condition} depends on {why.source}",
-            "Move it out of the branch or loop, and guard the work around it instead. If all threads "
+            "Move it out of the branch or loop, and guard the work around it instead. If all "
+            "threads "
             "do agree on the value, pass that through `workgroup_uniform(...)`.",
             tuple(span.location() for span in spans if span not in inner),
         )

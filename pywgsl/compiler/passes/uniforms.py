@@ -12,7 +12,7 @@ from .. import ir
 def find_uniforms(
     main: ir.Function, loop: ir.Parallel, helpers: Sequence[ir.Function]
 ) -> list[ir.Var]:
-    blocks = [[loop], *(helper.body for helper in helpers)]
+    blocks: list[ir.Block] = [[loop], *(helper.body for helper in helpers)]
     read = {expr for block in blocks for expr in ir.expressions(block)}
     prologue = main.body[:-1]
     assigned = (each.var for each in ir.statements(prologue) if isinstance(each, ir.Assign))

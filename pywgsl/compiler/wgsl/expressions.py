@@ -22,7 +22,7 @@ _BARE: dict[str, tuple[set[str], set[str]]] = {
     **dict.fromkeys(_PRODUCTS, (_PRODUCTS, set())),
     **dict.fromkeys(_SUMS, (_ARITHMETIC, _PRODUCTS)),
     **dict.fromkeys(_RELATIONS, (_ARITHMETIC, _ARITHMETIC)),
-    **{symbol: (_RELATIONS | {symbol},) * 2 for symbol in ("&&", "||")},  # type: ignore[dict-item]
+    **{symbol: (_RELATIONS | {symbol},) * 2 for symbol in ("&&", "||")},
     **{symbol: ({symbol}, set()) for symbol in "&|^"},
     **dict.fromkeys(("<<", ">>"), (set(), set())),
 }
@@ -122,7 +122,8 @@ class ExpressionWriter:
             return f"atomicLoad(&{element})" if expr.array.memory.atomic else element
         if isinstance(expr, ir.Atomic):
             name = ATOMICS.get(expr.kind) or f"atomic{expr.kind.title()}"
-            return f"{name}({self.listed(expr.args[1:], '&' + self.element(expr.array, expr.args[0]))})"
+            pointer = "&" + self.element(expr.array, expr.args[0])
+            return f"{name}({self.listed(expr.args[1:], pointer)})"
         if isinstance(expr, ir.Barrier):
             assert expr.array
             return f"workgroupUniformLoad(&{self.element(expr.array, ir.integer(0))})"
@@ -148,11 +149,13 @@ class ExpressionWriter:
         if expr.kind == "member":
             whole = args[0].type
             is_field = isinstance(whole, ir.Struct) and expr.detail.isdigit()
-            return f"{self.postfixed(args[0])}.{self.names[whole, int(expr.detail)] if is_field else expr.detail}"
+            member = self.names[whole, int(expr.detail)] if is_field else expr.detail
+            return f"{self.postfixed(args[0])}.{member}"
         if expr.kind == "component":
             return f"{self.postfixed(args[0])}[{self.text(args[1])}]"
         if expr.kind == "pick":
-            return f"array<{expr.type}, {len(args) - 1}>({self.listed(args[1:])})[{self.text(args[0])}]"
+            items = f"array<{expr.type}, {len(args) - 1}>({self.listed(args[1:])})"
+            return f"{items}[{self.text(args[0])}]"
         if expr.kind == "bitcast":
             source = args[0]
             # An unsuffixed literal has no bits yet.

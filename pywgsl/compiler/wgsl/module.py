@@ -108,7 +108,8 @@ class _Writer:
         module, names = self.module, self.names
         namer = Namer(self.builtins)
         names[module.main] = namer.claim(module.main.name, ascii=True)
-        for each in (*module.memories, *module.helpers):
+        declared: list[ir.Memory | ir.Function] = [*module.memories, *module.helpers]
+        for each in declared:
             if each not in self.in_function:
                 names[each] = namer.claim(each.name)
         names["params"], names["Params"] = namer.claim("params"), namer.claim("Params")
@@ -207,7 +208,8 @@ class _Writer:
         for param in params:
             if names[param] != param.name:
                 raise CompileError(
-                    f"`{param.name}` cannot name a parameter of the WGSL function `{function.name}`",
+                    f"`{param.name}` cannot name a parameter of the WGSL function "
+                    f"`{function.name}`",
                     f"WGSL reserves it. Call it `{spelling(param.name)}_value`, say.",
                     (function.span.location(),) if function.span else (),
                 )

@@ -1,4 +1,4 @@
-"""Writes a function's statements, and declares each variable in the smallest block that needs it."""
+"""Writes a function's statements, declaring each variable in the smallest block that needs it."""
 
 from __future__ import annotations
 
@@ -32,8 +32,8 @@ def declarations(body: ir.Block, wanted: Container[Any]) -> dict[ir.Stmt, list[A
     def visit(block: ir.Block, around: list[tuple[int, ir.Stmt]]) -> None:
         for statement in block:
             path = [*around, (id(block), statement)]
-            nodes = [statement, *ir.subexpressions(statement.args)]
-            arrays = [node.array.memory for node in nodes if getattr(node, "array", None)]  # type: ignore[attr-defined]
+            nodes = ir.nodes(statement)
+            arrays = [node.array.memory for node in nodes if getattr(node, "array", None)]
             for each in (*nodes, *arrays, getattr(statement, "var", None)):
                 if each in wanted:
                     first, depth = paths.setdefault(each, path), 1

@@ -1,0 +1,55 @@
+// pool_windows, from kernels.py
+// For any window: a thread adds up one.
+// With with_padding=False
+struct Params {
+    down_size: i32,
+    down_stride: i32,
+    down_pad: i32,
+    across_size: i32,
+    across_stride: i32,
+    across_pad: i32,
+    divisor: f32,
+    height: i32,
+    width: i32,
+    out_shape1: i32,
+    out_shape2: i32,
+    thread_count: i32,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read> input: array<f32>;
+@group(0) @binding(2) var<storage, read_write> out: array<f32>;
+
+struct SpanResult { item_0: i32, item_1: i32 }
+
+// Where the window starts and stops, counting at most `margin` of the padding.
+fn span(
+    self_size: i32,
+    self_stride: i32,
+    self_pad: i32,
+    position: i32,
+    length: i32,
+    margin: i32,
+) -> SpanResult {
+    let start = position * self_stride - self_pad;
+    return SpanResult(max(start, -margin), min(start + self_size, length + margin));
+}
+
+@compute @workgroup_size(256)
+fn pool_windows(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let thread = i32(id.y * groups.x * 256u + id.x);
+    if thread >= params.thread_count { return; }
+    let x = thread % params.out_shape2;
+    let rest = thread / params.out_shape2;
+    let y = rest % params.out_shape1;
+    let plane = rest / params.out_shape1;
+    var total = 0.0;
+    let span_result = span(params.down_size, params.down_stride, params.down_pad, y, params.height, 0);
+    for (var row = span_result.item_0; row < span_result.item_1; row++) {
+        let span_result_1 = span(params.across_size, params.across_stride, params.across_pad, x, params.width, 0);
+        for (var column = span_result_1.item_0; column < span_result_1.item_1; column++) {
+            total += input[(plane * params.height + row) * params.width + column];
+        }
+    }
+    out[(plane * params.out_shape1 + y) * params.out_shape2 + x] = total / params.divisor;
+}

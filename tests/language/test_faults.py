@@ -1,0 +1,148 @@
+"""`raise` and `assert`, and the faults that `checked()` finds."""
+
+import numpy as np
+import pytest
+
+from pywgsl import (
+    Array,
+    Array2D,
+    asarray,
+    checked,
+    f32,
+    i32,
+    kernel,
+    local,
+    record,
+    shared,
+    synchronize,
+    threads,
+    u8,
+    u32,
+    workgroups,
+)
+
+from .. import tint
+from ..support import floats, ints
+
+LEAST, MOST = -(2**31), 2**31 - 1
+
+
+def count_steps(step):
+    rounds = 0
+    for _ in range(0, 5, step):
+        rounds += 1
+    return rounds
+
+
+def positive(a):
+    assert a > 0, f"{a} is not positive"
+    return a
+
+
+FAULTS = [
+    (lambda a, b: a + b, (MOST - 1, 1), (MOST, 1), OverflowError),
+    (lambda a, b: a - b, (-1, MOST), (-2, MOST), OverflowError),
+    (lambda a, b: a * b, (-(2**16), 2**15), (2**16, 2**15), OverflowError),
+    (lambda a, b: -a, (MOST, 0), (LEAST, 0), OverflowError),
+    (lambda a, b: abs(a), (-MOST, 0), (LEAST, 0), OverflowError),
+    (lambda a, b: a // b, (LEAST, 1), (LEAST, -1), OverflowError),
+    (lambda a, b: a // b, (5, -2), (5, 0), ZeroDivisionError),
+    (lambda a, b: a % b, (LEAST, -1), (5, 0), ZeroDivisionError),
+    (lambda a, b: a << b, (-1, 31), (1, 31), OverflowError),
+    (lambda a, b: a >> b, (5, 31), (5, 32), ValueError),
+    (lambda a, b: a >> b, (5, 0), (5, -1), ValueError),
+    (lambda a, b: a**b, (-2, 31), (2, 31), OverflowError),
+    (lambda a, b: a**b, (2, 0), (2, -1), ValueError),
+    (lambda a, b: int(u32(a)), (0, 0), (-1, 0), OverflowError),
+    (lambda a, b: int(a * 1e6), (2, 0), (3000, 0), OverflowError),
+    (lambda a, b: int(u8(a)), (255, 0), (256, 0), OverflowError),
+    (lambda a, b: (4, 5, 6)[a], (-3, 0), (-4, 0), IndexError),
+    (lambda a, b: count_steps(a), (2, 0), (0, 0), ValueError),
+    (lambda a, b: positive(a), (2, 0), (0, 0), AssertionError),
+]
+
+
+@pytest.mark.parametrize(("function", "fine", "faulty", "error"), FAULTS)
+def test_faults_raise_only_under_checked(function, fine, faulty, error):
+    @kernel
+    def run(x: Array[i32]):
+        for _ in threads(1):
+            x[0] = function(x[0], x[1])
+
+    with checked():
+        run(x := ints(*fine))
+        assert x[0] == function(*fine)
+        with pytest.raises(error):
+            run(ints(*faulty))
+    with record() as recording:
+        run(ints(*faulty))
+    assert "report" not in recording.launches[0].wgsl
+
+
+def test_each_axis_is_checked_and_the_line_is_shown():
+    @kernel
+    def shift(x: Array2D[f32], out: Array[f32]):
+        for i in threads(len(out)):
+            out[i] = x[0, i + 1]
+
+    out = floats(7, 7, 7)
+    with (
+        checked(),
+        pytest.raises(
+            IndexError, match="index 3 is out of range for axis 1 of `x`, of length 3"
+        ) as caught,
+    ):
+        shift(np.zeros((2, 3), f32), out)
+    assert "out[i] = x[0, i + 1]" in caught.value.__notes__[0]
+    assert out.tolist() == [7, 7, 7]
+
+
+def test_a_stray_index_harms_no_other_array():
+    @kernel
+    def stray(x: Array[i32], far: int):
+        scratch = shared(i32, 8)
+        for _ in workgroups(1, size=8):
+            own = local(i32, 4)
+            scratch[far] = own[far] = x[far] = 1
+            x[0] = scratch[x[1]] + own[x[1]] + (1, 2, 3)[far]
+
+    before, x, after = (asarray(np.zeros(64, i32)) for _ in range(3))
+    for far in (64, 100_000_000, -100_000_000):
+        stray(x, far)
+    assert not before.numpy().any() and not after.numpy().any()
+
+
+def root(value):
+    if value < 0:
+        raise ValueError(f"{value:.1f} is {{negative}}\n")
+    return value**0.5
+
+
+@kernel
+def roots(x: Array[f32]):
+    for i in threads(len(x)):
+        x[i] = 1 + root(x[i])
+
+
+def test_raise_stops_its_thread_and_surfaces_once_at_the_next_wait():
+    x = asarray(floats(4, -2.5, 16))
+    roots(x)
+    with pytest.raises(ValueError, match=r"^-2\.5 is \{negative\}\n"):
+        synchronize()
+    assert x.numpy().tolist() == [3, -2.5, 5]
+
+
+def test_tint_accepts_raise():
+    tint.assert_accepts(roots.wgsl)
+
+
+def test_the_prologue_raises_before_the_launch():
+    @kernel
+    def add(x: Array2D[f32], y: Array2D[f32]):
+        assert x.shape == y.shape, f"{x.shape} against {y.shape}"
+        for point in threads(x.shape):
+            x[point] += y[point]
+
+    with record() as recording, pytest.raises(AssertionError, match=r"\(2, 3\) against \(3, 2\)"):
+        add(np.zeros((2, 3), f32), np.zeros((3, 2), f32))
+    assert not recording.launches

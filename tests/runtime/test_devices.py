@@ -1,0 +1,91 @@
+"""Choosing a device, and the uses of one that could abort or hang the process."""
+
+import os
+
+import pytest
+
+import pywgsl
+from pywgsl import DeviceError, current_device, use_device
+
+from ..support import floats, python, run_script
+from .test_calls import saxpy
+
+KERNEL = """
+    @kernel
+    def bump(x: Array[i32]):
+        for i in threads(len(x)):
+            x[i] += 1
+"""
+
+
+def test_choosing_by_backend_name_or_object():
+    device = current_device()
+    for choice in (device.backend, device, device.wgpu):
+        with use_device(choice) as chosen:
+            assert chosen is current_device() is device
+    with use_device(device.name[:4].upper()) as chosen:
+        assert chosen.name[:4] == device.name[:4]
+    with (
+        pytest.raises(DeviceError, match="no device matches 'abacus'; this machine has"),
+        use_device("abacus"),
+    ):
+        pass
+
+
+def test_the_environment_variables():
+    script = "import pywgsl; print(pywgsl.current_device().backend)"
+    backend = current_device().backend
+    result = python("-c", script, PYWGSL_DEVICE=backend, XDG_RUNTIME_DIR="")
+    assert result.stdout == backend + "\n" and "XDG" not in result.stderr
+    assert "no device matches" in python("-c", script, PYWGSL_DEVICE="abacus").stderr
+    fault = "from tests.runtime.test_calls import *; saxpy(floats(1), floats(1, 2))"
+    assert "IndexError" in python("-c", fault, PYWGSL_CHECK="1").stderr
+
+
+def test_a_device_with_the_default_limits_of_browsers():
+    limits = {
+        "max-compute-workgroup-storage-size": 16384,
+        "max-compute-invocations-per-workgroup": 256,
+    }
+    here = pywgsl.asarray(floats(1))
+    with use_device(current_device().wgpu.adapter.request_device_sync(required_limits=limits)):
+        there = pywgsl.asarray(floats(5))
+    saxpy(floats(1), there)
+    assert there.numpy()[0] == 7 and there.device is not here.device
+    with pytest.raises(DeviceError, match=r"`x` is on .* but `y` is on"):
+        saxpy(here, there)
+
+
+def test_threads_dropped_arrays_and_exit_with_work_pending(tmp_path):
+    script = """
+    from concurrent.futures import ThreadPoolExecutor
+
+    def work(seed):
+        x = full(100 + seed, seed)
+        for _ in range(50):
+            bump(x)
+            bump(zeros(1000, i32))
+        bump(host := x.numpy())
+        return int(host[-1]) - seed
+
+    print(set(ThreadPoolExecutor(8).map(work, range(32))))
+    for _ in range(30):
+        bump(zeros(10**5, i32))
+    """
+    assert run_script(tmp_path, KERNEL + script) == "{51}\n"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
+def test_a_forked_child_gets_an_error(tmp_path):
+    script = """
+    import os
+    bump(np.zeros(1, i32))
+    if os.fork() == 0:
+        try:
+            bump(np.zeros(1, i32))
+        except DeviceError as error:
+            print(error, flush=True)
+        os._exit(0)
+    os.wait()
+    """
+    assert "spawn" in run_script(tmp_path, KERNEL + script)
