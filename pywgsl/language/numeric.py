@@ -231,11 +231,13 @@ def nearest_remainder(a: float, b: float) -> float:
 
 @implements("f32 i32 -> f32", np.ldexp, math.ldexp)
 def scale_by_two(x: float, exponent: int) -> float:
-    # Three factors, so that each is a normal f32.
-    exponent = clamp(exponent, -360, 360)
-    third = exponent // 3
-    factor = bitcast((third + 127) << 23, f32)
-    return x * factor * factor * bitcast((exponent - 2 * third + 127) << 23, f32)
+    # On the bits: WGSL's ldexp has a narrower range, and drivers regroup a product of factors.
+    bits = bitcast(x, u32)
+    if bits & INFINITY == 0 or not is_finite(x):
+        return x
+    biased = clamp(int(bits >> 23 & 0xFF) + clamp(exponent, -300, 300), 0, 255)
+    kept = 0x807FFFFF if 0 < biased < 255 else u32(SIGN)
+    return bitcast(bits & kept | u32(biased) << 23, f32)
 
 
 def frexp(x: float) -> tuple[float, int]:
