@@ -1,11 +1,38 @@
-"""Four PyTorch operators, written in pywgsl's public language alone.
+"""Four PyTorch operators and their gradients, written in pywgsl's public language alone.
 
-Each takes NumPy arrays, tensors or device arrays, and returns the same kind.
+Each takes NumPy arrays, tensors or device arrays, and returns the same kind. With tensors they are
+registered PyTorch operators, which autograd and `torch.compile` understand.
 """
 
-from ._avg_pool2d import avg_pool2d
-from ._grid_sample import grid_sample
-from ._index_select import index_select
-from ._minimum import minimum
+from contextlib import AbstractContextManager
+from typing import Any
 
-__all__ = ["avg_pool2d", "grid_sample", "index_select", "minimum"]
+from ._api import (
+    avg_pool2d,
+    avg_pool2d_backward,
+    grid_sample,
+    grid_sample_backward,
+    index_select,
+    index_select_backward,
+    minimum,
+    minimum_backward,
+)
+
+__all__ = [
+    "avg_pool2d",
+    "avg_pool2d_backward",
+    "grid_sample",
+    "grid_sample_backward",
+    "index_select",
+    "index_select_backward",
+    "minimum",
+    "minimum_backward",
+    "override",
+]
+
+
+def override() -> AbstractContextManager[Any]:
+    """Within the `with` block, PyTorch's own four functions and their methods run these."""
+    from ._override import Override
+
+    return Override()

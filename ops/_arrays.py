@@ -1,7 +1,8 @@
-"""Brings an operator's arguments to the device, and its result back as their kind of array."""
+"""Brings an operator's arguments to the device, and its results back if they came from the host."""
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +14,7 @@ from pywgsl import DeviceArray, DeviceError, asarray, use_device
 Operand = np.ndarray | DeviceArray
 
 
-def _is_tensor(value: Any) -> bool:
+def is_tensor(value: Any) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(value, torch.Tensor)
 
@@ -22,38 +23,65 @@ def operand(value: Any, name: str) -> Operand:
     """A device array as it is, and any other array as NumPy's."""
     if isinstance(value, DeviceArray):
         return value
-    if _is_tensor(value):
+    if is_tensor(value):  # beside a device array, where autograd cannot follow
         if value.requires_grad and sys.modules["torch"].is_grad_enabled():
-            raise NotImplementedError(
-                f"`{name}` requires grad, and the operators have no gradients; "
-                "pass `.detach()`, or call them under `torch.no_grad()`"
+            raise TypeError(
+                f"`{name}` requires grad, which a DeviceArray cannot carry; pass only tensors, "
+                f"or `{name}.detach()`"
             )
         return value.numpy(force=True)
     if not hasattr(value, "__array__") or isinstance(value, np.ma.MaskedArray):
         raise TypeError(f"`{name}` must be an array, not {type(value).__name__}")
-    return np.asarray(value)
+    array = np.asarray(value)
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def refuse(dtype: Any, name: str, supported: str) -> Exception:
+    if dtype == np.float64:
+        return TypeError(
+            f"`{name}` is float64, in which a GPU cannot compute; "
+            f"cast it with `{name}.astype(np.float32)`, or `{name}.float()` for a tensor"
+        )
+    return NotImplementedError(f"`{name}` must be {supported}, not {dtype}")
 
 
 def floats(value: Any, name: str) -> Operand:
     array = operand(value, name)
-    if array.dtype.kind != "f" or array.dtype.itemsize != 4:
-        raise TypeError(
-            f"`{name}` must be float32, not {array.dtype}; "
-            f"cast it with `{name}.astype(np.float32)`, or `{name}.float()` for a tensor"
-        )
+    if array.dtype not in (np.float32, np.float16):
+        raise refuse(array.dtype, name, "float32 or float16")
     return array
 
 
-def run(compute: Callable[..., DeviceArray], given: tuple[Any, ...], *operands: Operand) -> Any:
-    """`compute(*operands)` on the device. `given` are the caller's own arrays."""
-    devices = {each.device for each in operands if isinstance(each, DeviceArray)}
+def gradient(value: Any, shape: tuple[int, ...]) -> Operand:
+    array = floats(value, "grad_output")
+    if array.shape != shape:
+        raise RuntimeError(f"`grad_output` must have the output's shape {shape}, not {array.shape}")
+    return array
+
+
+def on_device(array: Operand) -> DeviceArray:
+    """Upload an array with its axes in the order in which they lie, and repeated ones only once."""
+    if isinstance(array, DeviceArray):
+        return array
+    compact = array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)]
+    order = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
+    if not compact.transpose(order).flags.c_contiguous or compact.flags.c_contiguous:
+        order.sort()
+    uploaded = asarray(compact.transpose(order)).transpose(np.argsort(order).tolist())
+    return uploaded.broadcast_to(array.shape)
+
+
+def run(compute: Callable[..., Any], *operands: Operand, beside: Any = None) -> Any:
+    """`compute(*operands)` on the device. `beside` is an argument of which no element is read."""
+    devices = {each.device for each in (*operands, beside) if isinstance(each, DeviceArray)}
     if len(devices) > 1:
         raise DeviceError(
             f"the arguments are on different devices: {' and '.join(map(str, devices))}"
         )
+    with use_device(*devices) if devices else contextlib.nullcontext():
+        result = compute(*map(on_device, operands))
     if devices:
-        with use_device(devices.pop()):
-            return compute(*map(asarray, operands))
-    result = compute(*map(asarray, operands))
-    tensor = next(filter(_is_tensor, given), None)
-    return result.numpy() if tensor is None else result.torch().to(tensor.device)
+        return result
+    if isinstance(result, tuple):
+        return tuple(None if each is None else each.numpy() for each in result)
+    return result.numpy()

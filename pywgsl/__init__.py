@@ -20,6 +20,7 @@ from .runtime.kernel import Kernel, kernel
 from .runtime.planning import planned
 from .runtime.recording import Recording, record
 from .runtime.selection import checked, current_device, synchronize, use_device
+from .runtime.splitting import pieces
 
 __version__ = "0.1.0"
 
@@ -41,6 +42,7 @@ __all__ = [
     "full",
     "full_like",
     "kernel",
+    "pieces",
     "planned",
     "record",
     "synchronize",

@@ -37,7 +37,15 @@ def test_the_demo_needs_no_torch(tmp_path):
     script += "runpy.run_path(sys.argv[0], run_name='__main__')"
     result = python("-c", script, ROOT / "examples/demo.py", tmp_path / "demo.png")
     assert result.returncode == 0, result.stderr
-    for expected in ("def julia", "fn julia", pywgsl.current_device().name, *pywgsl.ops.__all__):
+    for expected in (
+        "def julia",
+        "fn julia",
+        pywgsl.current_device().name,
+        "grid_sample",
+        "index_select",
+        "minimum",
+        "avg_pool2d",
+    ):
         assert expected in result.stdout
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
 

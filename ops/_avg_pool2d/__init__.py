@@ -1,114 +1,117 @@
-"""`avg_pool2d`: its arguments, and the choice of kernel."""
+"""`avg_pool2d`: the choice of kernel.
+
+Kernels see an array as (outer, height, width, inner). One of `outer` and `inner` holds the channels.
+"""
 
 import functools
-import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from pywgsl import DeviceArray, ascontiguousarray, cdiv, empty, f32, planned, vec2f, vec4f
+from pywgsl import DeviceArray, cdiv, empty, f32, pieces, planned, vec2f, vec4f
 
-from .._arrays import floats, run
-from . import kernels
+from .._arrays import floats, gradient, run
+from .._casts import cast, dense_f32
+from . import gradients, kernels
 from .kernels import Axis
+from .window import Window, read_window
 
-Pair = int | Sequence[int]
 VECTORS = {1: f32, 2: vec2f, 4: vec4f}
 
 
 @planned
-def avg_pool2d(
-    input: Any,
-    kernel_size: Pair,
-    stride: Pair | None = None,
-    padding: Pair = 0,
-    ceil_mode: bool = False,
-    count_include_pad: bool = True,
-    divisor_override: int | None = None,
-) -> Any:
-    """The mean of each window of a (C, H, W) or (N, C, H, W) array."""
-    array = floats(input, "input")
-    sizes = _pair(kernel_size, "kernel_size")
-    no_stride = stride is None or (isinstance(stride, Sequence) and not stride)
-    strides = sizes if no_stride else _pair(stride, "stride")
-    down, across = map(Axis, sizes, strides, _pair(padding, "padding"))
-    if array.ndim not in (3, 4) or 0 in array.shape[-3:]:
-        raise (IndexError if array.ndim < 3 else RuntimeError)(
-            f"`input` must be (C, H, W) or (N, C, H, W), where only N may be 0, not {array.shape}"
-        )
-    divisor = None if divisor_override is None else float(operator.index(divisor_override))
-    if divisor == 0:
-        raise RuntimeError("`divisor_override` cannot be zero")
-    height, width = array.shape[-2:]
-    shape = (*array.shape[:-2], _count(down, height, ceil_mode), _count(across, width, ceil_mode))
+def forward(input: Any, *options: Any) -> Any:
+    array, window = floats(input, "input"), read_window(*options)
+    shape = window.output_shape(array.shape)
     return run(
-        functools.partial(_pool, shape, down, across, bool(count_include_pad), divisor),
-        (input,),
+        functools.partial(
+            _apply, _pool, window, is_channels_last(array.shape, array.strides), shape, array.dtype
+        ),
         array,
     )
 
 
-def _pair(value: Any, name: str) -> tuple[int, int]:
-    items = value if isinstance(value, Sequence) else (value,)
-    if len(items) not in (1, 2):
-        raise RuntimeError(f"`{name}` must be one int or two, not {value}")
-    try:
-        return operator.index(items[0]), operator.index(items[-1])
-    except TypeError:
-        raise TypeError(f"`{name}` must be made of ints, not {value!r}") from None
+@planned
+def backward(grad_output: Any, input: Any, *options: Any) -> Any:
+    array, window = floats(input, "input"), read_window(*options)
+    grad = gradient(grad_output, window.output_shape(array.shape))
+    spread = functools.partial(
+        _apply,
+        _spread,
+        window,
+        is_channels_last(array.shape, array.strides),
+        array.shape,
+        array.dtype,
+    )
+    return run(spread, grad, beside=array)
 
 
-def _count(axis: Axis, length: int, ceil_mode: bool) -> int:
-    """How many windows fit along an axis."""
-    size, stride, pad = axis
-    if not (0 < size < 2**30 and 0 < stride < 2**30):
-        raise RuntimeError(
-            f"`kernel_size` and `stride` must be positive and below 2**30, not {size} and {stride}"
-        )
-    if not 0 <= pad <= size // 2:
-        raise RuntimeError(
-            f"`padding` must be from 0 to half of the window's size {size}, not {pad}"
-        )
-    room = length + 2 * pad - size
-    count = (cdiv(room, stride) if ceil_mode else room // stride) + 1
-    if (count - 1) * stride >= length + pad:  # the last window would start in the padding
-        count -= 1
-    if count < 1:
-        raise RuntimeError(
-            f"a window of {size} does not fit in {length} pixels with a padding of {pad}"
-        )
-    return count
+def is_channels_last(shape: Sequence[int], strides: Sequence[int]) -> bool:
+    if len(shape) != 4 or shape[1] == 1:
+        return False
+    others = [abs(strides[axis]) for axis in (2, 3) if shape[axis] > 1]
+    return bool(others) and all(0 < abs(strides[1]) < other for other in others)
 
 
-def _pool(
+def _apply(
+    action: Callable[[Window, DeviceArray, DeviceArray], None],
+    window: Window,
+    channels_last: bool,
     shape: tuple[int, ...],
-    down: Axis,
-    across: Axis,
-    with_padding: bool,
-    divisor: float | None,
-    input: DeviceArray,
+    dtype: Any,
+    source: DeviceArray,
 ) -> DeviceArray:
-    result = empty(shape)
-    if not result.size:
-        return result
-    height, width = input.shape[-2:]
-    planes = ascontiguousarray(input).reshape(-1, height, width)
-    out = result.reshape(-1, *shape[-2:])
+    """Make a result of this shape and layout, with `action` on each piece of the two arrays."""
+    if channels_last:
+        source = dense_f32(source.transpose(0, 2, 3, 1))
+        result = target = empty((shape[0], *shape[2:], shape[1]))
+    else:
+        source, result = dense_f32(source).reshape(-1, *source.shape[-2:], 1), empty(shape)
+        target = result.reshape(-1, *shape[-2:], 1)
+    if result.size:
+        for piece in pieces((source, "o"), (target, "o")):
+            action(window, *piece)
+    return cast(result, dtype).transpose(0, 3, 1, 2) if channels_last else cast(result, dtype)
+
+
+def _pool(window: Window, input: DeviceArray, out: DeviceArray) -> None:
+    down, across, _, with_padding, divisor = window
+    _, height, width, inner = input.shape
     area = min(down.size, height) * min(across.size, width)
     whole_plane = (down.size, down.pad, across.size, across.pad) == (height, 0, width, 0)
-    if whole_plane and 4 < area <= 256:
-        flat = planes.reshape(-1).view(VECTORS[_lanes(planes.size)])
+    if inner == 1 and whole_plane and 4 < area <= 256:
+        flat = input.reshape(-1).view(VECTORS[_lanes(input.size)])
         kernels.pool_planes(flat, out.reshape(-1), area, divisor or area)
-    elif max(*down, *across) <= 16:
-        given, wanted, rows = _tile(down, across, width, shape[-1])
-        planes, out = planes.view(VECTORS[given]), out.view(VECTORS[wanted])
-        kernels.pool_tiles(planes, out, down, across, rows, with_padding, divisor)
+    elif inner == 1 and max(*down, *across) <= 16:
+        given, wanted, rows = _tile(down, across, width, out.shape[2])
+        planes, tiles = input[..., 0].view(VECTORS[given]), out[..., 0].view(VECTORS[wanted])
+        kernels.pool_tiles(planes, tiles, down, across, rows, with_padding, divisor)
     elif area <= 256:
-        kernels.pool_windows(planes, out, down, across, with_padding, divisor)
-    else:
-        kernels.pool_large_windows(
-            planes, out, down, across, with_padding, divisor, 64 if area <= 4096 else 256
+        vector = VECTORS[_lanes(inner)]
+        kernels.pool_windows(
+            input.view(vector), out.view(vector), down, across, with_padding, divisor
         )
-    return result
+    else:
+        size = 64 if area <= 4096 else 256
+        kernels.pool_large_windows(input, out, down, across, with_padding, divisor, size)
+
+
+def _spread(window: Window, grad: DeviceArray, out: DeviceArray) -> None:
+    down, across, _, with_padding, divisor = window
+    outer, height, width, inner = out.shape
+    if cdiv(down.size, down.stride) * cdiv(across.size, across.stride) <= 16:
+        vector = VECTORS[_lanes(inner)]
+        gradients.spread_windows(
+            grad.view(vector), out.view(vector), down, across, with_padding, divisor
+        )
+        return
+    rows = outer * grad.shape[1]
+    between = empty((rows, width, inner))
+    for piece in pieces((grad.reshape(rows, -1, inner), "r"), (between, "r")):
+        gradients.spread_along(*piece, across, with_padding, divisor)
+    for piece in pieces(
+        (between.reshape(outer, -1, width * inner), "o"), (out.reshape(outer, height, -1), "o")
+    ):
+        gradients.spread_along(*piece, down, with_padding, None if divisor is None else 1.0)
 
 
 def _lanes(*lengths: int) -> int:

@@ -6,6 +6,7 @@ from pywgsl import (
     Array,
     Array2D,
     Array3D,
+    Array4D,
     Const,
     barrier,
     cdiv,
@@ -40,6 +41,13 @@ class Axis(NamedTuple):
     def count(self, position: int, length: int, with_padding: bool) -> int:  # type: ignore[override]
         start, stop = self.span(position, length, self.pad if with_padding else 0)
         return stop - start
+
+    def windows_over(self, pixel: int, windows: int) -> tuple[int, int]:
+        """The range of the windows that hold a pixel."""
+        reach = max(pixel + self.pad, 0)
+        stride = max(self.stride, 1)
+        first = 0 if reach < self.size else max(reach - self.size, 0) // stride + 1
+        return first, min(reach // stride + 1, windows)
 
 
 def lanes(dtype: Any) -> int:
@@ -121,28 +129,28 @@ def pool_planes(input: Array[In], out: Array[f32], area: Const[int], divisor: fl
 
 @kernel
 def pool_windows(
-    input: Array3D[f32],
-    out: Array3D[f32],
+    input: Array4D[In],
+    out: Array4D[In],
     down: Axis,
     across: Axis,
     with_padding: Const[bool],
     divisor: float | None,
 ) -> None:
-    """For any window: a thread adds up one."""
-    _, height, width = input.shape
-    for plane, y, x in threads(out.shape):
-        total = 0.0
+    """For any window: a thread adds up one. The last axis is for channels that lie side by side."""
+    _, height, width, _ = input.shape
+    for plane, y, x, channel in threads(out.shape):
+        total = input.dtype(0.0)
         for row in range(*down.span(y, height)):
             for column in range(*across.span(x, width)):
-                total += input[plane, row, column]
+                total += input[plane, row, column, channel]
         area = down.count(y, height, with_padding) * float(across.count(x, width, with_padding))
-        out[plane, y, x] = total / (area if divisor is None else divisor)
+        out[plane, y, x, channel] = total / (area if divisor is None else divisor)
 
 
 @kernel
 def pool_large_windows(
-    input: Array3D[f32],
-    out: Array3D[f32],
+    input: Array4D[f32],
+    out: Array4D[f32],
     down: Axis,
     across: Axis,
     with_padding: Const[bool],
@@ -150,15 +158,15 @@ def pool_large_windows(
     size: Const[int],
 ) -> None:
     """For large windows: a workgroup adds up one."""
-    _, height, width = input.shape
-    for plane, y, x in workgroups(out.shape, size=size):
+    _, height, width, _ = input.shape
+    for plane, y, x, channel in workgroups(out.shape, size=size):
         top, bottom = down.span(y, height)
         left, right = across.span(x, width)
         columns = max(right - left, 1)
         total = 0.0
         for k in range(local_id(), (bottom - top) * columns, size):
-            total += input[plane, top + k // columns, left + k % columns]
+            total += input[plane, top + k // columns, left + k % columns, channel]
         total = workgroup_sum(total)
         if local_id() == 0:
             area = down.count(y, height, with_padding) * float(across.count(x, width, with_padding))
-            out[plane, y, x] = total / (area if divisor is None else divisor)
+            out[plane, y, x, channel] = total / (area if divisor is None else divisor)

@@ -7,8 +7,10 @@ from pywgsl import (
     Array2D,
     Array3D,
     Const,
+    atomic_add,
     barrier,
     cdiv,
+    f32,
     kernel,
     local_id,
     shared,
@@ -34,10 +36,28 @@ def checked_position(position: Any, length: int) -> int:
 
 
 @kernel
-def select_slices(source: Array3D[T], index: Array[Position], out: Array3D[T]) -> None:
-    """Each thread moves one element of a slice, which is as wide a vector as the slice allows."""
+def select_slices(
+    source: Array3D[T], index: Array[Position], out: Array3D[T], length: int, start: int
+) -> None:
+    """Each thread moves one element of a slice, which is as wide a vector as the slice allows.
+
+    `source` holds the slices from `start` on, of `length` in all.
+    """
     for outer, k, inner in threads(out.shape):
-        out[outer, k, inner] = source[outer, checked_position(index[k], source.shape[1]), inner]
+        position = checked_position(index[k], length) - start
+        if 0 <= position < source.shape[1]:
+            out[outer, k, inner] = source[outer, position, inner]
+
+
+@kernel
+def add_slices(
+    total: Array3D[f32], index: Array[Position], grad: Array3D[T], length: int, start: int
+) -> None:
+    """The gradient of `select_slices`."""
+    for outer, k, inner in threads(grad.shape):
+        position = checked_position(index[k], length) - start
+        if 0 <= position < total.shape[1]:
+            atomic_add(total, (outer, position, inner), grad[outer, k, inner])
 
 
 @kernel

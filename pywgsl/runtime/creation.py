@@ -14,6 +14,7 @@ from .batch import Clear
 from .device import Device
 from .kernel import kernel
 from .selection import current_device
+from .splitting import matching_pieces
 from .strides import as_shape
 from .tensors import host_array
 
@@ -92,8 +93,13 @@ def ascontiguousarray(x: Any) -> DeviceArray:
     result = empty_like(x)
     aligned = not any(each % 4 for each in (x.dtype.itemsize, x.offset, *x.strides))
     unit = u32 if aligned else u8
-    copy(x[..., None].view(unit), result[..., None].view(unit))
+    copy_elements(x[..., None].view(unit), result[..., None].view(unit))
     return result
+
+
+def copy_elements(source: DeviceArray, target: DeviceArray) -> None:
+    for piece in matching_pieces(source, target):
+        copy(*piece)
 
 
 @kernel

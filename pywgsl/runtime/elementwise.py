@@ -20,12 +20,13 @@ from ..language.types import F16, F32, I32, U32, Type
 from ..language.vectors import CLASSES, DTYPES
 from . import strides as views
 from .array import DeviceArray, allocate, upload
-from .creation import copy
+from .creation import copy_elements
 from .device import Device
 from .kernel import Kernel
 from .launch import check_writable, device_of, narrowed, write_back
 from .parameters import ArrayArgument, ArrayParameter, Call
 from .planning import planned
+from .splitting import matching_pieces
 from .strides import Shape
 from .tensors import is_tensor, like_tensor, needs_grad
 
@@ -156,12 +157,17 @@ class Elementwise:
         made = allocate(device, out.shape, np.dtype(CLASSES[target.element]))
         self._run(made, values)
         if type(out) is DeviceArray:
-            copy(made, out)
+            copy_elements(made, out)
         else:
             write_back(target, made.numpy())
 
     def _run(self, out: DeviceArray, values: list[Any]) -> None:
-        everything = [out, *values]
+        values = [x.broadcast_to(out.shape) if type(x) is DeviceArray else x for x in values]
+        for piece in matching_pieces(out, *values):
+            self._launch(piece)
+
+    def _launch(self, everything: Sequence[Any]) -> None:
+        out = everything[0]
         route = _route(tuple([_view(x) if type(x) is DeviceArray else None for x in everything]))
 
         def seen(as_views: list[View | None]) -> list[Any]:
@@ -259,9 +265,7 @@ def _merged(shape: Shape, strides: list[Shape]) -> tuple[Shape, list[Shape]]:
 
 def _route(given: tuple[View | None, ...]) -> Route:
     arrays = [view for view in given if view]
-    shape, strides = _merged(
-        arrays[0].shape, [views.broadcast(x.shape, x.strides, arrays[0].shape) for x in arrays]
-    )
+    shape, strides = _merged(arrays[0].shape, [x.strides for x in arrays])
     merged = iter(strides)
     elements = [view and view._replace(shape=shape, strides=next(merged)) for view in given]
     reads, quads = zip(*map(_as_quads, elements), strict=True)

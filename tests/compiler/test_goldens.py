@@ -4,13 +4,15 @@ import re
 from pathlib import Path
 
 import pytest
+from pywgsl.ops._avg_pool2d import gradients
 from pywgsl.ops._avg_pool2d import kernels as pooling
-from pywgsl.ops._grid_sample.kernels import Sampling, sample
+from pywgsl.ops._grid_sample.kernels import sample, sample_backward
+from pywgsl.ops._grid_sample.taps import Sampling
 from pywgsl.ops._index_select import kernels as selecting
+from pywgsl.ops._minimum.kernels import smaller
 
 from examples.demo import julia
 from pywgsl import Array4D, f32, i32, u32, vec2i, vec4f, vec4u
-from pywgsl.ops import _minimum
 
 from .. import tint
 from ..support import assert_golden, python
@@ -23,7 +25,7 @@ SHADERS = {
     "histogram": showcase.histogram,
     "signs": showcase.signs,
     "julia": julia,
-    "minimum": _minimum.smaller,
+    "minimum": smaller,
     "select_slices": selecting.select_slices.specialize(T=vec4u, Position=vec2i),
     "select_columns": selecting.select_columns.specialize(T=u32, Position=i32, rows=4),
     "select_staged": selecting.select_staged.specialize(Position=i32, room=2048, size=256),
@@ -31,8 +33,18 @@ SHADERS = {
         In=vec4f, Out=vec4f, down=WINDOW, across=WINDOW, rows=4, with_padding=True, divisor=None
     ),
     "pool_planes": pooling.pool_planes.specialize(In=vec4f, area=9),
-    "pool_windows": pooling.pool_windows.specialize(with_padding=False),
+    "pool_windows": pooling.pool_windows.specialize(In=f32, with_padding=False),
     "pool_large_windows": pooling.pool_large_windows.specialize(with_padding=True, size=64),
+    "add_slices": selecting.add_slices.specialize(T=f32, Position=i32),
+    "spread_windows": gradients.spread_windows.specialize(
+        T=f32, down=WINDOW, across=WINDOW, with_padding=False, divisor=None
+    ),
+    "bilinear_backward": sample_backward.specialize(
+        input=Array4D[f32],
+        grad_input=Array4D[f32],
+        how=Sampling("bilinear", "border", True),
+        together=16,
+    ),
     "bilinear": sample.specialize(
         input=Array4D[f32], how=Sampling("bilinear", "zeros", False), together=2
     ),

@@ -47,19 +47,16 @@ def test_a_new_shape_compiles_nothing(call, monkeypatch):
     assert len(call(noise(5, 4, 24, 8), np.asarray)) == 5
 
 
-@each_operator
-def test_float64_is_refused_with_the_cast(call):
-    with pytest.raises(TypeError, match=r"not float64; cast it with `input.astype\(np.float32\)`"):
+@pytest.mark.parametrize("name", ["minimum", "avg_pool2d", "grid_sample"])
+def test_float64_arithmetic_is_refused_with_the_cast(name):
+    call = CALLS[name]
+    with pytest.raises(TypeError, match=r"is float64.*cast it with `input.astype\(np.float32\)`"):
         call(np.zeros((2, 4, 8, 8)), np.asarray)
 
 
-@each_operator
-def test_a_gradient_is_never_dropped_silently(call):
-    x = torch.ones(2, 4, 8, 8, requires_grad=True)
-    with pytest.raises(NotImplementedError, match="requires grad"):
-        call(x, np.asarray)
-    with torch.no_grad():
-        assert not call(x, np.asarray).requires_grad
+def test_a_gradient_is_never_dropped_silently():
+    with pytest.raises(TypeError, match="requires grad"):
+        ops.minimum(torch.ones(3, requires_grad=True), asarray(noise(3)))
 
 
 def test_torch_is_not_imported_for_numpy_arrays(tmp_path):

@@ -1,0 +1,80 @@
+"""Reads and checks the arguments of `avg_pool2d`."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .kernels import Axis
+
+Pair = int | Sequence[int]
+
+
+class Window(NamedTuple):
+    down: Axis
+    across: Axis
+    ceil_mode: bool
+    with_padding: bool
+    divisor: int | None
+
+    def output_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        if len(shape) not in (3, 4) or 0 in shape[-3:]:
+            raise (IndexError if len(shape) < 3 else RuntimeError)(
+                f"`input` must be (C, H, W) or (N, C, H, W), where only N may be 0, not {shape}"
+            )
+        return (
+            *shape[:-2],
+            self._windows(self.down, shape[-2]),
+            self._windows(self.across, shape[-1]),
+        )
+
+    def _windows(self, axis: Axis, length: int) -> int:
+        size, stride, pad = axis
+        count = (length + 2 * pad - size + (stride - 1 if self.ceil_mode else 0)) // stride + 1
+        if self.ceil_mode and (count - 1) * stride >= length + pad:
+            count -= 1  # the last window would start in the padding
+        if count < 1:
+            raise RuntimeError(
+                f"a window of {size} does not fit in {length} pixels with a padding of {pad}"
+            )
+        return count
+
+
+def pairs(kernel_size: Pair, stride: Pair | None, padding: Pair) -> list[list[int]]:
+    """The three, each as two ints."""
+    if stride is None or (isinstance(stride, Sequence) and not stride):
+        stride = kernel_size
+    return [_pair(kernel_size, "kernel_size"), _pair(stride, "stride"), _pair(padding, "padding")]
+
+
+def _pair(value: Any, name: str) -> list[int]:
+    items = value if isinstance(value, Sequence) else (value,)
+    if len(items) not in (1, 2):
+        raise RuntimeError(f"`{name}` must be one int or two, not {value}")
+    try:
+        return [operator.index(items[0]), operator.index(items[-1])]
+    except TypeError:
+        raise TypeError(f"`{name}` must be made of ints, not {value!r}") from None
+
+
+def read_window(
+    kernel_size: Pair,
+    stride: Pair | None,
+    padding: Pair,
+    ceil_mode: bool,
+    with_padding: bool,
+    divisor: int | None,
+) -> Window:
+    down, across = map(Axis, *pairs(kernel_size, stride, padding))
+    for size, step, pad in (down, across):
+        if not (0 < size < 2**30 and 0 < step < 2**30):
+            raise RuntimeError(
+                f"`kernel_size` and `stride` must be positive and below 2**30, not {size} and "
+                f"{step}"
+            )
+        if not 0 <= pad <= size // 2:
+            raise RuntimeError(
+                f"`padding` must be from 0 to half of the window's size {size}, not {pad}"
+            )
+    if divisor is not None and operator.index(divisor) == 0:
+        raise RuntimeError("`divisor_override` cannot be zero")
+    return Window(down, across, bool(ceil_mode), bool(with_padding), divisor)

@@ -1,0 +1,39 @@
+"""Sends an unmodified model's calls of the four PyTorch functions to ours."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch.overrides import TorchFunctionMode
+
+from ._api import avg_pool2d, grid_sample, index_select, minimum
+
+REPLACEMENTS: dict[Any, Callable[..., Any]] = {
+    torch.minimum: minimum,
+    torch.Tensor.minimum: minimum,
+    torch.index_select: index_select,
+    torch.Tensor.index_select: index_select,
+    F.avg_pool2d: avg_pool2d,
+    F.grid_sample: grid_sample,
+}
+
+
+class Override(TorchFunctionMode):
+    def __torch_function__(
+        self,
+        func: Any,
+        types: Any,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        keywords = dict(kwargs or {})
+        ours = REPLACEMENTS.get(func)
+        if func in (torch.min, torch.Tensor.min):
+            other = args[1] if len(args) > 1 else keywords.get("other")
+            ours = minimum if isinstance(other, torch.Tensor) else None
+        if ours is None:
+            return func(*args, **keywords)
+        out = keywords.pop("out", None)
+        result = ours(*args, **keywords)
+        return result if out is None else out.resize_(result.shape).copy_(result)

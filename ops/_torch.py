@@ -1,0 +1,299 @@
+"""The operators as PyTorch's own: `torch.ops.pywgsl.*`, with fake kernels and autograd.
+
+Each has a `_like` function that checks shapes and makes its empty results. That is its fake kernel,
+and the real one fills the same tensors, so the two cannot differ in layout, dtype or device.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from . import _avg_pool2d, _grid_sample, _index_select, _minimum
+from ._arrays import operand
+from ._avg_pool2d.window import pairs, read_window
+
+_POOLING = "int[] kernel_size, int[] stride, int[] padding, bool ceil_mode, bool count_include_pad, int? divisor_override"
+_SAMPLING = "Tensor input, Tensor grid, str mode, str padding_mode, bool align_corners"
+
+
+def _numpy(value: Any) -> Any:
+    if not isinstance(value, Tensor):
+        return value
+    return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
+
+
+def _define(name: str, schema: str, like: Callable[..., Any], compute: Callable[..., Any]) -> Any:
+    def real(*args: Any) -> Any:
+        tensors = [each for each in args if isinstance(each, Tensor)]
+        devices = {each.device for each in tensors if each.ndim or each.device.type != "cpu"}
+        if len(devices) > 1:
+            raise RuntimeError(f"the tensors are on different devices: {sorted(map(str, devices))}")
+        outs, results = like(*args), compute(*args)
+        pairs = zip(outs, results, strict=True) if isinstance(outs, tuple) else [(outs, results)]
+        for out, result in pairs:
+            if result is not None:
+                out.copy_(result if isinstance(result, Tensor) else torch.from_numpy(result))
+        return outs
+
+    defined = torch.library.custom_op(f"pywgsl::{name}", real, mutates_args=(), schema=schema)
+    defined.register_fake(like)
+    return defined
+
+
+def _on_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *args: function(*map(_numpy, args))
+
+
+def _tensor(value: Any, name: str, beside: Sequence[Any]) -> Tensor:
+    if not isinstance(value, Tensor):
+        device = next(each.device for each in beside if isinstance(each, Tensor))
+        return torch.tensor(np.array(operand(value, name)), device=device)
+    if not torch.compiler.is_compiling() and forward_ad.unpack_dual(value).tangent is not None:
+        raise NotImplementedError("pywgsl's operators have no forward-mode derivatives")
+    return value
+
+
+def _tensors(**values: Any) -> list[Tensor]:
+    return [_tensor(value, name, list(values.values())) for name, value in values.items()]
+
+
+def _gradients_like(tensors: Sequence[Tensor], wanted: Sequence[bool]) -> tuple[Tensor, ...]:
+    """A schema cannot return None, so a gradient that is not wanted is an empty tensor."""
+    return tuple(
+        x.new_empty(x.shape if want else 0) for x, want in zip(tensors, wanted, strict=True)
+    )
+
+
+def _or_none(gradients: Sequence[Tensor], wanted: Sequence[bool]) -> tuple[Any, Any]:
+    return gradients[0] if wanted[0] else None, gradients[1] if wanted[1] else None
+
+
+def _save(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+    ctx.save_for_backward(*(each for each in inputs if isinstance(each, Tensor)))
+    ctx.options = [each for each in inputs if not isinstance(each, Tensor)]
+
+
+def _minimum_like(input: Tensor, other: Tensor) -> Tensor:
+    shape = torch.broadcast_shapes(input.shape, other.shape)
+    model = input if input.shape == shape and input.ndim else other
+    device = other.device if input.device.type == "cpu" and not input.ndim else input.device
+    dtype = torch.result_type(input, other)
+    if model.shape == shape:
+        return torch.empty_like(model, dtype=dtype, device=device)
+    return model.new_empty(shape, dtype=dtype, device=device)
+
+
+def _promoted(input: Tensor, other: Tensor) -> list[Any]:
+    dtype = torch.result_type(input, other)
+    return [_numpy(each.to(dtype)) for each in (input, other)]
+
+
+_minimum_op = _define(
+    "minimum",
+    "(Tensor input, Tensor other) -> Tensor",
+    _minimum_like,
+    lambda input, other: _minimum.forward(*_promoted(input, other)),
+)
+_minimum_backward_op = _define(
+    "minimum_backward",
+    "(Tensor grad_output, Tensor input, Tensor other, bool[] wanted) -> (Tensor, Tensor)",
+    lambda grad, input, other, wanted: _gradients_like((input, other), wanted),
+    lambda grad, input, other, wanted: _minimum.backward(
+        _numpy(grad), *_promoted(input, other), wanted
+    ),
+)
+
+
+def minimum(input: Any, other: Any) -> Tensor:
+    return _minimum_op(*_tensors(input=input, other=other))
+
+
+def minimum_backward(
+    grad_output: Any, input: Any, other: Any, wanted: Sequence[bool]
+) -> tuple[Any, Any]:
+    grad, a, b = _tensors(grad_output=grad_output, input=input, other=other)
+    wanted = [bool(wanted[0]) and a.is_floating_point(), bool(wanted[1]) and b.is_floating_point()]
+    return _or_none(_minimum_backward_op(grad, a, b, wanted), wanted)
+
+
+def _minimum_gradient(ctx: Any, grad: Tensor) -> tuple[Any, Any]:
+    input, other = ctx.saved_tensors
+    return minimum_backward(grad, input, other, ctx.needs_input_grad)
+
+
+def _minimum_second(ctx: Any, *grads: Tensor) -> tuple[Any, ...]:
+    """Each gradient is `grad_output` times weights that are constant almost everywhere."""
+    grad, input, other = ctx.saved_tensors
+    dtype = torch.result_type(input, other)
+    a, b = (each.to(dtype).expand(grad.shape) for each in (input, other))
+    terms = [
+        minimum_backward(each.expand(grad.shape), *pair, (True, False))[0]
+        for each, pair, wanted in zip(grads, ((a, b), (b, a)), ctx.options[0], strict=True)
+        if wanted
+    ]
+    return sum(terms) if terms else None, None, None, None
+
+
+_minimum_op.register_autograd(_minimum_gradient, setup_context=_save)
+_minimum_backward_op.register_autograd(_minimum_second, setup_context=_save)
+
+
+def _select_bits(input: Tensor, dim: int, index: Tensor) -> Tensor:
+    """As integers of the same size, which NumPy has for every dtype."""
+    bits = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}.get(
+        input.itemsize, input.dtype
+    )
+    source = input.resolve_conj().resolve_neg().view(bits)
+    return torch.from_numpy(_index_select.forward(_numpy(source), dim, _numpy(index))).view(
+        input.dtype
+    )
+
+
+def _stand_in(grad: Tensor, shape: Sequence[int]) -> np.ndarray:
+    """An input of which only the shape and dtype are read."""
+    return np.broadcast_to(_numpy(grad.new_zeros(())), shape)
+
+
+_index_select_op = _define(
+    "index_select",
+    "(Tensor input, int dim, Tensor index) -> Tensor",
+    lambda input, dim, index: input.new_empty(
+        _index_select.output_shape(tuple(input.shape), dim, index)
+    ),
+    _select_bits,
+)
+_index_select_backward_op = _define(
+    "index_select_backward",
+    "(Tensor grad_output, SymInt[] shape, int dim, Tensor index) -> Tensor",
+    lambda grad, shape, dim, index: grad.new_empty(shape),
+    lambda grad, shape, dim, index: _index_select.backward(
+        _numpy(grad), _stand_in(grad, shape), dim, _numpy(index)
+    ),
+)
+
+
+def index_select(input: Any, dim: int, index: Any) -> Tensor:
+    source, positions = _tensors(input=input, index=index)
+    return _index_select_op(source, operator.index(dim), positions)
+
+
+def index_select_backward(grad_output: Any, input: Any, dim: int, index: Any) -> Tensor:
+    grad, source, positions = _tensors(grad_output=grad_output, input=input, index=index)
+    return _index_select_backward_op(grad, source.shape, operator.index(dim), positions)
+
+
+def _save_selection(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    ctx.shape, ctx.dim = inputs[0].shape, inputs[-2]
+    ctx.save_for_backward(inputs[-1])
+
+
+_index_select_op.register_autograd(
+    lambda ctx, grad: (
+        _index_select_backward_op(grad, ctx.shape, ctx.dim, *ctx.saved_tensors),
+        None,
+        None,
+    ),
+    setup_context=_save_selection,
+)
+_index_select_backward_op.register_autograd(
+    lambda ctx, grad: (_index_select_op(grad, ctx.dim, *ctx.saved_tensors), None, None, None),
+    setup_context=_save_selection,
+)
+
+
+def _like_images(input: Tensor, shape: Sequence[int]) -> Tensor:
+    last = _avg_pool2d.is_channels_last(input.shape, input.stride())
+    layout = torch.channels_last if last else torch.contiguous_format
+    return torch.empty(shape, dtype=input.dtype, device=input.device, memory_format=layout)
+
+
+_avg_pool2d_op = _define(
+    "avg_pool2d",
+    f"(Tensor input, {_POOLING}) -> Tensor",
+    lambda input, *options: _like_images(
+        input, read_window(*options).output_shape(tuple(input.shape))
+    ),
+    _on_numpy(_avg_pool2d.forward),
+)
+_avg_pool2d_backward_op = _define(
+    "avg_pool2d_backward",
+    f"(Tensor grad_output, Tensor input, {_POOLING}) -> Tensor",
+    lambda grad, input, *options: _like_images(input, input.shape),
+    _on_numpy(_avg_pool2d.backward),
+)
+
+
+def _pooling(
+    kernel_size: Any, stride: Any, padding: Any, ceil_mode: bool, with_padding: bool, divisor: Any
+) -> list[Any]:
+    return [*pairs(kernel_size, stride, padding), bool(ceil_mode), bool(with_padding), divisor]
+
+
+def avg_pool2d(input: Any, *options: Any) -> Tensor:
+    return _avg_pool2d_op(*_tensors(input=input), *_pooling(*options))
+
+
+def avg_pool2d_backward(grad_output: Any, input: Any, *options: Any) -> Tensor:
+    return _avg_pool2d_backward_op(
+        *_tensors(grad_output=grad_output, input=input), *_pooling(*options)
+    )
+
+
+_avg_pool2d_op.register_autograd(
+    lambda ctx, grad: (
+        _avg_pool2d_backward_op(grad, *ctx.saved_tensors, *ctx.options),
+        *[None] * 6,
+    ),
+    setup_context=_save,
+)
+_avg_pool2d_backward_op.register_autograd(
+    lambda ctx, grad: (_avg_pool2d_op(grad, *ctx.options), *[None] * 7), setup_context=_save
+)
+
+
+_grid_sample_op = _define(
+    "grid_sample",
+    f"({_SAMPLING}) -> Tensor",
+    lambda input, grid, *options: input.new_empty(_grid_sample.output_shape(input, grid)),
+    _on_numpy(_grid_sample.forward),
+)
+_grid_sample_backward_op = _define(
+    "grid_sample_backward",
+    f"(Tensor grad_output, {_SAMPLING}, bool[] wanted) -> (Tensor, Tensor)",
+    lambda grad, input, grid, *options: _gradients_like((input, grid), options[-1]),
+    _on_numpy(_grid_sample.backward),
+)
+
+
+def grid_sample(input: Any, grid: Any, *options: Any) -> Tensor:
+    how = _grid_sample.sampling(*options)
+    return _grid_sample_op(*_tensors(input=input, grid=grid), *how)
+
+
+def grid_sample_backward(grad_output: Any, input: Any, grid: Any, *options: Any) -> tuple[Any, Any]:
+    how, wanted = _grid_sample.sampling(*options[:-1]), [bool(each) for each in options[-1]]
+    tensors = _tensors(grad_output=grad_output, input=input, grid=grid)
+    return _or_none(_grid_sample_backward_op(*tensors, *how, wanted), wanted)
+
+
+def _grid_sample_gradient(ctx: Any, grad: Tensor) -> tuple[Any, ...]:
+    input, grid = ctx.saved_tensors
+    return (
+        *grid_sample_backward(grad, input, grid, *ctx.options, ctx.needs_input_grad[:2]),
+        None,
+        None,
+        None,
+    )
+
+
+def _grid_sample_second(ctx: Any, *grads: Tensor) -> None:
+    raise NotImplementedError("pywgsl's grid_sample has no second derivative")
+
+
+_grid_sample_op.register_autograd(_grid_sample_gradient, setup_context=_save)
+_grid_sample_backward_op.register_autograd(_grid_sample_second)
