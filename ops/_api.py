@@ -1,4 +1,4 @@
-"""The public functions. Each sends tensors through PyTorch's dispatcher, and the rest straight on."""
+"""The public functions. They send tensors through PyTorch's dispatcher, and others straight on."""
 
 from typing import Any
 

@@ -17,7 +17,8 @@ from . import _avg_pool2d, _grid_sample, _index_select, _minimum
 from ._arrays import operand
 from ._avg_pool2d.window import pairs, read_window
 
-_POOLING = "int[] kernel_size, int[] stride, int[] padding, bool ceil_mode, bool count_include_pad, int? divisor_override"
+_POOLING = "int[] kernel_size, int[] stride, int[] padding, bool ceil_mode, "
+_POOLING += "bool count_include_pad, int? divisor_override"
 _SAMPLING = "Tensor input, Tensor grid, str mode, str padding_mode, bool align_corners"
 
 
@@ -88,9 +89,9 @@ def _minimum_like(input: Tensor, other: Tensor) -> Tensor:
     return model.new_empty(shape, dtype=dtype, device=device)
 
 
-def _promoted(input: Tensor, other: Tensor) -> list[Any]:
+def _promoted(input: Tensor, other: Tensor) -> tuple[Any, Any]:
     dtype = torch.result_type(input, other)
-    return [_numpy(each.to(dtype)) for each in (input, other)]
+    return _numpy(input.to(dtype)), _numpy(other.to(dtype))
 
 
 _minimum_op = _define(

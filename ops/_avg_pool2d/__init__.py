@@ -1,6 +1,6 @@
 """`avg_pool2d`: the choice of kernel.
 
-Kernels see an array as (outer, height, width, inner). One of `outer` and `inner` holds the channels.
+Kernels see an array as (outer, height, width, inner). The channels are in `outer` or in `inner`.
 """
 
 import functools

@@ -1,4 +1,4 @@
-"""The gradient of average pooling. Each pixel gathers from its windows, so no atomics are needed."""
+"""The gradient of average pooling. Each pixel gathers from its windows, without atomics."""
 
 from typing import TypeVar
 

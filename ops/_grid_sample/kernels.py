@@ -71,7 +71,7 @@ def sample_backward(
     how: Const[Sampling],
     together: Const[int],
 ) -> None:
-    """A thread takes one point of `together` channels. `grad_grid` has a part for each such group."""
+    """A thread takes one point of `together` channels. `grad_grid` has a part for each group."""
     batch, channels, *sizes = input.shape
     if any(size == 0 for size in sizes):
         return

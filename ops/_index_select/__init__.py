@@ -70,7 +70,7 @@ def _around(array: DeviceArray, dim: int) -> DeviceArray:
 def _launches(
     whole: DeviceArray, index: DeviceArray, selected: DeviceArray
 ) -> Iterator[tuple[Any, ...]]:
-    """Pieces of the three arrays, the length of the indexed axis, and where the piece starts on it."""
+    """Pieces of the three arrays, the indexed axis's length, and where the piece starts on it."""
     index, length = index.reshape(-1), whole.shape[1]
     if index.dtype.itemsize == 8:
         index = index.view(vec2i)

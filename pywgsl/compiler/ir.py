@@ -165,7 +165,6 @@ class Function:
     wgsl: str = ""
     """A hand-written body; `python` is then the meaning on the host."""
     python: Callable[..., Any] | None = None
-    library: bool = False
     span: Span | None = None
 
 
@@ -268,6 +267,9 @@ class Return(Stmt):
 class Raise(Stmt):
     """Raises `error(template.format(*args))`. A `fault` is raised only where checks are on."""
 
+    bare = False
+    """Whether the one value is the exception's argument, and not part of a text."""
+
     def __init__(
         self, error: type[BaseException], template: str, args: Sequence[Expr], fault: bool = False
     ) -> None:
@@ -275,7 +277,8 @@ class Raise(Stmt):
         self.error, self.template, self.fault = error, template, fault
 
     def exception(self, values: Sequence[Any]) -> BaseException:
-        error = self.error(self.template.format(*values)) if self.template else self.error()
+        text = values[0] if self.bare else self.template.format(*values)
+        error = self.error(text) if self.template else self.error()
         if self.span:
             error.add_note(f"  {self.span.location().excerpt()}")
         return error

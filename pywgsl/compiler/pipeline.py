@@ -19,6 +19,7 @@ from .passes.checks import insert_checks
 from .passes.copies import propagate_copies
 from .passes.dead_code import remove_dead_code, remove_parameters
 from .passes.effects import Effects
+from .passes.equalities import hide_equalities
 from .passes.expressions import rebuild_expressions
 from .passes.jumps import remove_regions
 from .passes.lowering import Library, Lowering, drop_needless_bounds
@@ -93,9 +94,8 @@ def _lower(
         remove_regions(function.body)
     device = _device_code(root)
     if target.checked:
-        for function, block in device.items():
-            if not function.library:
-                insert_checks(block, library)
+        for block in device.values():
+            insert_checks(block, library)
     _simplify(root, functions)
     facts = find_ranges(root)
     for function in functions:
@@ -111,7 +111,7 @@ def _lower(
 def _finish(program: Program, target: Target, settings: list[str]) -> Shader:
     def library_function(python: FunctionType, *arguments: object) -> ir.Function:
         function = program.library(python, *arguments)
-        _lower(function, library, target, float_atomics)
+        _lower(function, library, target._replace(checked=False), float_atomics)
         return function
 
     main, library = program.main, Library(library_function)
@@ -134,6 +134,8 @@ def _finish(program: Program, target: Target, settings: list[str]) -> Shader:
     if target.clamp_indices:
         for block in blocks:
             memory.clamp_indices(block)
+    if target.hide_equalities:
+        hide_equalities(main, blocks)
     uniforms = find_uniforms(main, loop, helpers)
 
     owners: dict[ir.Memory, int | None] = {}

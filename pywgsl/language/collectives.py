@@ -14,12 +14,18 @@ from .vectors import vec4u
 V = TypeVar("V")
 
 
-def workgroup_uniform(value: V) -> V:
-    """Thread 0's `value`, in every thread, as a value on which a `barrier()` may depend."""
+def broadcast_first(value: V) -> V:
     chosen = shared(type(value), 1, zero=False)
     if local_id() == 0:
         chosen[0] = value
     return uniform_load(chosen)
+
+
+def workgroup_uniform(value: Any) -> Any:
+    """Thread 0's `value`, in every thread, as a value on which a `barrier()` may depend."""
+    if isinstance(value, tuple):
+        return tuple(broadcast_first(item) for item in value)
+    return broadcast_first(value)
 
 
 def reduce_workgroup(value: Any, combine: Callable[[Any, Any], Any]) -> Any:

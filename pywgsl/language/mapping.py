@@ -42,7 +42,7 @@ def unpack_quad(quad: Any, dtype: Any) -> tuple[Any, ...]:
 def pack_quad(values: list[Any], dtype: Any) -> Any:
     if dtype is f16:
         return vec2u(pack2x16float(vec2f(values[:2])), pack2x16float(vec2f(values[2:])))
-    return sum(u32(int(value) & 0xFF) << 8 * k for k, value in enumerate(values))
+    return sum(u32(u8(value)) << 8 * k for k, value in enumerate(values))
 
 
 def map_elements(
@@ -79,5 +79,5 @@ def map_quads(
                 if stored in (f16, u8, bool):
                     quad = unpack_quad(quad, stored)
             quads = (*quads, quad)
-        results = [function(*arguments) for arguments in zip(*quads, strict=True)]
+        results = [function(*[quad[k] for quad in quads]) for k in range(4)]
         out[i] = pack_quad(results, dtype) if dtype in (f16, u8, bool) else out.dtype(results)

@@ -104,7 +104,7 @@ def half_bits(x: float) -> u32:
     bits = bitcast(x, u32)
     sign, size = bits >> 16 & 0x8000, bits & MAGNITUDE
     if size > INFINITY:
-        return sign | 0x7E00
+        return sign | 0x7C00 | max(size >> 13 & 0x3FF, 1)
     if size >= 0x47800000:
         return sign | 0x7C00
     if size < 0x38800000:

@@ -22,7 +22,10 @@ def load_bool(words: Array[u32], index: int) -> bool:
 
 
 def load_f16(words: Array[u32], index: int) -> float:
-    return unpack2x16float(words[index >> 1] >> (index & 1) * 16).x
+    half = words[index >> 1] >> (index & 1) * 16
+    if half & 0x7C00 == 0x7C00:  # inf and NaN keep their bits
+        return bitcast((half & 0x8000) << 16 | 0x7F800000 | (half & 0x3FF) << 13, f32)
+    return unpack2x16float(half).x
 
 
 def store_bits(words: Array[u32], index: int, mask: u32, bits: u32) -> None:

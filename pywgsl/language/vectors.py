@@ -214,6 +214,8 @@ _TYPES |= {float: Type("f32"), int: Type("i32"), np.bool_: Type("bool")}
 
 def type_named_by(annotation: object) -> Type | None:
     """The type that a class such as `float`, `u32` or `vec3f` stands for, if any."""
+    if isinstance(annotation, np.dtype):
+        return DTYPES.get(annotation)
     return _TYPES.get(annotation) if isinstance(annotation, type) else None
 
 

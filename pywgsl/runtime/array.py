@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..language.vectors import DTYPES
 from . import strides as views
 from .batch import Copy
 from .device import Device
@@ -162,7 +163,8 @@ class DeviceArray:
             self.device.synchronize()
             return np.empty(self.shape, self.dtype)
         view = self._over(self.device._download(self._memory, start, size), start)
-        return view if size - self.nbytes in range(4) and start == self._offset else view.copy()
+        snug = size - self.nbytes in range(4) and not views.repeats(self.shape, self.strides)
+        return view if snug and start == self._offset else view.copy()
 
     def torch(self) -> Any:
         """The same as a new CPU tensor."""
@@ -186,7 +188,15 @@ class DeviceArray:
             return self.device._queue(copy, None, [self._memory, value._memory])
         source = np.empty(target.shape, self.dtype)
         found = host_array(value)
-        source[...] = value if found is None else found
+        if (
+            found is not None
+            and self.dtype in DTYPES
+            and self.dtype.names
+            and not found.dtype.names
+        ):
+            source[..., None].view(self.dtype[0])[...] = found  # the components of vectors
+        else:
+            source[...] = value if found is None else found
         if size and exact:
             self.device._upload(self._memory, start, as_bytes(source))
         elif size:  # the bytes between the elements have to stay

@@ -13,6 +13,7 @@ from .array import DeviceArray, allocate, storable, upload
 from .batch import Clear
 from .device import Device
 from .kernel import kernel
+from .launch import check_fits
 from .selection import current_device
 from .splitting import matching_pieces
 from .strides import as_shape
@@ -40,6 +41,8 @@ def asarray(x: Any, dtype: Any = None) -> DeviceArray:
     wanted = storable(array.dtype if dtype is None else dtype)
     if wanted.names and not array.dtype.names:
         raise TypeError("upload the scalars, then group them with `.view(...)`")
+    if array.dtype.kind in "iu" and wanted.kind in "iu":
+        check_fits(array, wanted, "x")
     return upload(device, array, wanted)
 
 

@@ -38,17 +38,20 @@ class Listener:
     def transferred(self) -> None:
         pass
 
+    def chose(self, shader: Shader) -> None:
+        """A kernel was called, whether or not anything is then launched."""
 
-_listeners: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=())
+
+listeners: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=())
 
 
 @contextlib.contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    token = _listeners.set((*_listeners.get(), listener))
+    token = listeners.set((*listeners.get(), listener))
     try:
         yield
     finally:
-        _listeners.reset(token)
+        listeners.reset(token)
 
 
 class _Lock:
@@ -92,7 +95,12 @@ class Device:
         """"vulkan", "metal", "d3d12" or "gl"."""
         self.limits: dict[str, int] = dict(gpu.limits)
         self.features: frozenset[str] = frozenset(gpu.features)
-        native = Target("shader-float32-atomic" in self.features, False, self.backend == "gl")
+        native = Target(
+            float_atomics="shader-float32-atomic" in self.features,
+            enable_directives=False,
+            clamp_indices=self.backend == "gl",
+            hide_equalities="llvmpipe" in self.name,
+        )
         self._targets = native, native._replace(checked=True)
         self._largest_binding = self.limits["max-storage-buffer-binding-size"] // 4 * 4
         self._batch = Batch(gpu)
@@ -123,7 +131,7 @@ class Device:
     def _allocate(self, size: int) -> Allocation:
         with lock:
             memory = Allocation(self, self._pool.take(size), self._pool.released)
-        for listener in _listeners.get():
+        for listener in listeners.get():
             listener.allocated(memory)
         return memory
 
@@ -135,7 +143,7 @@ class Device:
             batch.commands.append(command)
             if len(batch.commands) >= batch.limit:
                 self._submit()
-        for listener in _listeners.get():
+        for listener in listeners.get():
             listener.queued(self, command, shader, used)
 
     def _submit(self) -> None:
@@ -179,14 +187,14 @@ class Device:
         self._queue(Dispatch(pipeline, group, ranges, uniforms, columns, rows), shader, used)
 
     def _upload(self, memory: Allocation, offset: int, data: np.ndarray) -> None:
-        for listener in _listeners.get():
+        for listener in listeners.get():
             listener.transferred()
         with lock:
             self._transfers.upload(memory.buffer, offset, data)
             self._submit()
 
     def _download(self, memory: Allocation, offset: int, size: int) -> np.ndarray:
-        for listener in _listeners.get():
+        for listener in listeners.get():
             listener.transferred()
         with lock:
             self._raise_reported()

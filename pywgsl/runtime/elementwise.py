@@ -11,20 +11,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..compiler.annotations import annotations_of
 from ..compiler.frontend.kernel import result_type
-from ..compiler.frontend.values import type_of
+from ..compiler.frontend.values import Hole, type_of
 from ..compiler.source import keep_text
 from ..errors import CompileError
 from ..language import mapping
-from ..language.types import F16, F32, I32, U32, Type
-from ..language.vectors import CLASSES, DTYPES
+from ..language.types import F16, F32, I32, I32_MAX, I32_MIN, U32, U32_MAX, Type
+from ..language.vectors import CLASSES, DTYPES, type_named_by
 from . import strides as views
 from .array import DeviceArray, allocate, upload
 from .creation import copy_elements
 from .device import Device
 from .kernel import Kernel
 from .launch import check_writable, device_of, narrowed, write_back
-from .parameters import ArrayArgument, ArrayParameter, Call
+from .parameters import ArrayArgument, ArrayParameter, Call, plain_number
+from .pipelines import remember
 from .planning import planned
 from .splitting import matching_pieces
 from .strides import Shape
@@ -61,7 +63,7 @@ class Elementwise:
         keep_text(function)
         self._function = function
         self._signature = inspect.signature(function, follow_wrapped=False)
-        self._results: dict[tuple[Type, ...], tuple[Type, Callable[[], bool]]] = {}
+        self._results: dict[Any, tuple[Type, Callable[[], bool]]] = {}
         self._elements = self._kernel(mapping.map_elements, "elements")
         self._quads = self._kernel(mapping.map_quads, "quads")
         self._planned = planned(self._apply)
@@ -80,26 +82,45 @@ class Elementwise:
 
     @property
     def wgsl(self) -> str:
-        """The shader for contiguous arrays of f32. It needs no GPU."""
-        count = len(self._signature.parameters)
-        result = self._result((F32,) * count)
-        quad = np.zeros(1, _quad_dtype(F32))
-        reads = (("flat", np.float32),) * count
-        out = np.zeros(1, _quad_dtype(result))
-        return self._quads._portable(
-            [self._function, reads, CLASSES[result], (4,), out, [quad] * count]
-        )
+        """The shader for contiguous arrays: of f32, unless a parameter is annotated otherwise."""
+        annotations = annotations_of(self._function)
+        types = [type_named_by(annotations.get(name)) or F32 for name in self._signature.parameters]
+        result = self._result([Hole(each.loaded) for each in types])
+        reads = tuple(("flat", CLASSES[each]) for each in types)
+        out, *quads = (np.zeros(1, _quad_dtype(each)) for each in (result, *types))
+        return self._quads._portable([self._function, reads, CLASSES[result], (4,), out, quads])
 
-    def _result(self, types: tuple[Type, ...]) -> Type:
-        known = self._results.get(types)
+    def _result(self, operands: Sequence[Any]) -> Type:
+        kinds = tuple(
+            each.element.loaded if isinstance(each, ArrayArgument) else type_of(each) or each
+            for each in operands
+        )
+        known = self._results.get(kinds)
         if known is None or not known[1]():
             try:
-                known = self._results[types] = result_type(
-                    self._function, [each.loaded for each in types]
-                )
+                known = remember(self._results, kinds, result_type(self._function, kinds), 256)
             except CompileError as error:
                 raise error.with_traceback(None) from None
         return known[0]
+
+    def _typed(self, operands: list[Any], elements: set[Type]) -> tuple[list[Any], Type]:
+        """The operands and the result's type. A plain int takes the type of what it meets."""
+
+        def widened(value: Any, always: bool) -> Any:
+            if type(value) is not int or (I32_MIN <= value <= I32_MAX and not always):
+                return value
+            if U32 in elements and 0 <= value <= U32_MAX:
+                return np.uint32(value)
+            return float(value) if F32 in elements and not always else value
+
+        operands = [widened(each, False) for each in operands]
+        try:
+            return operands, self._result(operands)
+        except CompileError:
+            if U32 not in elements:
+                raise
+        operands = [widened(each, True) for each in operands]
+        return operands, self._result(operands)
 
     def __call__(self, *args: Any, out: Any = None, **keywords: Any) -> Any:
         """Apply the function. The result is the kind of array that the arguments are."""
@@ -115,18 +136,7 @@ class Elementwise:
             args, names = bound.args, [*names, *[names[-1]] * len(args)]
         operands = [_operand(value, name) for value, name in zip(args, names, strict=False)]
         arrays = [each for each in operands if isinstance(each, ArrayArgument)]
-        if any(
-            each.element is U32 for each in arrays
-        ):  # a plain int takes the type of what it meets
-            operands = [
-                np.uint32(each) if type(each) is int and each >= 0 else each for each in operands
-            ]
-        result = self._result(
-            tuple(
-                each.element if isinstance(each, ArrayArgument) else type_of(each) or F32
-                for each in operands
-            )
-        )
+        operands, result = self._typed(operands, {each.element for each in arrays})
         shape = np.broadcast_shapes(*(each.array.shape for each in arrays))
         target = None if out is None else _output(out, result, shape)
         device = device_of([each[:2] for each in (*arrays, *([target] if target else []))])
@@ -184,10 +194,9 @@ class Elementwise:
 
 
 def _operand(value: Any, name: str) -> Any:
-    if (found := type_of(value)) and not found.shape:
+    value = plain_number(value)
+    if value is None or isinstance(value, str) or ((found := type_of(value)) and not found.shape):
         return value
-    if isinstance(value, np.float64 | np.int64):
-        return value.item()
     call = Call({})
     ArrayParameter(Any, None).take(value, name, call)
     if call.arrays[0].element.shape:

@@ -20,7 +20,6 @@ from ..language.types import Type
 from ..language.vectors import type_named_by
 from .launch import host_layout, launch
 from .parameters import (
-    ArrayParameter,
     BadAnnotation,
     Call,
     Constant,
@@ -144,6 +143,9 @@ class _Interface:
                 self.parameters.append((name, self.read(declared, annotations.get(name), is_self)))
             except BadAnnotation as bad:
                 raise self.error(position, bad) from None
+            except RecursionError:
+                endless = BadAnnotation(f"the type of `{name}` contains itself", "Use an array.")
+                raise self.error(position, endless) from None
         if self.unused:
             raise TypeError(
                 f"`{code.name}` has no parameter or type variable called {min(self.unused)!r}"
@@ -185,9 +187,11 @@ class _Interface:
     def take(self, values: Any) -> tuple[tuple[Argument, ...], Call]:
         pairs, types = list(zip(self.parameters, values, strict=True)), self.types.copy()
         if self.generic_scalars:  # arrays decide a type variable, wherever they stand
+            guesses: dict[Any, Type] = {}
+            survey = Call(types, guesses)
             for (name, parameter), value in pairs:
-                if isinstance(parameter, ArrayParameter):
-                    parameter.take(value, name, Call(types))
+                parameter.take(value, name, survey)
+            types = guesses | types
         call = Call(types)
         return tuple(
             [parameter.take(value, name, call) for (name, parameter), value in pairs]

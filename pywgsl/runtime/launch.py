@@ -15,7 +15,7 @@ from ..errors import DeviceError
 from ..language.types import I32_MAX, I32_MIN
 from . import strides as views
 from .array import DeviceArray, storable, upload
-from .device import Device, too_many
+from .device import Device, listeners, too_many
 from .parameters import ArrayArgument, Call
 from .placement import place, share_bindings
 from .selection import current_device, is_checked
@@ -60,15 +60,17 @@ def launch(call: Call, compiled: Compile) -> None:
         else host_layout(each)
         for each in arguments
     ]
-    written = compiled(tuple(layouts), target).written
+    shader = compiled(tuple(layouts), target)
     on_host = [k for k, array in enumerate(arrays) if type(array) is not DeviceArray]
-    outputs = [k for k in on_host if written[k]]
+    outputs = [k for k in on_host if shader.written[k]]
     for k in outputs:
         check_writable(arguments[k])
     for group in _overlapping(arrays, on_host, outputs):
         for k, uploaded in zip(group, _upload(device, [arguments[k] for k in group]), strict=True):
             arrays[k] = uploaded
     _queue(device, call, arrays, compiled, target)
+    if shader.reports:
+        device.synchronize()
     # Everything comes down before anything is written, so a failure leaves the arrays as they were.
     for k, result in [(k, arrays[k].numpy()) for k in outputs]:
         write_back(arguments[k], result)
@@ -89,6 +91,8 @@ def _queue(
         share_bindings(arrays, placements, shader.written)
         shader = compiled(tuple([each.layout for each in placements]), target)
 
+    for listener in listeners.get():
+        listener.chose(shader)
     inputs = call.scalars
     for placed, writes, argument in zip(placements, shader.written, call.arrays, strict=True):
         if writes and placed.broadcast:
@@ -131,6 +135,8 @@ def check_writable(argument: ArrayArgument) -> None:
     problem = ""
     if is_tensor(given):
         problem = "a tensor that requires grad; pass `.detach()`" if given.requires_grad else ""
+        if given.is_inference() and not sys.modules["torch"].is_inference_mode_enabled():
+            problem = "an inference tensor; pass a `.clone()`"
     elif (
         not isinstance(given, np.ndarray) and array.flags.owndata and array is not np.asarray(given)
     ):
@@ -173,10 +179,16 @@ def narrowed(array: np.ndarray, name: str) -> np.dtype[Any]:
     dtype = storable(array.dtype)
     if dtype != np.int64:
         return dtype
-    for extreme in (array.min(), array.max()) if array.size else ():
-        if not I32_MIN <= extreme <= I32_MAX:
-            raise OverflowError(f"`{name}` holds {extreme}, which does not fit in an i32")
+    check_fits(array, np.dtype(np.int32), name)
     return np.dtype(np.int32)
+
+
+def check_fits(array: np.ndarray, dtype: np.dtype[Any], name: str) -> None:
+    """Refuse integers that would wrap in an integer dtype."""
+    if array.size and not np.can_cast(array.dtype, dtype):
+        for extreme in (int(array.min()), int(array.max())):
+            if not np.iinfo(dtype).min <= extreme <= np.iinfo(dtype).max:
+                raise OverflowError(f"`{name}` holds {extreme}, which does not fit in {dtype}")
 
 
 def _upload(device: Device, group: list[ArrayArgument]) -> list[DeviceArray]:

@@ -50,6 +50,8 @@ class Pool:
         self._create, self._forget, self._largest = create, forget, largest
         self._free: defaultdict[int, list[Any]] = defaultdict(list)
         self._by_age: dict[Any, None] = {}
+        self._in_use: set[Any] = set()
+        """Without this, the cycle collector could finalise a buffer along with its array."""
         self.released: deque[tuple[Any, bool]] = deque()
         self.used_bytes = self.kept_bytes = self.peak_bytes = self.created = 0
 
@@ -69,6 +71,7 @@ class Pool:
         else:
             buffer = self._create(size)
             self.created += 1
+        self._in_use.add(buffer)
         self.used_bytes += size
         self.peak_bytes = max(self.peak_bytes, self.used_bytes)
         return buffer
@@ -76,6 +79,7 @@ class Pool:
     def collect(self) -> None:
         while self.released:
             buffer, reusable = self.released.popleft()
+            self._in_use.discard(buffer)
             self.used_bytes -= buffer.size
             if reusable:
                 self._free[buffer.size].append(buffer)

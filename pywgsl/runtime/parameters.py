@@ -15,7 +15,18 @@ from ..compiler.annotations import Unresolved, annotations_of
 from ..compiler.arguments import ARRAY, Argument, ConstArgument, ScalarArgument, TupleArgument
 from ..compiler.frontend.values import assemble, field_names, key_of, parts_of, type_of
 from ..language.primitive import host_value
-from ..language.types import COMPILE_TIME, F32, I32, I32_MAX, I32_MIN, U32_MAX, ArrayND, Type
+from ..language.types import (
+    COMPILE_TIME,
+    F16,
+    F32,
+    I32,
+    I32_MAX,
+    I32_MIN,
+    U8,
+    U32_MAX,
+    ArrayND,
+    Type,
+)
 from ..language.vectors import CLASSES, DTYPES, type_named_by
 from .array import DeviceArray
 from .tensors import host_array
@@ -36,10 +47,12 @@ class ArrayArgument(NamedTuple):
 class Call:
     """What is gathered from one call's arguments."""
 
-    __slots__ = ("arrays", "scalars", "types")
+    __slots__ = ("arrays", "guesses", "scalars", "types")
 
-    def __init__(self, types: dict[Any, Type]) -> None:
+    def __init__(self, types: dict[Any, Type], guesses: dict[Any, Type] | None = None) -> None:
         self.types = types
+        self.guesses = guesses
+        """If given, scalars only suggest a type for their type variable, here."""
         self.scalars: list[Any] = []
         self.arrays: list[ArrayArgument] = []
 
@@ -106,14 +119,30 @@ class Scalar(Parameter):
         if kind is None:
             own = type_of(value) or DTYPES.get(getattr(value, "dtype", None))  # type: ignore[arg-type]
             own = own or (I32 if isinstance(value, numbers.Integral) else F32)
-            kind = ScalarArgument(
-                (call.types.get(self.type) or _bind(self.type, own, name, call)).loaded
-            )
+            if call.guesses is not None:
+                call.guesses[self.type] = F32 if call.guesses.get(self.type) == F32 else own
+                return ScalarArgument(own)
+            kind = ScalarArgument(_bind(self.type, call.types[self.type], name, call).loaded)
+        elif self.type in (U8, F16):
+            value = _narrow(value, self.type, name)
         call.scalars.append(value if type(value) is self.plain else _scalar(value, kind.type, name))
         return kind
 
     def example(self, name: str, types: dict[Any, Type]) -> Any:
         return CLASSES[_chosen(self.type, types).loaded](0)
+
+
+def _narrow(value: Any, type: Type, name: str) -> Any:
+    value = _scalar(value, type.loaded, name)
+    if type == U8 and not 0 <= value <= 255:
+        raise OverflowError(f"`{name}` is {value}, which does not fit in u8")
+    with np.errstate(over="ignore"):
+        return CLASSES[type](value).item()
+
+
+def plain_number(value: Any) -> Any:
+    """NumPy's 64-bit scalars, such as a mean, as the Python numbers that they stand for."""
+    return value.item() if isinstance(value, np.float64 | np.int64) else value
 
 
 def _scalar(value: Any, type: Type, name: str, wide: bool = False) -> Any:
@@ -200,9 +229,12 @@ class Record(Parameter):
         self.fields = field_names(cls)
 
     def take(self, value: Any, name: str, call: Call) -> Argument:
-        plain = isinstance(value, tuple | list) and issubclass(self.cls, tuple)
+        named = self.fields and field_names(type(value)) and not isinstance(value, self.cls)
+        plain = isinstance(value, tuple | list) and issubclass(self.cls, tuple) and not named
         if not plain and not isinstance(value, self.cls):
             raise TypeError(f"`{name}` must be a {self.cls.__name__}, not {type(value).__name__}")
+        if self.fields and not set(getattr(value, "__dict__", ())) <= set(self.fields):
+            raise TypeError(f"`{name}` has attributes that are no fields of {self.cls.__name__}")
         values = value if plain else list((parts_of(value) or {}).values())
         items = [self.items[0]] * len(values) if self.any_length else self.items
         if len(values) != len(items):
@@ -225,10 +257,13 @@ class Record(Parameter):
 
 
 class Operand(Parameter):
-    """`Any`: an array of any rank and dtype, or a scalar of any type."""
+    """`Any`: an array of any rank and dtype, a scalar of any type, a string or None."""
 
     def take(self, value: Any, name: str, call: Call) -> Argument:
-        if type(value) is not DeviceArray and (own := type_of(value)):
+        value = plain_number(value)
+        if value is None or isinstance(value, str):
+            return ConstArgument(value, value)
+        if own := type_of(value):
             return Scalar(own).take(value, name, call)
         return ArrayParameter(Any, None).take(value, name, call)
 

@@ -12,7 +12,7 @@ import numpy as np
 from ..compiler.shader import Shader
 from .array import DeviceArray
 from .batch import Command, Dispatch
-from .device import Device, Listener, listening, lock
+from .device import Device, Listener, listeners, listening, lock
 from .memory import Allocation
 from .pipelines import remember
 from .selection import is_checked, use_device
@@ -50,7 +50,7 @@ class _Plan(Listener):
         self.memories = [array._memory for array in arrays]
         self.sizes: list[int] = []
         self.steps: list[tuple[Any, Shader | None, list[Any]]] = []
-        self.guards: list[Callable[[], bool]] = []
+        self.shaders: dict[Shader, None] = {}
         self.result: Any = None
         self.repeatable = True
 
@@ -58,6 +58,9 @@ class _Plan(Listener):
         self.memories.append(memory)
         self.sizes.append(memory.size)
         self.repeatable &= memory.device is self.device
+
+    def chose(self, shader: Shader) -> None:
+        self.shaders[shader] = None
 
     def transferred(self) -> None:
         self.repeatable = False
@@ -71,7 +74,6 @@ class _Plan(Listener):
         elif isinstance(command, Dispatch) and shader:
             ranges = [(places[each[0]], *each[1:]) for each in command.ranges]
             self.steps.append((command._replace(bind_group=None, ranges=()), shader, ranges))
-            self.guards.append(shader.still_valid)
         else:
             fields = [(places.get(each), None if each in places else each) for each in command]
             self.steps.append((type(command), None, fields))
@@ -92,6 +94,9 @@ class _Plan(Listener):
 
     def repeat(self, arrays: list[DeviceArray], memories: list[Allocation]) -> Any:
         device = self.device
+        for listener in listeners.get():
+            for each in self.shaders:
+                listener.chose(each)
         with lock:
             for size in self.sizes:
                 memories.append(device._allocate(size))
@@ -140,9 +145,11 @@ def planned(function: F) -> F:
         if len(devices) != 1:
             return function(*args, **keywords)
         device = devices.pop()
-        whole = (*key, len(args), *map(memories.index, memories), device, is_checked.get())
+        if len(set(memories)) < len(memories):
+            key += *map(memories.index, memories), *map(arrays.index, arrays)
+        whole = (*key, len(args), device, is_checked.get())
         plan = plans.get(whole)
-        if plan and all([guard() for guard in plan.guards]):  # noqa: C419  (a list is quicker)
+        if plan and all([each.still_valid() for each in plan.shaders]):  # noqa: C419  (a list is quicker)
             return plan.repeat(arrays, memories)
         plan = _Plan(device, arrays)
         with use_device(device), listening(plan):

@@ -19,7 +19,7 @@ def pieces(*labelled: tuple[Any, str]) -> Iterator[tuple[Any, ...]]:
     """Matching views of some device arrays, small enough for a kernel to take.
 
     Each array comes with a letter for each of its first axes. Axes with the same letter are cut at
-    the same places; those with "." or no letter are not cut. Anything but a device array is passed on.
+    the same places; those with "." or no letter are not cut. Other values are passed on.
 
         for image_part, sums_part in pieces((images, "nc"), (sums, "nc")):
             plane_sums(image_part, sums_part)

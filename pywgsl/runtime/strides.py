@@ -116,8 +116,10 @@ def reshaped(shape: Shape, strides: Shape, wanted: Shape, itemsize: int) -> Shap
 def broadcast(shape: Shape, strides: Shape, wanted: Shape) -> Shape:
     """The strides that repeat a view to the `wanted` shape."""
     new = len(wanted) - len(shape)
-    if new < 0 or any(
-        have not in (1, want) for have, want in zip(shape, wanted[new:], strict=True)
+    if (
+        new < 0
+        or min(wanted, default=0) < 0
+        or any(have not in (1, want) for have, want in zip(shape, wanted[new:], strict=True))
     ):
         raise ValueError(f"the shape {shape} cannot be broadcast to {wanted}")
     return (0,) * new + tuple(

@@ -3,7 +3,8 @@ import pywgsl
 from .. import tint
 from .differential import check
 
-SEEDS = range(60)
+# The last ones each found a fault once.
+SEEDS = [*range(60), 1922, 2052]
 
 
 def test_random_programs_mean_what_python_means(tmp_path):

@@ -122,3 +122,24 @@ def test_errors():
         blend(np.zeros(3), 1)
     with pytest.raises(CompileError, match="must return one number, not a tuple of 2"):
         elementwise(lambda x: (x, x))(ramp(3))
+
+
+def test_a_plain_int_is_unsigned_only_where_it_meets_a_u32():
+    function = elementwise(lambda mask, k: k - 5 if mask > 0 else 0)
+    assert function(np.array([1], u32), 3).tolist() == [-2]
+    assert blend(floats(0), 2**31).tolist() == [2**31]
+
+
+def test_none_strings_and_no_operands_at_all():
+    @elementwise
+    def limit(x, low=None, mode="plain"):
+        return (x if low is None else max(x, low)) * (2 if mode == "double" else 1)
+
+    assert [limit(floats(-1), *more)[0] for more in ((), (0.5,), (None, "double"))] == [-1, 0.5, -2]
+    assert elementwise(lambda: 1.0)(out=np.zeros(5, f32)).tolist() == [1] * 5
+
+
+@pytest.mark.parametrize("length", [1, 4])
+def test_a_result_that_does_not_fit_a_u8_is_a_fault(length):
+    with checked(), pytest.raises(OverflowError, match="400 does not fit in a u8"):
+        blend(np.full(length, 200, u8), 0, out=np.zeros(length, u8))

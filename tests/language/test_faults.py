@@ -1,5 +1,7 @@
 """`raise` and `assert`, and the faults that `checked()` finds."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from pywgsl import (
     Array,
     Array2D,
     asarray,
+    cdiv,
     checked,
     f32,
     i32,
@@ -18,6 +21,8 @@ from pywgsl import (
     threads,
     u8,
     u32,
+    vec2f,
+    vec2i,
     workgroups,
 )
 
@@ -56,6 +61,12 @@ FAULTS = [
     (lambda a, b: int(u32(a)), (0, 0), (-1, 0), OverflowError),
     (lambda a, b: int(a * 1e6), (2, 0), (3000, 0), OverflowError),
     (lambda a, b: int(u8(a)), (255, 0), (256, 0), OverflowError),
+    (lambda a, b: cdiv(a, b), (5, 2), (5, 0), ZeroDivisionError),
+    (lambda a, b: (vec2i(1, a) * b).y, (5, 2), (2**20, 2**20), OverflowError),
+    (lambda a, b: vec2i(vec2f(0, a * 1e6)).y, (2, 0), (3000, 0), OverflowError),
+    (lambda a, b: (1 << vec2i(a, b)).y, (0, 3), (0, 32), ValueError),
+    (lambda a, b: math.factorial(a), (12, 0), (13, 0), OverflowError),
+    (lambda a, b: math.isqrt(a), (12, 0), (-4, 0), ValueError),
     (lambda a, b: (4, 5, 6)[a], (-3, 0), (-4, 0), IndexError),
     (lambda a, b: count_steps(a), (2, 0), (0, 0), ValueError),
     (lambda a, b: positive(a), (2, 0), (0, 0), AssertionError),
@@ -146,3 +157,15 @@ def test_the_prologue_raises_before_the_launch():
     with record() as recording, pytest.raises(AssertionError, match=r"\(2, 3\) against \(3, 2\)"):
         add(np.zeros((2, 3), f32), np.zeros((3, 2), f32))
     assert not recording.launches
+
+
+def test_a_call_with_host_arrays_raises_itself_even_if_it_writes_none():
+    @kernel
+    def validate(x: Array[i32]):
+        for i in threads(len(x)):
+            if x[i] < 0:
+                raise KeyError(x[i])
+
+    with pytest.raises(KeyError) as caught:
+        validate(ints(1, -2))
+    assert caught.value.args == (-2,)

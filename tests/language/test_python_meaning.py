@@ -370,3 +370,18 @@ def test_the_prologue_computes_as_python_does():
     assert not out.any()
     run(out, 27, 0.5)
     assert out.tolist() == [111, -7, 13, 1, 27 * 0x9E3779B9 % 2**32 >> 24]
+
+
+def test_a_counted_loop_that_could_also_end_on_equality():
+    def count(x):
+        s = 0
+        while s < 3:
+            s += 1
+            x[0] += 1
+            if x[1]:
+                break
+            if s == 0:
+                break
+        return (x[0],)
+
+    agrees(count, 0, 0)

@@ -301,3 +301,74 @@ def test_globals_closures_and_attributes_are_never_stale(monkeypatch):
     assert result() == 91.5
     monkeypatch.setitem(globals(), "abs", lambda value: value)
     assert result() == 89.5
+
+
+def test_copies_of_f16_keep_every_bit():
+    source, target = np.arange(2**16, dtype=np.uint16), np.zeros(2**16, np.uint16)
+    copy(source.view(f16), target.view(f16))
+    np.testing.assert_array_equal(target, source)
+
+
+def test_arrays_decide_a_type_variable_wherever_they_stand():
+    @kernel
+    def fill(a: T, b: T, out: Array[f32], model: tuple[Array[T], ...] = ()):
+        for i in threads(1):
+            out[i] = a + b + isinstance(a, float) * 100
+
+    out = floats(0)
+    for arguments, expected in (((1, 2), 3), ((1, 2.5), 103.5), ((2.5, 1), 103.5)):
+        fill(*arguments, out)
+        assert out[0] == expected
+    fill(1, 2, out, (floats(0),))
+    assert out[0] == 103
+    assert "array<i32>" in copy.specialize(T=np.dtype("int32")).wgsl
+
+
+def test_records_mean_what_their_class_says():
+    @dataclasses.dataclass(frozen=True)
+    class Tally:
+        count: float
+        scale = 1.0
+
+        def __add__(self, other):
+            return Tally(self.count + other)
+
+        def __iadd__(self, other):
+            return Tally(100)
+
+    class Reversed(NamedTuple):
+        direction: vec2f
+        origin: vec2f
+        reach: float
+
+    @kernel
+    def run(out: Array[f32], tally: Tally, ray: Ray | None = None):
+        for _ in threads(1):
+            mine = tally
+            mine += 1
+            out[0] = mine.count + (tally + 1 == Tally(3)) * tally.scale
+
+    run(out := floats(0), Tally(2))
+    assert out[0] == 101
+    with pytest.raises(TypeError, match="`ray` must be a Ray, not Reversed"):
+        run(out, Tally(2), Reversed(vec2f(), vec2f(), 1))
+    object.__setattr__(odd := Tally(2), "scale", 0.5)
+    with pytest.raises(TypeError, match="attributes that are no fields"):
+        run(out, odd)
+
+
+def test_return_under_a_compile_time_branch():
+    @kernel
+    def run(out: Array[f32], mode: Const[str]):
+        if mode == "nothing":
+            return
+        if mode == "ones":
+            for i in threads(1):
+                out[i] = 1
+            return
+        for i in threads(1):
+            out[i] = 2
+
+    for expected, mode in enumerate(("nothing", "ones", "twos")):
+        run(out := floats(0), mode)
+        assert out[0] == expected

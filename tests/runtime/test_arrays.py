@@ -106,3 +106,20 @@ def test_a_buffer_that_was_handed_out_is_never_used_again():
     assert (
         pywgsl.current_device().wgpu.queue.read_buffer(buffer, 0, 16).cast("f").tolist() == [5] * 4
     )
+
+
+def test_vectors_as_values():
+    filled = pywgsl.full(4, vec4f(1, 2, 3, 4))
+    filled[1] = vec4f(0)
+    assert filled.numpy().tolist() == [(1, 2, 3, 4), (0, 0, 0, 0), (1, 2, 3, 4), (1, 2, 3, 4)]
+
+
+def test_integers_never_wrap_on_the_way():
+    with pytest.raises(OverflowError, match="2147483648"):
+        asarray(np.array([2**31]), i32)
+
+
+def test_a_broadcast_view_reads_as_separate_elements():
+    host = asarray(np.array([5, 6, 7, 8], np.uint8))[:1].broadcast_to(3).numpy()
+    host[0] = 1
+    assert host.tolist() == [1, 5, 5]

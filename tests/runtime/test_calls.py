@@ -280,3 +280,22 @@ def test_a_planned_function_that_reads_data_runs_every_time():
         return out
 
     assert [normalise(asarray(floats(k, 8))).numpy()[1] for k in (2, 4)] == [4, 2]
+
+
+def test_a_plan_notices_globals_of_kernels_that_launched_nothing(monkeypatch):
+    @kernel
+    def mark(out: Array[f32]):
+        for i in threads(FACTOR - 1):
+            out[i] = 1
+
+    call, out = planned(mark), pywgsl.zeros(1)
+    call(out)
+    monkeypatch.setitem(globals(), "FACTOR", 2)
+    call(out)
+    assert out.numpy()[0] == 1
+
+
+def test_a_plan_tells_one_array_from_a_view_of_it():
+    second, x = planned(lambda a, b: b), pywgsl.zeros(1)
+    assert second(x, x) is x
+    assert second(x, view := x[:]) is view

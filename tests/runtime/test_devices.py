@@ -89,3 +89,16 @@ def test_a_forked_child_gets_an_error(tmp_path):
     os.wait()
     """
     assert "spawn" in run_script(tmp_path, KERNEL + script)
+
+
+def test_an_array_that_dies_in_a_reference_cycle(tmp_path):
+    script = """
+    import gc
+    box = [zeros(4, i32)]
+    box.append(box)
+    del box
+    gc.collect()
+    bump(x := zeros(4, i32))
+    print(x.numpy())
+    """
+    assert run_script(tmp_path, KERNEL + script) == "[1 1 1 1]\n"

@@ -65,6 +65,8 @@ def apply(b: Builder, primitive: Primitive, *args: Value) -> Value:
         return _product(b, *args)
     generic = [arg for arg, kind in zip(args, primitive.parameters, strict=True) if kind == "T"]
     common = common_type(b, generic, what) if generic else F32
+    if primitive in _SHIFTS and not common.shape:
+        common = Type(common.scalar, numeric_type(b, args[1], what).shape)
     if primitive.on_integers and common.scalar != "f32":
         primitive = primitive.on_integers
     return _apply(b, primitive, args, _promoted(b, primitive, common))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
 import enum
 import functools
 from collections.abc import Iterable
@@ -12,12 +13,22 @@ import numpy as np
 
 from ...language import operators as ops
 from ...language.types import BOOL, F32
-from ...language.vectors import DTYPES, type_named_by
+from ...language.vectors import type_named_by
 from .. import ir
 from .arithmetic import apply, component, logical_not
 from .builder import Builder
 from .conversions import numeric_type
-from .values import ArrayRef, Range, Tree, Value, describe, is_static, parts_of, type_of
+from .values import (
+    ArrayRef,
+    Range,
+    Tree,
+    Value,
+    describe,
+    field_names,
+    is_static,
+    parts_of,
+    type_of,
+)
 
 _ORDERS = {
     ast.Lt: ops.LESS,
@@ -66,9 +77,10 @@ def combine(b: Builder, tests: Iterable[Value], decisive: bool) -> Value:
     return functools.reduce(join, unknown) if unknown else not decisive
 
 
-def _element_type(value: Value) -> Value:
-    """`float`, `f32` and its dtype are one type."""
-    return DTYPES.get(value) if isinstance(value, np.dtype) else type_named_by(value)
+def _compares_fields(cls: type) -> bool:
+    """Whether this is a frozen dataclass with the `==` that `dataclasses` writes."""
+    code = getattr(cls.__eq__, "__code__", None)
+    return field_names(cls) is not None and code is not None and code.co_filename == "<string>"
 
 
 def _equal(b: Builder, left: Value, right: Value) -> Value:
@@ -81,14 +93,17 @@ def _equal(b: Builder, left: Value, right: Value) -> Value:
         if not first or not second or first.shape != second.shape:
             raise b.error(f"`==` cannot compare {describe(left)} with {describe(right)}")
         left, right = ([component(b, v, k) for k in range(first.shape[0])] for v in (left, right))
+    if type(left) is type(right) and _compares_fields(type(left)):
+        names = [field.name for field in dataclasses.fields(left) if field.compare]
+        left, right = ([getattr(each, name) for name in names] for each in (left, right))
     if any(isinstance(left, kind) and isinstance(right, kind) for kind in (tuple, list)):
         pairs = zip(left, right, strict=False)
         return len(left) == len(right) and combine(b, (_equal(b, *pair) for pair in pairs), False)
     for each in (left, right):
         if not (type_of(each) or isinstance(each, (tuple, list, *_IMMUTABLE))):
             raise b.error(f"{describe(each)} cannot be compared here", "Compare its fields.")
-    if _element_type(left):
-        return _element_type(left) == _element_type(right)
+    if type_named_by(left):
+        return type_named_by(left) == type_named_by(right)
     return is_static((left, right)) and bool(left == right)
 
 

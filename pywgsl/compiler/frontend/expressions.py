@@ -171,10 +171,14 @@ class Expressions:
                 return Method(found, value)
         return None
 
-    def binary(self, operator: ast.operator, left: Value, right: Value) -> Value:
+    def binary(
+        self, operator: ast.operator, left: Value, right: Value, in_place: bool = False
+    ) -> Value:
         b, name = self.b, _METHODS[type(operator)]
         if type_of(left) is None or type_of(right) is None:
-            if method := self.own_method(left, name):
+            if method := (in_place and self.own_method(left, "i" + name)) or self.own_method(
+                left, name
+            ):
                 return self.call(method, [right], {})
             if method := self.own_method(right, "r" + name):
                 return self.call(method, [left], {})
@@ -291,6 +295,7 @@ class Expressions:
             return MISSING
         member = inspect.getattr_static(type(base), name, None)
         if isinstance(member, property) and not is_static(base):
+            self.watch().read(type(base), name)
             return self.call(member.fget, [base], {})
         if field_names(type(base)) is not None and not isinstance(member, property):
             value = outside.attribute(b, self.watch(), type(base), name)
@@ -379,9 +384,9 @@ class Expressions:
         def show(value: Value, spec: str = "", convert: Any = None) -> str:
             if isinstance(value, ir.Var) and not value.type.shape:
                 sample = {"f32": 0.0, "bool": False}.get(value.type.scalar, 0)
-                show(sample, spec)
+                show(sample, spec, convert)
                 args.append(b.copy(value))
-                return f"{{:{spec}}}" if spec else "{}"
+                return "{" + ("!s" if convert and spec else "") + (spec and f":{spec}") + "}"
             if isinstance(value, ir.Var):
                 return f"{value.type}({', '.join(show(x) for x in unrolled(b, value, 'this'))})"
             if isinstance(value, tuple) and not is_static(value):

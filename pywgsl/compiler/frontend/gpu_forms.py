@@ -54,6 +54,8 @@ def _grid(name: str) -> Callable[..., Value]:
             )
         extents = tuple(as_int(b, each, f"a count of `{name}`") for each in counts)
         sizes = _sizes(b, size, "the workgroup `size`")
+        if math.prod(sizes) > 2**16:
+            raise b.error("no device has workgroups this large", "Every device allows 256 threads.")
         return Grid(extents, packed or bool(more), sizes, name == "workgroups")
 
     return grid

@@ -105,8 +105,10 @@ class Helpers(Loops):
             except CompileError as error:
                 raise b.error(error.cause, error.hint) from None
             if not is_library(code):
-                for attribute in ("__code__", "__defaults__"):
+                for attribute in ("__code__", "__defaults__", "__kwdefaults__"):
                     self.guards.read(function, attribute)
+                for name in function.__kwdefaults__ or ():
+                    self.guards.read(function.__kwdefaults__, name)
             positional = [*code.node.args.posonlyargs, *code.node.args.args]
             last = zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False)
             defaults = {each.arg: value for each, value in last} | (function.__kwdefaults__ or {})
@@ -304,7 +306,6 @@ class Helpers(Loops):
         function = ir.Function(
             closure.function.__name__ if own else code.name, span=Span(code, code.node)
         )
-        function.library = is_library(code)
         function.comment = (ast.get_docstring(code.node) or "").partition("\n\n")[0]
 
         def parameter(leaf: Value, name: str) -> Value:

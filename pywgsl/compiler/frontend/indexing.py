@@ -126,6 +126,8 @@ def subscript(b: Builder, base: Value, index: Value) -> Value:
     if isinstance(base, tuple | list | str | range):
         if isinstance(index, slice):
             return base[index]
+        if isinstance(base, range) and base[2**31 :]:
+            raise b.error("this range is longer than an `int` can count")
         position = checked_index(b, index, len(base), f"this {type(base).__name__}")
         return base[position] if isinstance(position, int) else _pick(b, base, position)
     whole = type_of(base)

@@ -86,14 +86,22 @@ class KernelEvaluator(Calls):
 
     def statement(self, node: ast.stmt) -> None:
         bare = isinstance(node, ast.Pass) or (isinstance(node, ast.Return) and not node.value)
-        if self.loop is None:
+        if self.loop is None or bare:
             super().statement(node)
-        elif not bare:
+        else:
             self.b.span = Span(self.scope.code, node)
             raise self.b.error(
                 "nothing can follow the parallel loop",
                 "Move this to the caller, or into a second kernel.",
             )
+
+    def Return(self, node: ast.Return) -> None:
+        b = self.b
+        if b.block is not self.main.body or node.value or not self.frame.is_kernel:
+            return super().Return(node)
+        if self.loop is None:  # for these compile-time values the kernel does nothing
+            self.loop = b.emit(ir.Parallel(ir.Var("thread", I32), ir.integer(0), 1, False, []))
+        self.frame.reachable = False
 
     def parallel_loop(self, node: ast.For, grid: Grid) -> None:
         b, frame, scope = self.b, self.frame, self.scope
@@ -170,12 +178,16 @@ def evaluate_kernel(code: Code, function: FunctionType, signature: Signature) ->
     return Program(e.main, e.arrays, e.guards.checker(), e.library)
 
 
-def result_type(function: FunctionType, types: Sequence[Type]) -> tuple[Type, Callable[[], bool]]:
-    """What a function of scalars returns on the device, and whether that still holds."""
+def result_type(
+    function: FunctionType, arguments: Sequence[Any]
+) -> tuple[Type, Callable[[], bool]]:
+    """What a function returns for these types or constants, and whether it still does."""
     code = code_of(function)
     e = Calls(new_scope(code, function))
     e.b.grid = Grid((), False, (1,), False)
-    result = e.call(function, [ir.Var("argument", each) for each in types], {})
+    result = e.call(
+        function, [ir.Var("argument", x) if isinstance(x, Type) else x for x in arguments], {}
+    )
     found = type_of(result)
     if found is None or found.shape:
         e.b.span = Span(code, code.node)

@@ -103,6 +103,11 @@ def admit(b: Builder, value: Any, name: str) -> Value:
         b.step(len(parts))
         if field_names(type(value)) is not None:
             check_class(b, type(value))
+            if extra := set(getattr(value, "__dict__", ())) - set(parts):
+                raise b.error(
+                    f"`{name}` has the attribute `{min(extra)}`, which is not one of its fields",
+                    "Declare it as a field, or compute it in a property.",
+                )
         return with_parts(value, [admit(b, part, name) for part in parts.values()])
     if not isinstance(value, enum.Enum | bool):
         plain: Any

@@ -143,7 +143,9 @@ class Statements(Expressions):
             old = self.visit(target)
             if isinstance(old, list):
                 raise b.error("a list cannot be changed in a kernel", "Use a tuple.")
-            self.assign(target, b.copy(self.binary(node.op, old, self.visit(node.value))))
+            self.assign(
+                target, b.copy(self.binary(node.op, old, self.visit(node.value), in_place=True))
+            )
             new = self.scope.names[target.id].value
             if isinstance(old, ir.Var) and isinstance(new, ir.Var) and old.type == new.type:
                 if target.id not in self.scope.walrus:
@@ -246,7 +248,8 @@ class Statements(Expressions):
         if not (simple and isinstance(error, type) and issubclass(error, BaseException)):
             raise b.error("this form of `raise` cannot be used", 'Write `raise SomeError("text")`.')
         template, args = self.message(call.args[0]) if call and call.args else ("", [])
-        self.frame.last_raise = b.emit(ir.Raise(error, template, args))
+        statement = self.frame.last_raise = b.emit(ir.Raise(error, template, args))
+        statement.bare = template == "{}" and not (call and isinstance(call.args[0], ast.JoinedStr))
         self.frame.reachable = False
 
     def Assert(self, node: ast.Assert) -> None:

@@ -38,8 +38,10 @@ def insert_checks(block: ir.Block, library: Library) -> None:
         for inner in statement.blocks:
             insert_checks(inner, library)
         for test, args, error, template, shown in _checks(statement):
-            report = ir.Raise(error, template, shown, fault=True).at(statement.span)
-            checked.append(ir.Check(library.call(test, *args), report))
+            report = ir.Raise(error, template, list(map(_copied, shown)), fault=True)
+            checked.append(
+                ir.Check(library.call(test, *map(_copied, args)), report.at(statement.span))
+            )
         checked.append(statement)
     block[:] = checked
 
@@ -53,33 +55,45 @@ def _checks(statement: ir.Stmt) -> Iterator[Check]:
     if not isinstance(statement, ir.Assign) or statement.trusted:
         return
     expr = statement.args[0]
-    args = expr.args
     if isinstance(expr, ir.Index):
         text = f"index {{}} is out of range for axis {expr.axis} of {expr.subject}, of length {{}}"
-        yield faults.out_of_range, args, IndexError, text, args
-    elif isinstance(expr, ir.Form) and expr.kind == "convert":
-        if test := _CONVERSIONS.get((args[0].type, expr.type)):
-            yield test, args, OverflowError, f"{{}} does not fit in {expr.type}", args
-    elif isinstance(expr, ir.Op):
-        primitive = expr.primitive
-        if primitive in (ops.FLOOR_DIV, ops.FLOOR_MOD):
-            yield faults.is_zero, args[1:], ZeroDivisionError, f"{{}} {primitive.name} 0", args[:1]
-        if primitive in (ops.SHIFT_LEFT, ops.SHIFT_RIGHT):
-            count: list[ir.Expr] = (
-                [ir.Form("bitcast", args[1:], I32)] if isinstance(args[1], ir.Var) else []
-            )
-            if count:
-                yield (
-                    faults.bad_shift,
-                    args[1:],
-                    ValueError,
-                    "shift count {} is outside 0 to 31",
-                    count,
-                )
-        if primitive is ops.TO_U8:
-            yield faults.outside_u8, args, OverflowError, "{} does not fit in a u8", args
-        if primitive is ops.INTEGER_POWER:
-            yield faults.is_negative, args[1:], ValueError, "{} ** {} has a negative exponent", args
-        if primitive in _OVERFLOWS and expr.type == I32:
-            test, text = _OVERFLOWS[primitive]
-            yield test, args, OverflowError, f"{text} does not fit in an i32", args
+        yield faults.out_of_range, expr.args, IndexError, text, expr.args
+    elif isinstance(expr, ir.Op | ir.Form) and getattr(expr.type, "scalar", "") in ("i32", "u32"):
+        for k in range(expr.type.shape[0] if expr.type.shape else 1):
+            yield from _scalar_checks(expr, [_component(arg, k) for arg in expr.args])
+
+
+def _copied(expr: ir.Expr) -> ir.Expr:
+    """No node of the tree may be shared."""
+    if not isinstance(expr, ir.Form):
+        return expr
+    return ir.Form(expr.kind, list(map(_copied, expr.args)), expr.type, expr.detail)
+
+
+def _component(value: ir.Expr, position: int) -> ir.Expr:
+    if not getattr(value.type, "shape", ()) or position >= value.type.shape[0]:
+        return value
+    return ir.Form("member", [value], value.type.component, "xyzw"[position])
+
+
+def _scalar_checks(expr: ir.Op | ir.Form, args: list[ir.Expr]) -> Iterator[Check]:
+    result = expr.type.component
+    if isinstance(expr, ir.Form):
+        if expr.kind == "convert" and (test := _CONVERSIONS.get((args[0].type, result))):
+            yield test, args, OverflowError, f"{{}} does not fit in {result}", args
+        return
+    primitive = expr.primitive
+    if primitive in (ops.FLOOR_DIV, ops.FLOOR_MOD):
+        yield faults.is_zero, args[1:], ZeroDivisionError, f"{{}} {primitive.name} 0", args[:1]
+    if primitive in (ops.SHIFT_LEFT, ops.SHIFT_RIGHT) and isinstance(args[1], ir.Var):
+        count: list[ir.Expr] = [ir.Form("bitcast", args[1:], I32)]
+        yield faults.bad_shift, args[1:], ValueError, "shift count {} is outside 0 to 31", count
+    if primitive is ops.TO_U8:
+        yield faults.outside_u8, args, OverflowError, "{} does not fit in a u8", args
+    if primitive is ops.INTEGER_POWER:
+        yield faults.is_negative, args[1:], ValueError, "{} ** {} has a negative exponent", args
+    if primitive.name == "isqrt" and result == I32:
+        yield faults.is_negative, args, ValueError, "isqrt({}) has a negative argument", args
+    if primitive in _OVERFLOWS and result == I32:
+        test, text = _OVERFLOWS[primitive]
+        yield test, args, OverflowError, f"{text} does not fit in an i32", args

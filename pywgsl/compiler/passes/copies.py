@@ -27,6 +27,8 @@ def propagate_copies(function: ir.Function) -> None:
         for statement in block:
             if isinstance(statement, ir.Loop | ir.For):
                 versions.update(assignments(statement.blocks[0]))
+            elif isinstance(statement, ir.Parallel):
+                fields.clear()  # a struct cannot be a uniform
             ir.rewrite(statement.args, original)
             for inner in statement.blocks:
                 visit(inner)

@@ -111,7 +111,7 @@ class _Analysis:
                 said = (
                     f"{kind} `{memory.name}`"
                     if kind
-                    else f"`{memory.name}`, which the kernel writes"
+                    else f"`{memory.name}`, whose memory the kernel writes"
                 )
                 own = Divergence("a `raise` in a helper" if memory.name == "raised" else said)
         return _first((own, *args, state.control))

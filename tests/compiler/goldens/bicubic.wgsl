@@ -18,6 +18,8 @@ struct Params {
 @group(0) @binding(2) var<storage, read> grid: array<f32>;
 @group(0) @binding(3) var<storage, read_write> out: array<f32>;
 
+struct PositionsOfResult { item_0: f32, item_1: f32 }
+
 struct CubicWeightsResult { item_0: f32, item_1: f32, item_2: f32, item_3: f32 }
 
 struct TapsAtResult {
@@ -34,6 +36,11 @@ struct TapsAtResult {
 // From -1 ... 1 to pixels.
 fn pixel_position(coordinate: f32, size: i32) -> f32 {
     return (coordinate + 1.0) * 0.5 * f32(size - 1);
+}
+
+fn positions_of(point_start: i32, sizes_0: i32, sizes_1: i32) -> PositionsOfResult {
+    // The grid lists x first, and the input has it last.
+    return PositionsOfResult(pixel_position(grid[point_start + 1], sizes_0), pixel_position(grid[point_start], sizes_1));
 }
 
 fn is_nan(x: f32) -> bool {
@@ -85,6 +92,11 @@ fn is_finite(x: f32) -> bool {
     return (bitcast<u32>(x) & 0x7FFFFFFFu) < 0x7F800000u;
 }
 
+// What to `|` into a result. Drivers may simplify away the NaN weights of such a position.
+fn nan_bits(positions_0: f32, positions_1: f32) -> u32 {
+    return u32(select(2143289344, 0, is_finite(positions_0) && is_finite(positions_1)));
+}
+
 fn interpolate(
     plane_start: i32,
     axes_0_0_index: i32,
@@ -127,12 +139,10 @@ fn sample(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gro
     let rest = thread / params.grid_shape1;
     let group = rest % params.groups;
     let n = rest / params.groups;
-    // The grid lists x first, and the input has it last.
-    let positions_0 = pixel_position(grid[(n * params.grid_shape1 + point) * params.grid_shape2 + 1], params.sizes_0);
-    let positions_1 = pixel_position(grid[(n * params.grid_shape1 + point) * params.grid_shape2], params.sizes_1);
-    let axes_0 = taps_at(positions_0, params.sizes_0);
-    let axes_1 = taps_at(positions_1, params.sizes_1);
-    let nan = u32(select(2143289344, 0, is_finite(positions_0) && is_finite(positions_1)));
+    let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, params.sizes_0, params.sizes_1);
+    let axes_0 = taps_at(positions.item_0, params.sizes_0);
+    let axes_1 = taps_at(positions.item_1, params.sizes_1);
+    let nan = nan_bits(positions.item_0, positions.item_1);
     let values_0 = interpolate((n * params.channels + min(group, params.channels - 1)) * params.sizes_0 * params.sizes_1, axes_0.item_0_index, axes_0.item_0_weight, axes_0.item_1_index, axes_0.item_1_weight, axes_0.item_2_index, axes_0.item_2_weight, axes_0.item_3_index, axes_0.item_3_weight, axes_1.item_0_index, axes_1.item_0_weight, axes_1.item_1_index, axes_1.item_1_weight, axes_1.item_2_index, axes_1.item_2_weight, axes_1.item_3_index, axes_1.item_3_weight);
     if group < params.channels {
         out[(n * params.out_shape1 + group) * params.out_shape2 + point] = bitcast<f32>(bitcast<u32>(values_0) | nan);

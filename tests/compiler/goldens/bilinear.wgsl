@@ -18,6 +18,8 @@ struct Params {
 @group(0) @binding(2) var<storage, read> grid: array<f32>;
 @group(0) @binding(3) var<storage, read_write> out: array<f32>;
 
+struct PositionsOfResult { item_0: f32, item_1: f32 }
+
 struct TapsAtResult {
     item_0_index: i32,
     item_0_inside: bool,
@@ -30,6 +32,11 @@ struct TapsAtResult {
 // From -1 ... 1 to pixels.
 fn pixel_position(coordinate: f32, size: i32) -> f32 {
     return (coordinate + 1.0) * 0.5 * f32(size) - 0.5;
+}
+
+fn positions_of(point_start: i32, sizes_0: i32, sizes_1: i32) -> PositionsOfResult {
+    // The grid lists x first, and the input has it last.
+    return PositionsOfResult(pixel_position(grid[point_start + 1], sizes_0), pixel_position(grid[point_start], sizes_1));
 }
 
 fn is_nan(x: f32) -> bool {
@@ -47,6 +54,11 @@ fn taps_at(position: f32, size: i32) -> TapsAtResult {
 
 fn is_finite(x: f32) -> bool {
     return (bitcast<u32>(x) & 0x7FFFFFFFu) < 0x7F800000u;
+}
+
+// What to `|` into a result. Drivers may simplify away the NaN weights of such a position.
+fn nan_bits(positions_0: f32, positions_1: f32) -> u32 {
+    return u32(select(2143289344, 0, is_finite(positions_0) && is_finite(positions_1)));
 }
 
 fn interpolate(
@@ -81,12 +93,10 @@ fn sample(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gro
     let rest = thread / params.grid_shape1;
     let group = rest % params.groups;
     let n = rest / params.groups;
-    // The grid lists x first, and the input has it last.
-    let positions_0 = pixel_position(grid[(n * params.grid_shape1 + point) * params.grid_shape2 + 1], params.sizes_0);
-    let positions_1 = pixel_position(grid[(n * params.grid_shape1 + point) * params.grid_shape2], params.sizes_1);
-    let axes_0 = taps_at(positions_0, params.sizes_0);
-    let axes_1 = taps_at(positions_1, params.sizes_1);
-    let nan = u32(select(2143289344, 0, is_finite(positions_0) && is_finite(positions_1)));
+    let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, params.sizes_0, params.sizes_1);
+    let axes_0 = taps_at(positions.item_0, params.sizes_0);
+    let axes_1 = taps_at(positions.item_1, params.sizes_1);
+    let nan = nan_bits(positions.item_0, positions.item_1);
     // All loads come before the first store, so that they are in flight together.
     let first = group * 2;
     let values_0 = interpolate((n * params.channels + min(first, params.channels - 1)) * params.sizes_0 * params.sizes_1, axes_0.item_0_index, axes_0.item_0_inside, axes_0.item_0_weight, axes_0.item_1_index, axes_0.item_1_inside, axes_0.item_1_weight, axes_1.item_0_index, axes_1.item_0_inside, axes_1.item_0_weight, axes_1.item_1_index, axes_1.item_1_inside, axes_1.item_1_weight);

@@ -11,8 +11,10 @@ struct Params {
     divisor: f32,
     height: i32,
     width: i32,
+    unused: i32,
     out_shape1: i32,
     out_shape2: i32,
+    out_shape3: i32,
     workgroup_count: i32,
 }
 
@@ -85,10 +87,12 @@ fn pool_large_windows(
 ) {
     let group = i32(id.y * groups.x + id.x);
     if group >= params.workgroup_count { return; }
-    let x = group % params.out_shape2;
-    let rest = group / params.out_shape2;
-    let y = rest % params.out_shape1;
-    let plane = rest / params.out_shape1;
+    let channel = group % params.out_shape3;
+    let rest = group / params.out_shape3;
+    let x = rest % params.out_shape2;
+    let rest_1 = rest / params.out_shape2;
+    let y = rest_1 % params.out_shape1;
+    let plane = rest_1 / params.out_shape1;
     let span_result = span(params.down_size, params.down_stride, params.down_pad, y, params.height, 0);
     let top = span_result.item_0;
     let bottom = span_result.item_1;
@@ -99,10 +103,10 @@ fn pool_large_windows(
     var total = 0.0;
     let product = (bottom - top) * columns;
     for (var k = i32(local_index); k < product; k = advance(k, product, 64)) {
-        total += input[(plane * params.height + (top + k / columns)) * params.width + (left + k % columns)];
+        total += input[((plane * params.height + (top + k / columns)) * params.width + (left + k % columns)) * params.unused + channel];
     }
     let total_1 = workgroup_sum(total, local_index);
     if i32(local_index) == 0 {
-        out[(plane * params.out_shape1 + y) * params.out_shape2 + x] = total_1 / params.divisor;
+        out[((plane * params.out_shape1 + y) * params.out_shape2 + x) * params.out_shape3 + channel] = total_1 / params.divisor;
     }
 }

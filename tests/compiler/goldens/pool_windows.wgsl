@@ -1,6 +1,6 @@
 // pool_windows, from kernels.py
-// For any window: a thread adds up one.
-// With with_padding=False
+// For any window: a thread adds up one. The last axis is for channels that lie side by side.
+// With In=f32, with_padding=False
 struct Params {
     down_size: i32,
     down_stride: i32,
@@ -11,8 +11,10 @@ struct Params {
     divisor: f32,
     height: i32,
     width: i32,
+    unused: i32,
     out_shape1: i32,
     out_shape2: i32,
+    out_shape3: i32,
     thread_count: i32,
 }
 
@@ -39,17 +41,19 @@ fn span(
 fn pool_windows(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let x = thread % params.out_shape2;
-    let rest = thread / params.out_shape2;
-    let y = rest % params.out_shape1;
-    let plane = rest / params.out_shape1;
+    let channel = thread % params.out_shape3;
+    let rest = thread / params.out_shape3;
+    let x = rest % params.out_shape2;
+    let rest_1 = rest / params.out_shape2;
+    let y = rest_1 % params.out_shape1;
+    let plane = rest_1 / params.out_shape1;
     var total = 0.0;
     let span_result = span(params.down_size, params.down_stride, params.down_pad, y, params.height, 0);
     for (var row = span_result.item_0; row < span_result.item_1; row++) {
         let span_result_1 = span(params.across_size, params.across_stride, params.across_pad, x, params.width, 0);
         for (var column = span_result_1.item_0; column < span_result_1.item_1; column++) {
-            total += input[(plane * params.height + row) * params.width + column];
+            total += input[((plane * params.height + row) * params.width + column) * params.unused + channel];
         }
     }
-    out[(plane * params.out_shape1 + y) * params.out_shape2 + x] = total / params.divisor;
+    out[((plane * params.out_shape1 + y) * params.out_shape2 + x) * params.out_shape3 + channel] = total / params.divisor;
 }

@@ -2,6 +2,8 @@
 // Each thread moves one element of a slice, which is as wide a vector as the slice allows.
 // With T=vec4u, Position=vec2i
 struct Params {
+    length: i32,
+    start: i32,
     source_shape1: i32,
     source_shape2: i32,
     out_shape1: i32,
@@ -52,7 +54,10 @@ fn select_slices(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
     let rest = thread / params.out_shape2;
     let k = rest % params.out_shape1;
     let outer = rest / params.out_shape1;
-    let checked_position_result = checked_position(index[k], params.source_shape1);
+    let checked_position_result = checked_position(index[k], params.length);
     if raised[0] { return; }
-    out[(outer * params.out_shape1 + k) * params.out_shape2 + inner] = source[(outer * params.source_shape1 + checked_position_result) * params.source_shape2 + inner];
+    let position = checked_position_result - params.start;
+    if 0 <= position && position < params.source_shape1 {
+        out[(outer * params.out_shape1 + k) * params.out_shape2 + inner] = source[(outer * params.source_shape1 + position) * params.source_shape2 + inner];
+    }
 }
