@@ -4,10 +4,11 @@ Kernels see an array as (outer, height, width, inner). The channels are in `oute
 """
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from pywgsl import DeviceArray, cdiv, empty, f32, pieces, planned, vec2f, vec4f
+from pywgsl import DeviceArray, ascontiguousarray, cdiv, empty, f32, pieces, planned, vec2f, vec4f
 
 from .._arrays import floats, gradient, run
 from .._casts import cast, dense_f32
@@ -61,16 +62,20 @@ def _apply(
     source: DeviceArray,
 ) -> DeviceArray:
     """Make a result of this shape and layout, with `action` on each piece of the two arrays."""
-    if channels_last:
+    largest = 4 * max(math.prod(shape[1:]), math.prod(source.shape[1:])) + 256
+    if channels_last and largest <= source.device.limits["max-storage-buffer-binding-size"]:
         source = dense_f32(source.transpose(0, 2, 3, 1))
-        result = target = empty((shape[0], *shape[2:], shape[1]))
+        target = empty((shape[0], *shape[2:], shape[1]))
+        result = target.transpose(0, 3, 1, 2)
     else:
         source, result = dense_f32(source).reshape(-1, *source.shape[-2:], 1), empty(shape)
         target = result.reshape(-1, *shape[-2:], 1)
     if result.size:
         for piece in pieces((source, "o"), (target, "o")):
             action(window, *piece)
-    return cast(result, dtype).transpose(0, 3, 1, 2) if channels_last else cast(result, dtype)
+    if channels_last:
+        return ascontiguousarray(cast(result.transpose(0, 2, 3, 1), dtype)).transpose(0, 3, 1, 2)
+    return cast(result, dtype)
 
 
 def _pool(window: Window, input: DeviceArray, out: DeviceArray) -> None:

@@ -51,6 +51,14 @@ def _listed(grid: DeviceArray) -> DeviceArray:
     return dense_f32(grid).reshape(len(grid), math.prod(grid.shape[1:-1]), grid.shape[-1])
 
 
+def _planes(input: DeviceArray) -> DeviceArray:
+    """The input as f32. A view stays one, unless a plane of it is too spread out to bind."""
+    axes = zip(input.shape[2:], input.strides[2:], strict=True)
+    span = sum(abs(stride) * length for length, stride in axes)
+    fits = span + 256 <= input.device.limits["max-storage-buffer-binding-size"]
+    return cast(input, "float32") if fits else dense_f32(input)
+
+
 @planned
 def forward(input: Any, grid: Any, mode: str, padding_mode: str, align_corners: bool | None) -> Any:
     how = sampling(mode, padding_mode, align_corners)
@@ -66,7 +74,7 @@ def _forward(
     count = points.shape[1]
     together = _channels_together(how, channels, sizes, count)
     arrays = (
-        (cast(input, "float32"), "nc"),
+        (_planes(input), "nc"),
         (points, "np"),
         (out.reshape(batch, channels, count), "ncp"),
     )
@@ -119,7 +127,7 @@ def _backward(
     grad_grid = zeros(points.shape) if for_grid else None
     for grads, images, where, to_input, to_grid in pieces(
         (dense_f32(grad).reshape(*input.shape[:2], points.shape[1]), "ncp"),
-        (cast(input, "float32"), "nc"),
+        (_planes(input), "nc"),
         (points, "np"),
         (grad_input, "nc"),
         (None if how.mode == "nearest" else grad_grid, "np"),

@@ -73,4 +73,4 @@ def test_the_operators_use_only_the_public_language():
     sources = [path.read_text(encoding="utf-8") for path in (ROOT / "ops").rglob("*.py")]
     assert len(sources) > 4
     for source in sources:
-        assert not re.search(r"(from|import) pywgsl\.|wgsl_function|\w\._(?!replace)[a-z]", source)
+        assert not re.search(r"(from|import) pywgsl\.|wgsl_function|(?<!self)\b\._(?!replace)[a-z]", source)

@@ -161,25 +161,37 @@ OPINFO_CASES += [
 ]
 
 
+def evaluated(info, sample, dtype):
+    """An OpInfo sample's output and gradients, with its floats as `dtype`."""
+    arguments = [
+        x.detach().to(dtype).requires_grad_() if torch.is_tensor(x) and x.is_floating_point() else x
+        for x in (sample.input, *sample.args)
+    ]
+    leaves = [x for x in arguments if torch.is_tensor(x) and x.requires_grad]
+    out = info.op(*arguments, **sample.kwargs)
+    grad = (torch.arange(out.numel()) % 3 + 1).reshape(out.shape).to(out.dtype)
+    return [out.detach(), *(torch.autograd.grad(out, leaves, grad) if leaves else ())]
+
+
 @pytest.mark.parametrize(("name", "dtype"), OPINFO_CASES, ids=str)
 def test_opinfo_samples_and_references(opinfos, name, dtype):
-    """No sample is left out. Reference inputs include the samples, where an operator has any."""
-    info, count = opinfos[name], 0
-    for sample in info.reference_inputs("cpu", dtype, requires_grad=dtype == torch.float32):
-        arguments, count = (sample.input, *sample.args), count + 1
-        leaves = [x for x in arguments if isinstance(x, torch.Tensor) and x.requires_grad]
-        results = []
-        for context in (ops.override(), contextlib.nullcontext()):
-            with context:
-                out = info.op(*arguments, **sample.kwargs)
-            grad = torch.linspace(-1, 2, out.numel()).reshape(out.shape)
-            results.append([out, *(torch.autograd.grad(out, leaves, grad) if leaves else ())])
-        inexact = name in NAMES[2:] or leaves
-        tolerance = {"rtol": 1e-4, "atol": 1e-4} if inexact else {"rtol": 0, "atol": 0}
-        torch.testing.assert_close(
-            *results, equal_nan=True, **tolerance, msg=lambda text, s=sample: f"{text}\n{s}"
-        )
-    assert count >= 3
+    """No sample is left out. Reference inputs include the samples."""
+    info = opinfos[name]
+    samples = list(info.reference_inputs("cpu", dtype))
+    assert len(samples) >= 3
+    for sample in samples:
+        with ops.override():
+            ours = evaluated(info, sample, dtype)
+        theirs = evaluated(info, sample, dtype)
+        if name in NAMES[:2]:
+            torch.testing.assert_close(ours, theirs, rtol=0, atol=0, equal_nan=True)
+            continue
+        # PyTorch's own f32 result has rounding errors, so both are judged against float64.
+        for a, b, exact in zip(ours, theirs, evaluated(info, sample, torch.float64), strict=True):
+            assert (a.shape, a.dtype) == (b.shape, b.dtype)
+            for measure in (torch.max, torch.mean) if a.numel() else ():
+                error, peer = (measure((x - exact).abs()) for x in (a, b))
+                assert error <= 4 * peer + 1e-5 * measure(exact.abs()), sample.summary()
 
 
 @pytest.mark.parametrize("name", NAMES[:3])
