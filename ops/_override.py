@@ -35,7 +35,9 @@ class Override(TorchFunctionMode):
         if ours is None:
             return func(*args, **keywords)
         out = keywords.pop("out", None)
-        if out is not None and any(n > 1 and not s for n, s in zip(out.shape, out.stride(), strict=True)):
+        if out is not None and any(
+            n > 1 and not s for n, s in zip(out.shape, out.stride(), strict=True)
+        ):
             raise RuntimeError("unsupported operation: several elements of `out` are one in memory")
         result = ours(*args, **keywords)
         return result if out is None else out.resize_(result.shape).copy_(result)

@@ -16,6 +16,7 @@ from .runtime.creation import (
 )
 from .runtime.device import Device
 from .runtime.elementwise import Elementwise, elementwise
+from .runtime.interop import empty_cache, from_buffer, memory_stats
 from .runtime.kernel import Kernel, kernel
 from .runtime.planning import planned
 from .runtime.recording import Recording, record
@@ -38,10 +39,13 @@ __all__ = [
     "current_device",
     "elementwise",
     "empty",
+    "empty_cache",
     "empty_like",
+    "from_buffer",
     "full",
     "full_like",
     "kernel",
+    "memory_stats",
     "pieces",
     "planned",
     "record",

@@ -83,7 +83,7 @@ class Target(NamedTuple):
     """Browsers need `enable subgroups;` and wgpu refuses it."""
     clamp_indices: bool = False
     """Whether to keep indices into shared and local arrays in range: OpenGL does not."""
-    hide_equalities: bool = False
-    """Whether to keep `==` from the loop analysis of llvmpipe, which miscounts."""
+    llvmpipe: bool = False
+    """Whether to guard against that driver's loops, which old versions miscount and cut short."""
     checked: bool = False
     """Whether faults are looked for and reported."""

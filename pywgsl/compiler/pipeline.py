@@ -124,7 +124,7 @@ def _finish(program: Program, target: Target, settings: list[str]) -> Shader:
     loop = main.body[-1]
     assert isinstance(loop, ir.Parallel)
     body = loop.blocks[0]
-    reporting = Reporting(library, target.checked)
+    reporting = Reporting(library, target)
     reporting.rewrite(body, ir.functions(main, body)[:-1])
     helpers = ir.functions(main, body)[:-1]
     main.params.append(reporting.kernel_id)
@@ -134,7 +134,7 @@ def _finish(program: Program, target: Target, settings: list[str]) -> Shader:
     if target.clamp_indices:
         for block in blocks:
             memory.clamp_indices(block)
-    if target.hide_equalities:
+    if target.llvmpipe:
         hide_equalities(main, blocks)
     uniforms = find_uniforms(main, loop, helpers)
 

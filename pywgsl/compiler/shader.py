@@ -6,11 +6,21 @@ import itertools
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import Location
-from . import ir
-from .host import Prologue
+
+if TYPE_CHECKING:
+    from . import ir
+    from .host import Prologue
+
+# The report is a buffer of words: whether it is taken, which shader, which site, and the values for
+# its message. The last word is 1 more than the number of a shader whose loops were cut short.
+REPORT_HEADER, REPORT_CUT, REPORT_WORDS = 3, 63, 64
+LOOP_CAP = (
+    "this driver ended a thread's loops after 65,535 iterations, so the result is wrong; give "
+    "each thread less to do, or use a GPU or a newer Mesa"
+)
 
 
 class Binding(NamedTuple):

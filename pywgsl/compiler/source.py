@@ -129,12 +129,20 @@ def _current_text(function: FunctionType) -> str:
 
 
 _kept: dict[str, str] = {}
+"""By file name: the text when a kernel in it was defined."""
+received: dict[str, str] = {}
+"""The name for each text that came with a pickled kernel. Pickling may lose a function's file."""
 
 
 def keep_text(function: FunctionType) -> None:
     """Note the function's file as it is now: by its first call it may have been edited."""
     linecache.checkcache(function.__code__.co_filename)
-    _kept[function.__code__.co_filename] = _current_text(function)
+    if text := _current_text(function):
+        _kept[function.__code__.co_filename] = text
+
+
+def kept_text(function: FunctionType) -> str:
+    return _kept.get(function.__code__.co_filename) or _current_text(function)
 
 
 def code_of(function: FunctionType) -> Code:
@@ -147,6 +155,9 @@ def code_of(function: FunctionType) -> Code:
         text = _current_text(function) if attempt else _kept.get(code.co_filename, "")
         seen = seen or bool(text)
         if text and (found := _find(code, code.co_filename, text)):
+            return found
+    for text, name in list(received.items()):
+        if found := _find(code, name, text):
             return found
     where = (Location(_shown(code.co_filename), code.co_firstlineno, code.co_name, "", 0, 0),)
     if seen and code.co_filename != "<string>":

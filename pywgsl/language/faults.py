@@ -84,3 +84,11 @@ def power_overflows(base: int, exponent: int) -> bool:
             return True
         result *= base
     return False
+
+
+def loops_are_cut(unknown: int) -> bool:
+    # Once a thread has used up the iterations that Mesa 22.3 allows, every loop ends after one.
+    wanted, rounds = 2 + (unknown & 1), 0
+    while rounds < wanted:
+        rounds += 1
+    return rounds < wanted

@@ -23,14 +23,14 @@ class DeviceArray:
     Indexing, `reshape`, `view` and `transpose` give views of the same memory, as in NumPy.
     """
 
-    __slots__ = ("__weakref__", "_memory", "_offset", "_placements", "dtype", "shape", "strides")
+    __slots__ = ("__weakref__", "_key", "_memory", "_offset", "dtype", "shape", "strides")
     __module__ = "pywgsl"
 
     def __init__(
         self, memory: Allocation, shape: Shape, strides: Shape, offset: int, dtype: np.dtype[Any]
     ) -> None:
         self._memory, self._offset = memory, offset
-        self._placements: dict[Any, Any] = {}
+        self._key: Any = None
         self.shape, self.dtype = shape, dtype
         self.strides = strides
         """In bytes, as in NumPy."""
@@ -64,9 +64,13 @@ class DeviceArray:
     @property
     def buffer(self) -> Any:
         """The `wgpu.GPUBuffer`, with all queued work submitted. It may be longer than the array."""
-        self._memory.reusable = False
-        self.device._submit()
-        return self._memory.buffer
+        return self.device._share(self._memory).buffer
+
+    def _layout_key(self) -> Any:
+        """Equal for arrays that a launch treats alike."""
+        memory = self._memory
+        self._key = self.shape, self.strides, self._offset, self.dtype, memory.size, memory.device
+        return self._key
 
     def __len__(self) -> int:
         if not self.shape:

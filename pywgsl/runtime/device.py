@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
+import weakref
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
@@ -12,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from ..compiler.arguments import Target
-from ..compiler.passes.raises import REPORT_HEADER, REPORT_WORDS
-from ..compiler.shader import Shader
+from ..compiler.shader import REPORT_WORDS, Shader
 from ..errors import DeviceError
-from .batch import Batch, Clear, Command, Dispatch
+from .batch import Batch, Command, Dispatch
 from .memory import Allocation, Pool
-from .pipelines import BufferRange, Pipeline, Pipelines
+from .pipelines import BufferRange, Pipelines
+from .reports import Reports
 from .transfer import Transfers
 
 MAX_SUBMITS = 64
@@ -99,7 +100,7 @@ class Device:
             float_atomics="shader-float32-atomic" in self.features,
             enable_directives=False,
             clamp_indices=self.backend == "gl",
-            hide_equalities="llvmpipe" in self.name,
+            llvmpipe="llvmpipe" in self.name,
         )
         self._targets = native, native._replace(checked=True)
         self._largest_binding = self.limits["max-storage-buffer-binding-size"] // 4 * 4
@@ -108,8 +109,9 @@ class Device:
         self._pipelines = Pipelines(gpu, self._batch.ring)
         largest = self.limits["max-buffer-size"] // 4 * 4
         self._pool = Pool(self._create_buffer, self._pipelines.forget, largest)
-        self._report = self._create_buffer(4 * REPORT_WORDS), 0, 4 * REPORT_WORDS
-        self._may_raise: dict[int, Shader] = {}
+        self._reports = Reports(self._create_buffer(4 * REPORT_WORDS), self._batch, self._transfers)
+        self._shared: weakref.WeakValueDictionary[Any, Allocation] = weakref.WeakValueDictionary()
+        """The memory of buffers that other wgpu code also holds."""
 
     def __repr__(self) -> str:
         return f"<Device {self.name} ({self.backend})>"
@@ -125,8 +127,27 @@ class Device:
                     raise DeviceError(
                         f"{self.name} has no room for another {size:,} bytes"
                     ) from error
-                self._pool.trim(0)
-                self._batch.wait()
+                self._release_memory()
+
+    def _release_memory(self) -> None:
+        with lock:
+            self._batch.wait()
+            self._pool.collect()
+            self._pool.trim(0)
+            self._pool.peak_bytes = self._pool.used_bytes
+            self._transfers.staging.clear()
+
+    def _adopt(self, buffer: Any) -> Allocation:
+        with lock:
+            return self._shared.get(buffer) or self._share(
+                Allocation(self, buffer, self._pool.released)
+            )
+
+    def _share(self, memory: Allocation) -> Allocation:
+        with lock:
+            memory.shared, self._shared[memory.buffer] = True, memory
+            self._submit()
+        return memory
 
     def _allocate(self, size: int) -> Allocation:
         with lock:
@@ -137,12 +158,21 @@ class Device:
 
     def _queue(self, command: Command, shader: Shader | None, used: Sequence[Allocation]) -> None:
         with lock:
-            batch = self._batch
-            if shader and shader.reports:
-                self._may_raise[shader.number] = shader
-            batch.commands.append(command)
-            if len(batch.commands) >= batch.limit:
-                self._submit()
+            self._append(command, shader, used)
+
+    def _append(self, command: Command, shader: Shader | None, used: Sequence[Allocation]) -> None:
+        batch, urgent = self._batch, False
+        for memory in used:
+            if memory.shared:
+                self._pipelines.check_usable(
+                    memory.buffer, "STORAGE" if shader else "COPY_SRC|COPY_DST"
+                )
+                urgent = True
+        if shader and shader.reports:
+            self._reports.expected[shader.number] = shader
+        batch.commands.append(command)
+        if urgent or len(batch.commands) >= batch.limit:
+            self._submit()
         for listener in listeners.get():
             listener.queued(self, command, shader, used)
 
@@ -152,80 +182,41 @@ class Device:
             if self._batch.submits >= MAX_SUBMITS:
                 self._batch.wait()
 
-    def _launch(
-        self,
-        shader: Shader,
-        count: int,
-        uniforms: bytes,
-        ranges: list[BufferRange],
-        used: Sequence[Allocation],
-    ) -> None:
-        """Queue `count` threads, or workgroups, over one range for each of the shader's arrays."""
-        unit = 1 if shader.grouped else shader.workgroup_size
-        groups, widest = -(-count // unit), self.limits["max-compute-workgroups-per-dimension"]
-        rows = -(-groups // widest)
-        columns = -(-groups // rows)
-        if rows * columns * unit > 2**31:
-            raise too_many(shader, count)
-        with lock:
-            pipeline = self._pipelines.pipeline(shader)
-            self._dispatch(shader, pipeline, tuple(ranges), uniforms, columns, rows, used)
-
     def _dispatch(
         self,
         shader: Shader,
-        pipeline: Pipeline,
         ranges: tuple[BufferRange, ...],
         uniforms: bytes,
         columns: int,
         rows: int,
         used: Sequence[Allocation],
     ) -> None:
-        """The caller holds the lock."""
-        bound = (*ranges, self._report) if shader.reports else ranges
-        group = self._pipelines.bind_group(pipeline.layout, bound)
-        self._queue(Dispatch(pipeline, group, ranges, uniforms, columns, rows), shader, used)
+        with lock:
+            pipeline = self._pipelines.pipeline(shader)
+            bound = (*ranges, self._reports.binding) if shader.reports else ranges
+            group = self._pipelines.bind_group(pipeline.layout, bound)
+            self._append(Dispatch(pipeline, group, ranges, uniforms, columns, rows), shader, used)
 
-    def _upload(self, memory: Allocation, offset: int, data: np.ndarray) -> None:
+    def _before_transfer(self, memory: Allocation, usage: str) -> None:
         for listener in listeners.get():
             listener.transferred()
+        if memory.shared:
+            self._pipelines.check_usable(memory.buffer, usage)
+
+    def _upload(self, memory: Allocation, offset: int, data: np.ndarray) -> None:
         with lock:
+            self._before_transfer(memory, "COPY_DST")
             self._transfers.upload(memory.buffer, offset, data)
             self._submit()
 
     def _download(self, memory: Allocation, offset: int, size: int) -> np.ndarray:
-        for listener in listeners.get():
-            listener.transferred()
         with lock:
-            self._raise_reported()
+            self._before_transfer(memory, "COPY_SRC")
+            self._reports.deliver()
             return self._transfers.download(memory.buffer, offset, size)
 
     def synchronize(self) -> None:
         """Wait for this device's queued work, and raise what a kernel raised."""
         with lock:
             self._batch.wait()
-            self._raise_reported()
-
-    def _raise_reported(self) -> None:
-        if not self._may_raise:
-            return
-        words = self._transfers.download(*self._report).view(np.uint32)
-        shaders, self._may_raise = self._may_raise, {}
-        if words[0]:
-            self._batch.commands.append(Clear(self._report[0], self._report[2]))
-            site = shaders[int(words[1])].raises[words[2] - 1]
-            values = zip(site.args, words[REPORT_HEADER:], strict=False)
-            raise site.exception([_decoded(word, arg.type.scalar) for arg, word in values])
-
-
-def _decoded(word: np.uint32, scalar: str) -> Any:
-    if scalar == "f32":
-        return float(str(word.view(np.float32)))
-    return bool(word) if scalar == "bool" else int(word.view(np.int32) if scalar == "i32" else word)
-
-
-def too_many(shader: Shader, count: int) -> DeviceError:
-    return DeviceError(
-        f"`{shader.name}` would run {count:,} {'workgroups' if shader.grouped else 'threads'}, "
-        "more than a 32-bit index can count; let each do several elements, or launch in parts"
-    )
+            self._reports.deliver()

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiler.annotations import annotations_of
-from ..compiler.frontend.kernel import result_type
 from ..compiler.frontend.values import Hole, type_of
 from ..compiler.source import keep_text
 from ..errors import CompileError
@@ -26,6 +25,7 @@ from .device import Device
 from .kernel import Kernel
 from .launch import check_writable, device_of, narrowed, write_back
 from .parameters import ArrayArgument, ArrayParameter, Call, plain_number
+from .pickling import reduced
 from .pipelines import remember
 from .planning import planned
 from .splitting import matching_pieces
@@ -72,7 +72,10 @@ class Elementwise:
         name = f"{self._function.__name__.strip('<>')}_{suffix}"
         named = FunctionType(template.__code__, template.__globals__, name)
         named.__annotations__ = template.__annotations__
-        return Kernel(named, {}).specialize(function=self._function)
+        return Kernel(named, {}, {"function": self._function})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduced(self, self._function, Elementwise)
 
     def _inside_kernel(self) -> FunctionType:
         return self._function
@@ -97,6 +100,8 @@ class Elementwise:
         )
         known = self._results.get(kinds)
         if known is None or not known[1]():
+            from ..compiler.frontend.kernel import result_type  # as late as in `Kernel`
+
             try:
                 known = remember(self._results, kinds, result_type(self._function, kinds), 256)
             except CompileError as error:

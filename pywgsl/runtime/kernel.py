@@ -12,13 +12,12 @@ from typing import Any, TypeVar
 
 from ..compiler.annotations import annotations_of, written_annotations
 from ..compiler.arguments import Argument, Layout, Signature, Target
-from ..compiler.pipeline import compile_kernel
 from ..compiler.shader import Shader
 from ..compiler.source import Code, Span, code_of, keep_text
 from ..errors import CompileError
 from ..language.types import Type
 from ..language.vectors import type_named_by
-from .launch import host_layout, launch
+from .launch import Prepared, host_layout, launch
 from .parameters import (
     BadAnnotation,
     Call,
@@ -28,7 +27,10 @@ from .parameters import (
     Record,
     parameter_for,
 )
+from .pickling import reduced
 from .pipelines import remember
+from .selection import is_checked
+from .shortcuts import make_shortcut
 
 MAX_VARIANTS = 512
 MAX_VERSIONS = 8
@@ -42,10 +44,15 @@ class Kernel:
     __name__: str
     __qualname__: str
 
-    def __init__(self, function: FunctionType, nearby: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        function: FunctionType,
+        nearby: Mapping[str, Any],
+        choices: Mapping[str, Any] | None = None,
+    ) -> None:
         functools.update_wrapper(self, function)
         self._function, self._nearby = function, nearby
-        self._choices: dict[str, Any] = {}
+        self._choices = dict(choices or {})
         self._shaders: dict[Any, list[Shader]] = {}
 
     def __repr__(self) -> str:
@@ -56,6 +63,9 @@ class Kernel:
             return self
         return self._with({self._function.__code__.co_varnames[0]: instance})
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduced(self, self._function, Kernel, self._nearby, self._choices)
+
     def _inside_kernel(self) -> None:
         return None
 
@@ -63,8 +73,16 @@ class Kernel:
         """Run the kernel. With only device arrays, this queues the work and returns at once."""
         try:
             interface = self._interface
-            arguments, call = interface.take(interface.bind(*args, **keywords))
-            launch(call, functools.partial(self._shader, arguments, tuple(call.types.items())))
+            values = interface.bind(*args, **keywords)
+            if quick := interface.shortcut(*values):
+                key = quick[0], is_checked.get()
+                prepared = interface.prepared.get(key)
+                if prepared and prepared.shader.still_valid():
+                    return prepared.queue(quick[1], quick[2])
+            arguments, call = interface.take(values)
+            shaders = functools.partial(self._shader, arguments, tuple(call.types.items()))
+            if (prepared := launch(call, shaders)) and quick:
+                remember(interface.prepared, key, prepared, MAX_VARIANTS)
         except CompileError as error:
             raise error.with_traceback(None) from None
 
@@ -96,8 +114,8 @@ class Kernel:
         return specialised
 
     def _with(self, choices: dict[str, Any]) -> Kernel:
-        other = Kernel(self._function, self._nearby)
-        other._choices, other._shaders = self._choices | choices, self._shaders
+        other = Kernel(self._function, self._nearby, self._choices | choices)
+        other._shaders = self._shaders
         return other
 
     @functools.cached_property
@@ -116,6 +134,8 @@ class Kernel:
         for shader in versions:
             if shader.still_valid():
                 return shader
+        from ..compiler.pipeline import compile_kernel  # most of the time that an import would take
+
         shader = compile_kernel(
             self._interface.code, self._function, Signature(arguments, layouts, types), target
         )
@@ -151,6 +171,8 @@ class _Interface:
                 f"`{code.name}` has no parameter or type variable called {min(self.unused)!r}"
             )
         self.bind = _binder(function, self.signature, self.fixed)
+        self.shortcut = make_shortcut([parameter for _, parameter in self.parameters])
+        self.prepared: dict[Any, Prepared] = {}
 
     def error(self, position: int, bad: BadAnnotation) -> CompileError:
         return CompileError(

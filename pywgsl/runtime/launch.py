@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,12 +15,14 @@ from ..errors import DeviceError
 from ..language.types import I32_MAX, I32_MIN
 from . import strides as views
 from .array import DeviceArray, storable, upload
-from .device import Device, listeners, too_many
+from .device import Device, listeners
+from .memory import Allocation
 from .parameters import ArrayArgument, Call
 from .placement import place, share_bindings
 from .selection import current_device, is_checked
 from .tensors import is_tensor
 
+MAX_COLUMNS = 65535
 Compile = Callable[[tuple[Layout, ...], Target], Shader]
 
 
@@ -46,7 +48,8 @@ def device_of(arrays: Sequence[tuple[str, Any]]) -> Device:
     return device or current_device()
 
 
-def launch(call: Call, compiled: Compile) -> None:
+def launch(call: Call, compiled: Compile) -> Prepared | None:
+    """Run a call. If it has only device arrays, the result serves for others laid out the same."""
     arguments = call.arrays
     device = device_of([argument[:2] for argument in arguments])
     target = device._targets[is_checked.get()]
@@ -74,26 +77,59 @@ def launch(call: Call, compiled: Compile) -> None:
     # Everything comes down before anything is written, so a failure leaves the arrays as they were.
     for k, result in [(k, arrays[k].numpy()) for k in outputs]:
         write_back(arguments[k], result)
+    return None
+
+
+class Prepared(NamedTuple):
+    """A launch, but for its scalars and its buffers."""
+
+    device: Device
+    shader: Shader
+    geometry: tuple[int, ...]
+    """The arrays' layouts and the shader's number, which follow the scalars into the prologue."""
+    bindings: list[tuple[int, int, int]]
+    """Which array's buffer, from where and how much of it."""
+
+    def queue(self, scalars: Sequence[Any], memories: Sequence[Allocation]) -> None:
+        device, shader, geometry, bindings = self
+        for listener in listeners.get():
+            listener.chose(shader)
+        count, values = shader.prologue(*scalars, *geometry) or (0, ())
+        if count <= 0:
+            return
+        # More than 65,535 workgroups do not fit on one axis, so they are folded into rows.
+        unit = 1 if shader.grouped else shader.workgroup_size
+        columns, rows = -(-count // unit), 1
+        if columns > MAX_COLUMNS:
+            rows = -(-columns // MAX_COLUMNS)
+            columns = -(-columns // rows)
+        if rows * columns * unit > I32_MAX:
+            raise DeviceError(
+                f"`{shader.name}` would run {count:,} "
+                f"{'workgroups' if shader.grouped else 'threads'}, "
+                "more than a 32-bit index can count; let each do several elements, or launch "
+                "in parts"
+            )
+        try:
+            uniforms = shader.uniform_layout.pack(*values)
+        except (struct.error, OverflowError):
+            uniforms = shader.uniform_layout.pack(*_fitted(shader, values))
+        ranges = tuple([(memories[k].buffer, start, size) for k, start, size in bindings])
+        device._dispatch(shader, ranges, uniforms, columns, rows, memories)
 
 
 def _queue(
     device: Device, call: Call, arrays: list[DeviceArray], compiled: Compile, target: Target
-) -> None:
-    placements = []
-    for array, argument in zip(arrays, call.arrays, strict=True):
-        placed = array._placements.get(argument.element)
-        if placed is None:
-            placed = array._placements[argument.element] = place(array, argument.element)
-        placements.append(placed)
+) -> Prepared:
+    placements = [
+        place(x, argument.element) for x, argument in zip(arrays, call.arrays, strict=True)
+    ]
     shader = compiled(tuple([each.layout for each in placements]), target)
     used = [array._memory for array in arrays]
     if len(set(used)) < len(used):
         share_bindings(arrays, placements, shader.written)
         shader = compiled(tuple([each.layout for each in placements]), target)
-
-    for listener in listeners.get():
-        listener.chose(shader)
-    inputs = call.scalars
+    geometry: list[int] = []
     for placed, writes, argument in zip(placements, shader.written, call.arrays, strict=True):
         if writes and placed.broadcast:
             raise ValueError(
@@ -102,21 +138,15 @@ def _queue(
         if placed.end > device._largest_binding:
             raise DeviceError(
                 f"`{argument.name}` spans {placed.end:,} bytes, over this device's "
-                f"max-storage-buffer-binding-size of {device._largest_binding:,}; pass it in parts"
+                f"max-storage-buffer-binding-size of {device._largest_binding:,}; pass it in "
+                "`pieces`"
             )
-        inputs += placed.geometry
-    outcome = shader.prologue(*inputs, shader.number)
-    if outcome is None or outcome[0] <= 0:
-        return
-    count, values = outcome
-    if count > I32_MAX:
-        raise too_many(shader, count)
-    try:
-        uniforms = shader.uniform_layout.pack(*values)
-    except (struct.error, OverflowError):
-        uniforms = shader.uniform_layout.pack(*_fitted(shader, values))
-    ranges = [placements[each.array].binding for each in shader.bindings if each.array is not None]
-    device._launch(shader, count, uniforms, ranges, used)
+        geometry += placed.geometry
+    bound = [each.array for each in shader.bindings if each.array is not None]
+    bindings = [(k, *placements[k].binding[1:]) for k in bound]
+    prepared = Prepared(device, shader, (*geometry, shader.number), bindings)
+    prepared.queue(call.scalars, used)
+    return prepared
 
 
 def _fitted(shader: Shader, values: Sequence[Any]) -> list[Any]:

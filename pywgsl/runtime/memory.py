@@ -18,16 +18,17 @@ MAX_KEPT_BUFFERS = 1024
 class Allocation:
     """One buffer, shared by an array and its views. It goes back to the pool with the last."""
 
-    __slots__ = ("buffer", "device", "released", "reusable", "size")
+    __slots__ = ("__weakref__", "buffer", "device", "released", "shared", "size")
 
     def __init__(self, device: Any, buffer: Any, released: deque[tuple[Any, bool]]) -> None:
         self.device, self.buffer, self.released = device, buffer, released
-        self.size: int = buffer.size
-        self.reusable = True
+        self.size: int = buffer.size // 4 * 4
+        self.shared = False
+        """Whether other wgpu code holds the buffer too."""
 
     def __del__(self) -> None:
         # This runs in any thread at any moment, so it takes no lock and leaves wgpu alone.
-        self.released.append((self.buffer, self.reusable))
+        self.released.append((self.buffer, self.shared))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -78,10 +79,11 @@ class Pool:
 
     def collect(self) -> None:
         while self.released:
-            buffer, reusable = self.released.popleft()
-            self._in_use.discard(buffer)
-            self.used_bytes -= buffer.size
-            if reusable:
+            buffer, shared = self.released.popleft()
+            if buffer in self._in_use:
+                self._in_use.remove(buffer)
+                self.used_bytes -= buffer.size
+            if not shared:
                 self._free[buffer.size].append(buffer)
                 self._by_age[buffer] = None
                 self.kept_bytes += buffer.size

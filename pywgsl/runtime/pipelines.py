@@ -43,15 +43,39 @@ class Pipelines:
     def bind_group(self, layout: Any, ranges: tuple[BufferRange, ...]) -> Any:
         found = self._groups.get((layout, ranges))
         if found is None:
-            entries = [
-                {"binding": binding, "resource": {"buffer": buffer, "offset": offset, "size": size}}
-                for binding, (buffer, offset, size) in enumerate(
-                    [(self._uniforms, 0, UNIFORM_BYTES), *ranges]
-                )
-            ]
-            found = self._gpu.create_bind_group(layout=layout, entries=entries)
+            found = self._create_group(layout, self._entries(ranges))
             remember(self._groups, (layout, ranges), found, MAX_BIND_GROUPS)
         return found
+
+    def _create_group(self, layout: Any, entries: list[Any]) -> Any:
+        import wgpu
+
+        try:
+            return self._gpu.create_bind_group(layout=layout, entries=entries)
+        except wgpu.GPUError as error:
+            raise DeviceError(
+                f"a buffer cannot be used: {str(error).strip().splitlines()[-1].strip()}"
+            ) from None
+
+    def check_usable(self, buffer: Any, usage: str) -> None:
+        """A submit aborts the process if other code has mapped or destroyed one of its buffers."""
+        import wgpu
+
+        if buffer.map_state != "unmapped":
+            raise DeviceError("a buffer cannot be used while it is mapped")
+        for name in usage.split("|"):
+            if not buffer.usage & getattr(wgpu.BufferUsage, name):
+                raise DeviceError(f"the buffer needs the usage {name} for this")
+        # wgpu does not say whether a buffer was destroyed, but it refuses to bind one.
+        self._create_group(self._layout((False,))[0], self._entries(((buffer, 0, 4),)))
+
+    def _entries(self, ranges: tuple[BufferRange, ...]) -> list[Any]:
+        return [
+            {"binding": binding, "resource": {"buffer": buffer, "offset": offset, "size": size}}
+            for binding, (buffer, offset, size) in enumerate(
+                [(self._uniforms, 0, UNIFORM_BYTES), *ranges]
+            )
+        ]
 
     def forget(self, buffer: Any) -> None:
         """Drop the bind groups that keep a buffer alive."""

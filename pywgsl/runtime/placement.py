@@ -34,7 +34,7 @@ def place(
         array.shape, array.strides, array._offset, array.dtype, element, start, gather
     )
     memory = array._memory
-    binding = memory.buffer, start, min(memory.buffer.size - start, memory.device._largest_binding)
+    binding = memory.buffer, start, min(memory.size - start, memory.device._largest_binding)
     return Placement(layout, geometry, binding, end, broadcast)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from ..compiler.shader import Shader
 from .array import DeviceArray
 from .batch import Command, Dispatch
-from .device import Device, Listener, listeners, listening, lock
+from .device import Device, Listener, listeners, listening
 from .memory import Allocation
 from .pipelines import remember
 from .selection import is_checked, use_device
@@ -30,7 +30,7 @@ def _key(value: Any, arrays: list[DeviceArray]) -> Any:
     cls = type(value)
     if cls is DeviceArray:
         arrays.append(value)
-        return value.shape, value.strides, value._offset, value.dtype, value._memory.size
+        return value._key or value._layout_key()
     if cls is int or cls is str or value is None:
         return value
     if isinstance(value, tuple | list):
@@ -73,7 +73,7 @@ class _Plan(Listener):
             self.repeatable = False
         elif isinstance(command, Dispatch) and shader:
             ranges = [(places[each[0]], *each[1:]) for each in command.ranges]
-            self.steps.append((command._replace(bind_group=None, ranges=()), shader, ranges))
+            self.steps.append(((command.uniforms, command.columns, command.rows), shader, ranges))
         else:
             fields = [(places.get(each), None if each in places else each) for each in command]
             self.steps.append((type(command), None, fields))
@@ -97,17 +97,15 @@ class _Plan(Listener):
         for listener in listeners.get():
             for each in self.shaders:
                 listener.chose(each)
-        with lock:
-            for size in self.sizes:
-                memories.append(device._allocate(size))
-            for command, shader, parts in self.steps:
-                if shader:
-                    ranges = tuple([(memories[k].buffer, start, size) for k, start, size in parts])
-                    pipeline, _, _, uniforms, columns, rows = command
-                    device._dispatch(shader, pipeline, ranges, uniforms, columns, rows, memories)
-                else:
-                    fields = (value if k is None else memories[k].buffer for k, value in parts)
-                    device._queue(command(*fields), None, memories)
+        for size in self.sizes:
+            memories.append(device._allocate(size))
+        for command, shader, parts in self.steps:
+            if shader:
+                ranges = tuple([(memories[k].buffer, start, size) for k, start, size in parts])
+                device._dispatch(shader, ranges, command[0], command[1], command[2], memories)
+            else:
+                fields = (value if k is None else memories[k].buffer for k, value in parts)
+                device._queue(command(*fields), None, memories)
         return _built(self.result, arrays, memories)
 
 

@@ -87,7 +87,7 @@ def test_faults_raise_only_under_checked(function, fine, faulty, error):
             run(ints(*faulty))
     with record() as recording:
         run(ints(*faulty))
-    assert "report" not in recording.launches[0].wgsl
+    assert "report_fault" not in recording.launches[0].wgsl
 
 
 def test_each_axis_is_checked_and_the_line_is_shown():

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import torch
 
-import pywgsl
 from pywgsl import DeviceArray, asarray, ops
 
 from ..support import ROOT, run_script
@@ -43,7 +42,7 @@ def test_a_repeated_call_uses_its_own_arrays(call):
 @each_operator
 def test_a_new_shape_compiles_nothing(call, monkeypatch):
     call(noise(2, 4, 8, 8), np.asarray)
-    monkeypatch.setattr(pywgsl.runtime.kernel, "compile_kernel", None)
+    monkeypatch.setattr("pywgsl.compiler.pipeline.compile_kernel", None)
     assert len(call(noise(5, 4, 24, 8), np.asarray)) == 5
 
 
@@ -73,4 +72,6 @@ def test_the_operators_use_only_the_public_language():
     sources = [path.read_text(encoding="utf-8") for path in (ROOT / "ops").rglob("*.py")]
     assert len(sources) > 4
     for source in sources:
-        assert not re.search(r"(from|import) pywgsl\.|wgsl_function|(?<!self)\b\._(?!replace)[a-z]", source)
+        assert not re.search(
+            r"(from|import) pywgsl\.|wgsl_function|(?<!self)\b\._(?!replace)[a-z]", source
+        )

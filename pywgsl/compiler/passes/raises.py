@@ -1,7 +1,6 @@
 """Turns `raise` and failed checks on the device into a report that the host reads at a wait.
 
-The report is a storage buffer of words: whether it is taken, which kernel, which site, and the
-values for its message. The first thread to take it fills it in. Checks are too many to branch on,
+The first thread to take the report fills it in. Checks are too many to branch on,
 so a thread keeps its first fault in variables, and reports that when it ends.
 """
 
@@ -13,10 +12,11 @@ from ...language import faults
 from ...language import operators as ops
 from ...language.types import BOOL, I32, U32, Type
 from .. import ir
+from ..arguments import Target
+from ..shader import LOOP_CAP, REPORT_CUT, REPORT_HEADER
+from ..source import Span
 from .lowering import Library
 
-REPORT_HEADER = 3
-REPORT_WORDS = 64
 _ZERO = ir.Const(0, U32)
 
 
@@ -38,12 +38,14 @@ def _word(value: ir.Expr) -> ir.Expr:
 
 
 class Reporting:
-    def __init__(self, library: Library, checked: bool) -> None:
+    def __init__(self, library: Library, target: Target) -> None:
         self.report = _array("report", "storage", U32, 0)
         self.kernel_id = ir.Var("kernel_id", I32)
         self.sites: list[ir.Raise] = []
         """The report counts these from 1."""
-        self._library, self._checked = library, checked
+        self._library, self._target = library, target
+        self._probe: Span | None = None
+        """The first loop, if the driver may cut loops short."""
         self._raised = _array("raised", "local", BOOL, 1)
         self._raising: set[ir.Function] = set()
         self._fault = _array("fault", "local", U32, 3)
@@ -55,13 +57,35 @@ class Reporting:
 
     def rewrite(self, body: ir.Block, helpers: Sequence[ir.Function]) -> None:
         """`helpers` come callees first. One that raises sets a flag, and its callers return."""
+        if self._target.llvmpipe:
+            blocks = [body, *(helper.body for helper in helpers)]
+            loops = (
+                x
+                for block in blocks
+                for x in ir.statements(block)
+                if isinstance(x, ir.Loop | ir.For)
+            )
+            self._probe = next((loop.span for loop in loops if loop.span), None)
         for helper in helpers:
             self._block(helper.body, helper)
         self._block(body, None)
         body += self._pending()
 
     def _pending(self) -> ir.Block:
-        return [ir.Eval(ir.Call(self._flush, []))] if self._checked else []
+        """What a thread has to report before it ends."""
+        pending: ir.Block = []
+        if self._probe:
+            cut = self._library.call(faults.loops_are_cut, self.kernel_id)
+            if self._target.checked:
+                site = self._number(ir.Raise(RuntimeError, LOOP_CAP, []).at(self._probe))
+                note = self._library.call(faults.note, cut, site, _ZERO, _ZERO, array=self._fault)
+                pending.append(ir.Eval(note))
+            else:
+                number = ir.unsigned(ir.Op(ops.ADD, [self.kernel_id, ir.integer(1)], I32))
+                pending.append(
+                    ir.If(cut, [ir.Store(self.report, ir.integer(REPORT_CUT), number)], [])
+                )
+        return [*pending, ir.Eval(ir.Call(self._flush, []))] if self._target.checked else pending
 
     def _leave(self, helper: ir.Function | None) -> ir.Block:
         if helper is None:
@@ -80,7 +104,7 @@ class Reporting:
                 args = test, self._number(statement.site), *map(_word, values)
                 rewritten.append(ir.Eval(self._library.call(faults.note, *args, array=self._fault)))
             elif isinstance(statement, ir.Raise):
-                if len(statement.args) > REPORT_WORDS - REPORT_HEADER:
+                if len(statement.args) > REPORT_CUT - REPORT_HEADER:
                     statement.template, statement.args = "(the message has too many values)", []
                 rewritten += self._pending()
                 rewritten.append(ir.Comment(f"{statement.error.__name__}: {statement.template}"))
