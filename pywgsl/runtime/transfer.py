@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -15,22 +16,22 @@ DIRECT_BYTES = 2**20
 
 
 class Transfers:
-    """Keeps a staging buffer for each direction: wgpu's own calls make a new one every time."""
+    """Keeps staging buffers, where wgpu's own calls make a new one every time."""
 
     def __init__(self, gpu: Any, batch: Batch) -> None:
         self._gpu, self._batch = gpu, batch
-        self.staging: dict[str, Any] = {}
+        self.staging: defaultdict[str, list[Any]] = defaultdict(list)
 
     def _borrow(self, usage: str, size: int) -> Any:
         # It is put back only after a whole transfer: one left mapped would abort the next submit.
-        buffer = self.staging.pop(usage, None)
+        buffer = self.staging[usage].pop() if self.staging[usage] else None
         if buffer is None or buffer.size < min(size, CHUNK_BYTES):
             buffer = self._gpu.create_buffer(size=min(size_class(size), CHUNK_BYTES), usage=usage)
         return buffer
 
     def upload(self, buffer: Any, offset: int, data: np.ndarray) -> None:
         """`data` is bytes. The last word is padded with zeros; `offset` must be at a word."""
-        batch, usage = self._batch, "MAP_WRITE|COPY_SRC"
+        batch = self._batch
         batch.submit()
         whole = len(data) // 4 * 4
         if whole < len(data):
@@ -40,18 +41,26 @@ class Transfers:
         if 0 < whole <= DIRECT_BYTES:
             self._gpu.queue.write_buffer(buffer, offset, data[:whole])
         elif whole:
-            staging = self._borrow(usage, whole)
-            for start in range(0, whole, staging.size):
-                chunk = data[start : min(start + staging.size, whole)]
-                staging.map_sync("WRITE", 0, len(chunk))
-                staging.write_mapped(chunk)
-                staging.unmap()
-                batch.commands.append(Copy(staging, 0, buffer, offset + start, len(chunk)))
-                batch.submit()
-            self.staging[usage] = staging
+            self._stage(buffer, offset, data[:whole])
         if whole <= DIRECT_BYTES or whole < len(data):
             self._gpu.queue.submit([])  # a write holds its memory until the next submit
             batch.submits += 1
+
+    def _stage(self, buffer: Any, offset: int, data: np.ndarray) -> None:
+        """Two buffers take turns, so that the host fills one while the device copies the other."""
+        usage, step = "MAP_WRITE|COPY_SRC", min(len(data), CHUNK_BYTES)
+        pair = [self._borrow(usage, step) for _ in range(1 if len(data) == step else 2)]
+        pair[0].map_sync("WRITE")
+        for start in range(0, len(data), step):
+            chunk, staging = data[start : start + step], pair[0]
+            staging.write_mapped(chunk)
+            staging.unmap()
+            pair.reverse()
+            if start + step < len(data):  # before the submit, since mapping waits for the queue
+                pair[0].map_sync("WRITE")
+            self._batch.commands.append(Copy(staging, 0, buffer, offset + start, len(chunk)))
+            self._batch.submit()
+        self.staging[usage] += pair
 
     def download(self, buffer: Any, offset: int, size: int) -> np.ndarray:
         """`size` bytes, from an `offset` that is at a word."""
@@ -65,5 +74,5 @@ class Transfers:
             staging.map_sync("READ_NOSYNC", 0, words)
             chunk[:] = np.frombuffer(staging.read_mapped(copy=False), np.uint8, len(chunk))
             staging.unmap()
-        self.staging[usage] = staging
+        self.staging[usage].append(staging)
         return result
