@@ -8,7 +8,9 @@ from hypothesis import HealthCheck, settings
 
 import pywgsl
 
-from .support import PRELUDE, load_module
+pytest.register_assert_rewrite("tests.support")
+
+from .support import PRELUDE, load_module  # noqa: E402
 
 settings.register_profile(
     "quick",

@@ -62,7 +62,7 @@ def _listed(head: str, items: list[str], tail: str, gap: str = "") -> list[str]:
 
 
 def _wrapped_comment(text: str) -> list[str]:
-    return [comment(line) for line in textwrap.wrap(text, WIDTH - 3)]
+    return [comment(line) for line in textwrap.wrap(" ".join(text.split()), WIDTH - 3)]
 
 
 class _Writer:

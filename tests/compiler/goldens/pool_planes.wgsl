@@ -1,6 +1,6 @@
 // pool_planes, from kernels.py
-// For a window that is a whole small plane. Direct loads would lie far apart, so a workgroup
-// copies some planes to shared memory, and a thread adds up each.
+// For a window that is a whole small plane. Direct loads would lie far apart, so a workgroup copies
+// some planes to shared memory, and a thread adds up each.
 // With In=vec4f, area=9
 struct Params { divisor: f32, input_len: i32, out_len: i32, max_value: i32 }
 
