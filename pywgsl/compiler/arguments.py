@@ -85,5 +85,7 @@ class Target(NamedTuple):
     """Whether to keep indices into shared and local arrays in range: OpenGL does not."""
     llvmpipe: bool = False
     """Whether to guard against that driver's loops, which old versions miscount and cut short."""
+    nvidia: bool = False
+    """Whether to guard against that driver's nested integer `min` and `max`."""
     checked: bool = False
     """Whether faults are looked for and reported."""

@@ -19,10 +19,10 @@ from .passes.checks import insert_checks
 from .passes.copies import propagate_copies
 from .passes.dead_code import remove_dead_code, remove_parameters
 from .passes.effects import Effects
-from .passes.equalities import hide_equalities
 from .passes.expressions import rebuild_expressions
 from .passes.jumps import remove_regions
 from .passes.lowering import Library, Lowering, drop_needless_bounds
+from .passes.opaque import hide_from_driver
 from .passes.raises import Reporting, drop_faults
 from .passes.ranges import find_ranges
 from .passes.uniformity import check_uniformity
@@ -134,8 +134,8 @@ def _finish(program: Program, target: Target, settings: list[str]) -> Shader:
     if target.clamp_indices:
         for block in blocks:
             memory.clamp_indices(block)
-    if target.llvmpipe:
-        hide_equalities(main, blocks)
+    if target.llvmpipe or target.nvidia:
+        hide_from_driver(main, blocks, target)
     uniforms = find_uniforms(main, loop, helpers)
 
     owners: dict[ir.Memory, int | None] = {}

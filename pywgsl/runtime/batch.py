@@ -21,6 +21,8 @@ class Dispatch(NamedTuple):
     uniforms: bytes
     columns: int
     rows: int
+    reports: Any
+    """Where the shader reports to, if it does."""
 
 
 class Clear(NamedTuple):

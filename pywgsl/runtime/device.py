@@ -101,6 +101,7 @@ class Device:
             enable_directives=False,
             clamp_indices=self.backend == "gl",
             llvmpipe="llvmpipe" in self.name,
+            nvidia="NVIDIA" in self.name,
         )
         self._targets = native, native._replace(checked=True)
         self._largest_binding = self.limits["max-storage-buffer-binding-size"] // 4 * 4
@@ -109,7 +110,7 @@ class Device:
         self._pipelines = Pipelines(gpu, self._batch.ring)
         largest = self.limits["max-buffer-size"] // 4 * 4
         self._pool = Pool(self._create_buffer, self._pipelines.forget, largest)
-        self._reports = Reports(self._create_buffer(4 * REPORT_WORDS), self._batch, self._transfers)
+        self._reports: dict[threading.Thread, Reports] = {}
         self._shared: weakref.WeakValueDictionary[Any, Allocation] = weakref.WeakValueDictionary()
         """The memory of buffers that other wgpu code also holds."""
 
@@ -168,8 +169,10 @@ class Device:
                     memory.buffer, "STORAGE" if shader else "COPY_SRC|COPY_DST"
                 )
                 urgent = True
-        if shader and shader.reports:
-            self._reports.expected[shader.number] = shader
+        if shader and shader.reports and isinstance(command, Dispatch):
+            command.reports.expected[shader.number] = shader
+            for memory in used:
+                memory.reports = command.reports
         batch.commands.append(command)
         if urgent or len(batch.commands) >= batch.limit:
             self._submit()
@@ -193,9 +196,20 @@ class Device:
     ) -> None:
         with lock:
             pipeline = self._pipelines.pipeline(shader)
-            bound = (*ranges, self._reports.binding) if shader.reports else ranges
+            reports = self._own_reports() if shader.reports else None
+            bound = (*ranges, reports.binding) if reports else ranges
             group = self._pipelines.bind_group(pipeline.layout, bound)
-            self._append(Dispatch(pipeline, group, ranges, uniforms, columns, rows), shader, used)
+            command = Dispatch(pipeline, group, ranges, uniforms, columns, rows, reports)
+            self._append(command, shader, used)
+
+    def _own_reports(self) -> Reports:
+        thread = threading.current_thread()
+        if thread not in self._reports:
+            kept = self._reports.items()
+            self._reports = {t: each for t, each in kept if t.is_alive() or each.expected}
+            buffer = self._create_buffer(4 * REPORT_WORDS)
+            self._reports[thread] = Reports(buffer, self._batch, self._transfers)
+        return self._reports[thread]
 
     def _before_transfer(self, memory: Allocation, usage: str) -> None:
         for listener in listeners.get():
@@ -212,11 +226,15 @@ class Device:
     def _download(self, memory: Allocation, offset: int, size: int) -> np.ndarray:
         with lock:
             self._before_transfer(memory, "COPY_SRC")
-            self._reports.deliver()
+            for reports in (self._reports.get(threading.current_thread()), memory.reports):
+                if reports:
+                    reports.deliver()
             return self._transfers.download(memory.buffer, offset, size)
 
     def synchronize(self) -> None:
         """Wait for this device's queued work, and raise what a kernel raised."""
         with lock:
             self._batch.wait()
-            self._reports.deliver()
+            for thread, reports in list(self._reports.items()):
+                if thread is threading.current_thread() or not thread.is_alive():
+                    reports.deliver()

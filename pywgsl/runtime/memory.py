@@ -18,11 +18,13 @@ MAX_KEPT_BUFFERS = 1024
 class Allocation:
     """One buffer, shared by an array and its views. It goes back to the pool with the last."""
 
-    __slots__ = ("__weakref__", "buffer", "device", "released", "shared", "size")
+    __slots__ = ("__weakref__", "buffer", "device", "released", "reports", "shared", "size")
 
     def __init__(self, device: Any, buffer: Any, released: deque[tuple[Any, bool]]) -> None:
         self.device, self.buffer, self.released = device, buffer, released
         self.size: int = buffer.size // 4 * 4
+        self.reports: Any = None
+        """Where the last kernel that used this memory and may raise reports to."""
         self.shared = False
         """Whether other wgpu code holds the buffer too."""
 

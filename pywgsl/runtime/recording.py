@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..compiler.shader import Shader
-from .batch import Command
+from .batch import Command, Dispatch
 from .device import Device, Listener, listening
 from .memory import Allocation
 
@@ -37,7 +37,12 @@ class Recording:
         Transfers to and from the host are not part of it.
         """
         for device, command, shader, used in list(self._commands):
-            device._queue(command, shader, used)
+            if shader and shader.reports and isinstance(command, Dispatch):  # to this thread
+                device._dispatch(
+                    shader, command.ranges, command.uniforms, command.columns, command.rows, used
+                )
+            else:
+                device._queue(command, shader, used)
 
 
 class _Recorder(Listener):

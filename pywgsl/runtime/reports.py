@@ -13,6 +13,8 @@ from .transfer import Transfers
 
 
 class Reports:
+    """The report of one Python thread, so that an error does not surface in another's call."""
+
     def __init__(self, buffer: Any, batch: Batch, transfers: Transfers) -> None:
         self.binding = buffer, 0, 4 * REPORT_WORDS
         self.expected: dict[int, Shader] = {}

@@ -1,6 +1,7 @@
 """`raise` and `assert`, and the faults that `checked()` finds."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -169,3 +170,16 @@ def test_a_call_with_host_arrays_raises_itself_even_if_it_writes_none():
     with pytest.raises(KeyError) as caught:
         validate(ints(1, -2))
     assert caught.value.args == (-2,)
+
+
+def test_an_error_does_not_surface_in_another_threads_call():
+    bad, good = asarray(floats(-1)), floats(4)
+    roots(bad)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(roots, good).result()
+        assert good[0] == 3
+        with pytest.raises(ValueError, match="negative"):
+            synchronize()
+        pool.submit(roots, bad).result()
+        with pytest.raises(ValueError, match="negative"):
+            bad.numpy()

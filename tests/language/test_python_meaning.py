@@ -385,3 +385,11 @@ def test_a_counted_loop_that_could_also_end_on_equality():
         return (x[0],)
 
     agrees(count, 0, 0)
+
+
+def test_a_negation_inside_nested_min_and_max():
+    def extremes(x):
+        a, b, c = x[0], x[1], x[2]
+        return max(a, -b, c), min(a, -c, b), max(a, b * -1, c), max(a, 0 - b, c), max(a, ~b + 1, c)
+
+    agrees(extremes, 0, -3, 2)

@@ -260,3 +260,28 @@ def test_a_3d_registration_with_bicubic_sampling_converges():
         F.mse_loss(warp(theta), fixed).backward()
         optimiser.step()
     assert (theta - truth).abs().max() < 0.003
+
+
+def test_forward_mode_is_refused_when_compiled_too():
+    def tangent(x):
+        return torch.func.jvp(lambda z: ops.minimum(z, x + 1), (x,), (x,))[1]
+
+    with pytest.raises(NotImplementedError, match="forward-mode"):
+        torch.compile(tangent, backend="eager")(torch.ones(3))
+
+
+def test_autocast_samples_as_torch_does():
+    x, grid = leaf(1, 2, 4, 4).bfloat16(), leaf(1, 3, 3, 2)
+    with torch.autocast("cpu"):
+        torch.testing.assert_close(
+            ops.grid_sample(x, grid), F.grid_sample(x, grid, align_corners=False)
+        )
+
+
+def test_misuses_that_torch_refuses():
+    x = torch.arange(3.0)
+    with pytest.raises(RuntimeError, match="different devices"):
+        ops.index_select(x, 0, INDEX.to("meta"))
+    with ops.override(), pytest.raises(RuntimeError, match="cannot take"):
+        torch.minimum(x, x, out=torch.empty(3, dtype=torch.int32))
+    assert ops.index_select_backward(x, x.half(), 0, INDEX).dtype == torch.float16
