@@ -19,6 +19,15 @@ def is_tensor(value: Any) -> bool:
     return torch is not None and isinstance(value, torch.Tensor)
 
 
+def refuse_tangent(tensor: Any) -> None:
+    """PyTorch would take the forward-mode derivative of a registered operator to be zero."""
+    torch = sys.modules["torch"]
+    forward = torch.autograd.forward_ad
+    if getattr(forward, "_current_level", 0) >= 0:
+        if torch.compiler.is_compiling() or forward.unpack_dual(tensor).tangent is not None:
+            raise NotImplementedError("pywgsl's operators have no forward-mode derivatives")
+
+
 def operand(value: Any, name: str) -> Operand:
     """A device array as it is, and any other array as NumPy's."""
     if isinstance(value, DeviceArray):
@@ -28,6 +37,11 @@ def operand(value: Any, name: str) -> Operand:
             raise TypeError(
                 f"`{name}` requires grad, which a DeviceArray cannot carry; pass only tensors, "
                 f"or `{name}.detach()`"
+            )
+        refuse_tangent(value)
+        if value.dtype is sys.modules["torch"].bfloat16:
+            raise TypeError(
+                f"`{name}` is bfloat16, which a DeviceArray lacks; pass `{name}.float()`"
             )
         return value.numpy(force=True)
     if not hasattr(value, "__array__") or isinstance(value, np.ma.MaskedArray):

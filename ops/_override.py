@@ -40,4 +40,11 @@ class Override(TorchFunctionMode):
         ):
             raise RuntimeError("unsupported operation: several elements of `out` are one in memory")
         result = ours(*args, **keywords)
-        return result if out is None else out.resize_(result.shape).copy_(result)
+        if out is None:
+            return result
+        if result.requires_grad or not torch.can_cast(result.dtype, out.dtype):
+            raise RuntimeError(
+                f"an `out` of {out.dtype} cannot take a {result.dtype} result, or one that "
+                "requires grad"
+            )
+        return out.resize_(result.shape).copy_(result)

@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 
 from . import _avg_pool2d, _grid_sample, _index_select, _minimum
-from ._arrays import operand
+from ._arrays import operand, refuse_tangent
 from ._avg_pool2d.window import pairs, read_window
 
 _POOLING = "int[] kernel_size, int[] stride, int[] padding, bool ceil_mode, "
@@ -29,12 +28,15 @@ def _numpy(value: Any) -> Any:
 
 
 def _define(name: str, schema: str, like: Callable[..., Any], compute: Callable[..., Any]) -> Any:
-    def real(*args: Any) -> Any:
+    def fake(*args: Any) -> Any:
         tensors = [each for each in args if isinstance(each, Tensor)]
         devices = {each.device for each in tensors if each.ndim or each.device.type != "cpu"}
         if len(devices) > 1:
             raise RuntimeError(f"the tensors are on different devices: {sorted(map(str, devices))}")
-        outs, results = like(*args), compute(*args)
+        return like(*args)
+
+    def real(*args: Any) -> Any:
+        outs, results = fake(*args), compute(*args)
         pairs = zip(outs, results, strict=True) if isinstance(outs, tuple) else [(outs, results)]
         for out, result in pairs:
             if result is not None:
@@ -42,7 +44,7 @@ def _define(name: str, schema: str, like: Callable[..., Any], compute: Callable[
         return outs
 
     defined = torch.library.custom_op(f"pywgsl::{name}", real, mutates_args=(), schema=schema)
-    defined.register_fake(like)
+    defined.register_fake(fake)
     return defined
 
 
@@ -53,9 +55,10 @@ def _on_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
 def _tensor(value: Any, name: str, beside: Sequence[Any]) -> Tensor:
     if not isinstance(value, Tensor):
         device = next(each.device for each in beside if isinstance(each, Tensor))
+        if torch.compiler.is_compiling():
+            return torch.as_tensor(value, device=device)
         return torch.tensor(np.array(operand(value, name)), device=device)
-    if not torch.compiler.is_compiling() and forward_ad.unpack_dual(value).tangent is not None:
-        raise NotImplementedError("pywgsl's operators have no forward-mode derivatives")
+    refuse_tangent(value)
     return value
 
 
@@ -185,7 +188,12 @@ def index_select(input: Any, dim: int, index: Any) -> Tensor:
 
 def index_select_backward(grad_output: Any, input: Any, dim: int, index: Any) -> Tensor:
     grad, source, positions = _tensors(grad_output=grad_output, input=input, index=index)
-    return _index_select_backward_op(grad, source.shape, operator.index(dim), positions)
+    if not source.is_floating_point():
+        raise NotImplementedError(
+            f"`input` must be of floats to have a gradient, not {source.dtype}"
+        )
+    total = _index_select_backward_op(grad, source.shape, operator.index(dim), positions)
+    return total.to(source.dtype)
 
 
 def _save_selection(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -273,7 +281,13 @@ _grid_sample_backward_op = _define(
 
 def grid_sample(input: Any, grid: Any, *options: Any) -> Tensor:
     how = _grid_sample.sampling(*options)
-    return _grid_sample_op(*_tensors(input=input, grid=grid), *how)
+    images, points = _tensors(input=input, grid=grid)
+    kind = images.device.type
+    if kind != "meta" and torch.is_autocast_enabled(kind):  # as PyTorch's own does there
+        dtype = torch.promote_types(images.dtype, points.dtype)
+        dtype = torch.promote_types(dtype, torch.float32) if kind == "cpu" else dtype
+        images, points = images.to(dtype), points.to(dtype)
+    return _grid_sample_op(images, points, *how)
 
 
 def grid_sample_backward(grad_output: Any, input: Any, grid: Any, *options: Any) -> tuple[Any, Any]:
