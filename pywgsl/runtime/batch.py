@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from .memory import ALIGNMENT
 from .pipelines import UNIFORM_BYTES, BufferRange, Pipeline
+from .safety import uninterrupted
 
 FIRST_BATCH, LARGEST_BATCH = 4, 256
 RING_BYTES = LARGEST_BATCH * UNIFORM_BYTES
@@ -79,9 +80,11 @@ class Batch:
             compute.end()
         if uniforms:
             self._gpu.queue.write_buffer(self.ring, 0, uniforms)
-        finished, self.commands = encoder.finish(), []
-        self._gpu.queue.submit([finished])
-        self.submits += 1
+        finished = encoder.finish()
+        with uninterrupted():  # else the batch could be lost, or run twice
+            self.commands = []
+            self.submits += 1
+            self._gpu.queue.submit([finished])
         self.limit = min(2 * self.limit, LARGEST_BATCH)
 
     def wait(self) -> None:

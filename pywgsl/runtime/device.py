@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
@@ -19,6 +18,7 @@ from .batch import Batch, Command, Dispatch
 from .memory import Allocation, Pool
 from .pipelines import BufferRange, Pipelines
 from .reports import Reports
+from .safety import locked
 from .transfer import Transfers
 
 MAX_SUBMITS = 64
@@ -53,35 +53,6 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         listeners.reset(token)
-
-
-class _Lock:
-    """wgpu aborts when two threads use it at once on OpenGL, and hangs in a forked child."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._used = False
-        self._forked = False
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._after_fork)
-
-    def _after_fork(self) -> None:
-        self._forked = self._used
-
-    def __enter__(self) -> None:
-        if self._forked:
-            raise DeviceError(
-                "a GPU cannot be used in a process that was forked after its parent used one; "
-                'start workers with multiprocessing.get_context("spawn")'
-            )
-        self._used = True
-        self._lock.acquire()
-
-    def __exit__(self, *error: object) -> None:
-        self._lock.release()
-
-
-lock = _Lock()
 
 
 class Device:
@@ -131,7 +102,7 @@ class Device:
                 self._release_memory()
 
     def _release_memory(self) -> None:
-        with lock:
+        with locked():
             self._batch.wait()
             self._pool.collect()
             self._pool.trim(0)
@@ -139,26 +110,26 @@ class Device:
             self._transfers.staging.clear()
 
     def _adopt(self, buffer: Any) -> Allocation:
-        with lock:
+        with locked():
             return self._shared.get(buffer) or self._share(
                 Allocation(self, buffer, self._pool.released)
             )
 
     def _share(self, memory: Allocation) -> Allocation:
-        with lock:
+        with locked():
             memory.shared, self._shared[memory.buffer] = True, memory
             self._submit()
         return memory
 
     def _allocate(self, size: int) -> Allocation:
-        with lock:
+        with locked():
             memory = Allocation(self, self._pool.take(size), self._pool.released)
         for listener in listeners.get():
             listener.allocated(memory)
         return memory
 
     def _queue(self, command: Command, shader: Shader | None, used: Sequence[Allocation]) -> None:
-        with lock:
+        with locked():
             self._append(command, shader, used)
 
     def _append(self, command: Command, shader: Shader | None, used: Sequence[Allocation]) -> None:
@@ -180,7 +151,7 @@ class Device:
             listener.queued(self, command, shader, used)
 
     def _submit(self) -> None:
-        with lock:
+        with locked():
             self._batch.submit()
             if self._batch.submits >= MAX_SUBMITS:
                 self._batch.wait()
@@ -194,7 +165,7 @@ class Device:
         rows: int,
         used: Sequence[Allocation],
     ) -> None:
-        with lock:
+        with locked():
             pipeline = self._pipelines.pipeline(shader)
             reports = self._own_reports() if shader.reports else None
             bound = (*ranges, reports.binding) if reports else ranges
@@ -218,13 +189,13 @@ class Device:
             self._pipelines.check_usable(memory.buffer, usage)
 
     def _upload(self, memory: Allocation, offset: int, data: np.ndarray) -> None:
-        with lock:
+        with locked():
             self._before_transfer(memory, "COPY_DST")
             self._transfers.upload(memory.buffer, offset, data)
             self._submit()
 
     def _download(self, memory: Allocation, offset: int, size: int) -> np.ndarray:
-        with lock:
+        with locked():
             self._before_transfer(memory, "COPY_SRC")
             for reports in (self._reports.get(threading.current_thread()), memory.reports):
                 if reports:
@@ -233,7 +204,7 @@ class Device:
 
     def synchronize(self) -> None:
         """Wait for this device's queued work, and raise what a kernel raised."""
-        with lock:
+        with locked():
             self._batch.wait()
             for thread, reports in list(self._reports.items()):
                 if thread is threading.current_thread() or not thread.is_alive():

@@ -7,13 +7,13 @@ from typing import Any
 
 from . import strides as views
 from .array import DeviceArray, storable
-from .device import lock
+from .safety import locked
 from .selection import current_device, use_device
 
 
 def memory_stats() -> dict[str, int]:
     """The current device's bytes in arrays, in the pool and at most, and the buffers ever made."""
-    with lock:
+    with locked():
         pool = current_device()._pool
         pool.collect()
         return {

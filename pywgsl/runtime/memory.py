@@ -68,8 +68,8 @@ class Pool:
         if self.released:
             self.collect()
         if self._free.get(size):
+            self._by_age.pop(self._free[size][-1], None)
             buffer = self._free[size].pop()
-            del self._by_age[buffer]
             self.kept_bytes -= size
         else:
             buffer = self._create(size)
@@ -94,7 +94,7 @@ class Pool:
         self.trim(max(MIN_KEPT_BYTES, self.peak_bytes))
 
     def trim(self, limit: int) -> None:
-        while self.kept_bytes > limit or len(self._by_age) > MAX_KEPT_BUFFERS:
+        while len(self._by_age) > (0 if self.kept_bytes > limit else MAX_KEPT_BUFFERS):
             buffer = next(iter(self._by_age))
             del self._by_age[buffer]
             self._free[buffer.size].remove(buffer)

@@ -12,7 +12,8 @@ from contextvars import ContextVar
 from typing import Any
 
 from ..errors import DeviceError
-from .device import Device, lock
+from .device import Device
+from .safety import locked
 
 _BACKENDS = {"vulkan": "Vulkan", "metal": "Metal", "d3d12": "D3D12", "gl": "OpenGL"}
 _KINDS = ["DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU"]
@@ -53,7 +54,7 @@ def _adapters() -> list[Any]:
 
 
 def _open(name: str) -> Device:
-    with lock:
+    with locked():
         adapters, wanted = _adapters(), name.lower()
         for adapter in adapters:
             info = adapter.info
@@ -104,7 +105,7 @@ def use_device(device: Any) -> Iterator[Device]:
             raise TypeError(
                 f"use_device takes a name or a wgpu.GPUDevice, not {type(device).__name__}"
             )
-        with lock:
+        with locked():
             if device not in _opened:
                 _opened[device] = Device(device)
             device = _opened[device]

@@ -8,8 +8,6 @@ import pywgsl
 from pywgsl import (
     Array,
     Array2D,
-    Const,
-    DeviceError,
     asarray,
     f32,
     i32,
@@ -17,7 +15,6 @@ from pywgsl import (
     local_id,
     planned,
     record,
-    shared,
     threads,
     u32,
     vec3f,
@@ -201,28 +198,6 @@ def test_a_steady_loop_makes_nothing_new(monkeypatch):
     monkeypatch.setattr("pywgsl.compiler.pipeline.compile_kernel", None)
     for n in range(1, 60):
         step(n)
-
-
-def test_limits_are_named_before_the_launch_and_queued_work_survives():
-    @kernel
-    def greedy(out: Array[f32], count: int, size: Const[int], words: Const[int]):
-        tile = shared(f32, words)
-        for _ in workgroups(count, count, size=size):
-            out[0] = tile[0]
-
-    x, y, limits = asarray(floats(1)), pywgsl.zeros(1), pywgsl.current_device().limits
-    saxpy(x, y)
-    with pytest.raises(DeviceError, match="max-compute-invocations-per-workgroup"):
-        greedy(y, 1, 4096, 1)
-    with pytest.raises(DeviceError, match="max-compute-workgroup-storage-size"):
-        greedy(y, 1, 1, 100_000)
-    with pytest.raises(DeviceError, match="32-bit index"):
-        greedy(y, 100_000, 1, 1)
-    with pytest.raises(DeviceError, match="max-buffer-size"):
-        pywgsl.empty(limits["max-buffer-size"])
-    with pytest.raises(DeviceError, match=r"max-storage-buffer-binding-size|max-buffer-size"):
-        saxpy(pywgsl.empty(limits["max-storage-buffer-binding-size"] // 4 + 1), y)
-    assert y.numpy()[0] == 2
 
 
 def test_record_and_replay():

@@ -102,3 +102,53 @@ def test_an_array_that_dies_in_a_reference_cycle(tmp_path):
     print(x.numpy())
     """
     assert run_script(tmp_path, KERNEL + script) == "[1 1 1 1]\n"
+
+
+def test_every_limit_and_a_second_device_raise_and_cost_no_queued_work(tmp_path):
+    script = """
+    @kernel
+    def greedy(
+        count: int, size: Const[int], words: Const[int], many: tuple[int, ...], *xs: Array[i32]
+    ):
+        tile = shared(i32, words)
+        for _ in workgroups(count, count, size=size):
+            xs[0][0] = tile[0] + sum(many) + sum(x[0] for x in xs)
+
+    adapter = current_device().wgpu.adapter
+    elsewhere = zeros(1, i32)
+    limits = {"max-storage-buffers-per-shader-stage": 8, "max-buffer-size": 2**20}
+    limits["max-storage-buffer-binding-size"] = 2**16
+    with use_device(adapter.request_device_sync(required_limits=limits)):
+        x = zeros(1, i32)
+        for action in (
+            lambda: greedy(1, 4096, 1, (), x),
+            lambda: greedy(1, 1, 10**5, (), x),
+            lambda: greedy(10**5, 1, 1, (), x),
+            lambda: greedy(1, 1, 1, (0,) * 2000, x),
+            lambda: greedy(1, 1, 1, (), *(zeros(1, i32) for _ in range(9))),
+            lambda: greedy(1, 1, 1, (), x, zeros(2**15, i32)),
+            lambda: zeros(2**20),
+            lambda: greedy(1, 1, 1, (), x, elsewhere),
+        ):
+            bump(x)
+            try:
+                action()
+            except DeviceError as error:
+                print(error)
+        print(x.numpy()[0])
+    """
+    expected = [
+        "max-compute-invocations-per-workgroup",
+        "max-compute-workgroup-storage-size",
+        "32-bit index",
+        "limit of 1,024",
+        "max-storage-buffers-per-shader-stage",
+        "max-storage-buffer-binding-size",
+        "max-buffer-size",
+        "is on <Device",
+        "8",
+    ]
+    for line, text in zip(
+        run_script(tmp_path, KERNEL + script).splitlines(), expected, strict=True
+    ):
+        assert text in line

@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import signal
 import warnings
 
 import numpy as np
@@ -148,22 +147,32 @@ def test_a_full_device_empties_the_pool_and_tries_again(monkeypatch):
     assert y.numpy()[0] == 6
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="this system has no interval timer")
 def test_ctrl_c_at_any_moment_loses_nothing(tmp_path):
     script = """
-    import signal
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
-    x, kept = zeros(2**20, i32), zeros(4, i32)
+    import signal, threading, time, _thread
+
+    def press(delay, stopped):
+        # Python drops an interrupt that arrives in a finaliser, so people press again.
+        time.sleep(delay)
+        _thread.interrupt_main()
+        while not stopped.wait(5):
+            _thread.interrupt_main()
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    x, kept = zeros(2**18, i32), zeros(4, i32)
     bump(x), bump(kept), x.numpy()
     for attempt in range(30):
         bump(kept)
+        stopped = threading.Event()
+        presser = threading.Thread(target=press, args=(0.002 + attempt / 3000, stopped))
         try:
-            signal.setitimer(signal.ITIMER_REAL, 0.002 + attempt / 1500)
-            for _ in range(10**4):
+            presser.start()
+            while True:
                 bump(x)
                 x[...] = x.numpy()
         except KeyboardInterrupt:
-            pass
+            stopped.set()
+        presser.join()
     print(kept.numpy()[0])
     """
     assert run_script(tmp_path, KERNEL + script) == "31\n"
