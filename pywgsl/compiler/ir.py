@@ -237,8 +237,6 @@ class For(Stmt):
     Lowering replaces `args` with the start, the test before each round, and the next value.
     """
 
-    lowered = False
-
     def __init__(self, var: Var, start: Expr, stop: Expr, step: Expr, body: Block) -> None:
         super().__init__(start, stop, step, blocks=(body,))
         self.var = var

@@ -193,7 +193,8 @@ class Helpers(Loops):
 
     def check_callable(self, closure: Closure) -> None:
         b, code = self.b, closure.code
-        if self.active.count(code.node) > isinstance(code.node, ast.Lambda) * MAX_CALL_DEPTH // 4:
+        # One lambda may well be active twice, as `twice(twice(f))` shows; a `def` is recursing.
+        if self.active.count(code.node) > (10 if isinstance(code.node, ast.Lambda) else 0):
             raise recursion(b, code.name)
         if len(self.active) >= MAX_CALL_DEPTH:
             raise b.error(f"calls are nested more than {MAX_CALL_DEPTH} deep here", "", LimitError)

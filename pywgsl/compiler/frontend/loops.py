@@ -109,8 +109,12 @@ class Loops(Statements):
         self.run_time_loop(node, loop, head, always_runs=known)
 
     def While(self, node: ast.While) -> None:
+        def rounds() -> Iterator[None]:
+            while self.test(node.test):
+                yield
+
         if self.b.folding:
-            return self.unrolled_loop(node, iter(lambda: None if self.test(node.test) else 0, 0))  # type: ignore[arg-type]
+            return self.unrolled_loop(node, rounds())
 
         def head(done: list[names.Names]) -> None:
             def leave() -> None:

@@ -183,7 +183,7 @@ class Statements(Expressions):
 
     def assign_Tuple(self, node: ast.Tuple | ast.List, value: Value, named: bool) -> None:
         b, targets = self.b, node.elts
-        if type_of(value) and not (type_of(value) or Type("")).shape:
+        if (found := type_of(value)) and not found.shape:
             raise b.error(
                 f"{describe(value)} cannot be unpacked into {len(targets)} names",
                 "A parallel loop yields one index for each count: `for y, x in threads(h, w):`.",

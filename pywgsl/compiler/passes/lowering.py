@@ -91,7 +91,7 @@ class Lowering:
         following: ir.Expr = ir.Op(ops.ADD, [counter, step], I32)
         if overshoots or undershoots:
             following = self.library.call(ops.advance, counter, stop, step)
-        loop.args, loop.lowered = [start, test, following], True
+        loop.args = [start, test, following]
 
     def expression(self, expr: ir.Expr) -> ir.Expr:
         library = self.library

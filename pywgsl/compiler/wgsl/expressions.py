@@ -10,7 +10,6 @@ import numpy as np
 from ...language import operators as ops
 from ...language.types import BOOL, F32, I32_MIN, U32
 from .. import ir
-from ..passes.expressions import negation
 
 _PRODUCTS, _SUMS = {"*", "/", "%"}, {"+", "-"}
 _ARITHMETIC = _PRODUCTS | _SUMS
@@ -140,9 +139,6 @@ class ExpressionWriter:
         if name.isidentifier():
             return f"{name}({self.listed(expr.args)})"
         return name + self.postfixed(expr.args[0])
-
-    def negated(self, test: ir.Expr) -> str:
-        return self.text(negation(test))
 
     def form(self, expr: ir.Form) -> str:
         args = expr.args
