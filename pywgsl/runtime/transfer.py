@@ -10,8 +10,8 @@ import numpy as np
 from .batch import Batch, Copy
 from .memory import size_class
 
-CHUNK_BYTES = 128 * 2**20
-"""A quarter of this made an upload of 256 MB a tenth slower."""
+CHUNK_BYTES = 32 * 2**20
+"""On an H100, 128 MiB uploads a tenth quicker, but slows later queued work by milliseconds."""
 DIRECT_BYTES = 2**20
 """Up to this size `write_buffer` is quicker than waiting for a staging buffer."""
 
