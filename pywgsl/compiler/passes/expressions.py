@@ -31,8 +31,8 @@ _CHEAP = (
     PRIMITIVES[intrinsics.clamp],
 )
 _MEMORY = object()
-_OPPOSITES = {ops.EQUAL: ops.NOT_EQUAL, ops.LESS: ops.GREATER_EQUAL, ops.GREATER: ops.LESS_EQUAL}
-_OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
+OPPOSITES = {ops.EQUAL: ops.NOT_EQUAL, ops.LESS: ops.GREATER_EQUAL, ops.GREATER: ops.LESS_EQUAL}
+OPPOSITES |= {second: first for first, second in OPPOSITES.items()}
 
 
 class _Movable(NamedTuple):
@@ -44,8 +44,8 @@ def negation(test: ir.Expr) -> ir.Expr:
     if isinstance(test, ir.Op):
         if test.primitive is ops.NOT:
             return test.args[0]
-        if test.primitive in _OPPOSITES and test.args[0].type.scalar != "f32":
-            return ir.Op(_OPPOSITES[test.primitive], test.args, BOOL)
+        if test.primitive in OPPOSITES and test.args[0].type.scalar != "f32":
+            return ir.Op(OPPOSITES[test.primitive], test.args, BOOL)
     return ir.Op(ops.NOT, [test], BOOL)
 
 

@@ -14,7 +14,7 @@ from ...language.primitive import PRIMITIVES
 from ...language.types import BOOL, I32, I32_MAX, I32_MIN, U8, U32
 from .. import ir
 from .effects import assignments
-from .expressions import SELECT
+from .expressions import OPPOSITES, SELECT
 
 Bounds = Any
 """A pair of the least and greatest value, or for a struct a list with one pair per field."""
@@ -27,8 +27,6 @@ CLAMP = PRIMITIVES[intrinsics.clamp]
 _SWAPPED = {ops.LESS: ops.GREATER, ops.LESS_EQUAL: ops.GREATER_EQUAL, ops.EQUAL: ops.EQUAL}
 _SWAPPED[ops.NOT_EQUAL] = ops.NOT_EQUAL
 _SWAPPED |= {second: first for first, second in _SWAPPED.items()}
-_NEGATED = {ops.LESS: ops.GREATER_EQUAL, ops.LESS_EQUAL: ops.GREATER, ops.EQUAL: ops.NOT_EQUAL}
-_NEGATED |= {second: first for first, second in _NEGATED.items()}
 
 
 def find_ranges(root: ir.Function) -> Facts:
@@ -178,8 +176,8 @@ class _Analysis:
         elif primitive is (ops.AND if holds else ops.OR):
             for arg in test.args:
                 self.narrow(arg, holds, state)
-        elif primitive in _NEGATED and test.args[0].type == I32:
-            primitive = primitive if holds else _NEGATED[primitive]
+        elif primitive in OPPOSITES and test.args[0].type == I32:
+            primitive = primitive if holds else OPPOSITES[primitive]
             left, right = test.args
             for var, how, other in (
                 (left, primitive, right),
