@@ -54,7 +54,7 @@ def propagate_copies(function: ir.Function) -> None:
                 nameable = source.bounds is None or (
                     block is function.body and source in function.params
                 )
-                if var.named and not source.named and nameable:
+                if var.named and var.name != "_" and not source.named and nameable:
                     source.name, source.named = var.name, True
         for var in made:
             copies.pop(var, None)

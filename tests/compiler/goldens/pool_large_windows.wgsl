@@ -11,7 +11,7 @@ struct Params {
     divisor: f32,
     height: i32,
     width: i32,
-    unused: i32,
+    input_shape3: i32,
     out_shape1: i32,
     out_shape2: i32,
     out_shape3: i32,
@@ -103,7 +103,7 @@ fn pool_large_windows(
     var total = 0.0;
     let product = (bottom - top) * columns;
     for (var k = i32(local_index); k < product; k = advance(k, product, 64)) {
-        total += input[((plane * params.height + (top + k / columns)) * params.width + (left + k % columns)) * params.unused + channel];
+        total += input[((plane * params.height + (top + k / columns)) * params.width + (left + k % columns)) * params.input_shape3 + channel];
     }
     let total_1 = workgroup_sum(total, local_index);
     if i32(local_index) == 0 {

@@ -11,7 +11,7 @@ struct Params {
     divisor: f32,
     height: i32,
     width: i32,
-    unused: i32,
+    input_shape3: i32,
     out_shape1: i32,
     out_shape2: i32,
     out_shape3: i32,
@@ -52,7 +52,7 @@ fn pool_windows(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroup
     for (var row = span_result.item_0; row < span_result.item_1; row++) {
         let span_result_1 = span(params.across_size, params.across_stride, params.across_pad, x, params.width, 0);
         for (var column = span_result_1.item_0; column < span_result_1.item_1; column++) {
-            total += input[((plane * params.height + row) * params.width + column) * params.unused + channel];
+            total += input[((plane * params.height + row) * params.width + column) * params.input_shape3 + channel];
         }
     }
     out[((plane * params.out_shape1 + y) * params.out_shape2 + x) * params.out_shape3 + channel] = total / params.divisor;

@@ -5,10 +5,10 @@
 struct Params {
     rows: i32,
     columns: i32,
-    unused: i32,
+    grad_shape3: i32,
     height: i32,
     width: i32,
-    unused_1: i32,
+    out_shape3: i32,
     thread_count: i32,
 }
 
@@ -70,8 +70,8 @@ fn spread_windows(
 ) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let channel = thread % params.unused_1;
-    let rest = thread / params.unused_1;
+    let channel = thread % params.out_shape3;
+    let rest = thread / params.out_shape3;
     let x = rest % params.width;
     let rest_1 = rest / params.width;
     let y = rest_1 % params.height;
@@ -84,17 +84,17 @@ fn spread_windows(
     let column = along_0.item_0_0;
     let holds_x = along_0.item_0_1;
     let column_weight = along_0.item_0_2;
-    let term = grad[((plane * params.rows + row) * params.columns + column) * params.unused + channel] * (row_weight * column_weight);
+    let term = grad[((plane * params.rows + row) * params.columns + column) * params.grad_shape3 + channel] * (row_weight * column_weight);
     var total = 0.0 + select(0.0, term, holds_y && holds_x);
     let column_1 = along_0.item_1_0;
     let holds_x_1 = along_0.item_1_1;
     let column_weight_1 = along_0.item_1_2;
-    let term_1 = grad[((plane * params.rows + row) * params.columns + column_1) * params.unused + channel] * (row_weight * column_weight_1);
+    let term_1 = grad[((plane * params.rows + row) * params.columns + column_1) * params.grad_shape3 + channel] * (row_weight * column_weight_1);
     total += select(0.0, term_1, holds_y && holds_x_1);
     let column_2 = along_0.item_2_0;
     let holds_x_2 = along_0.item_2_1;
     let column_weight_2 = along_0.item_2_2;
-    let term_2 = grad[((plane * params.rows + row) * params.columns + column_2) * params.unused + channel] * (row_weight * column_weight_2);
+    let term_2 = grad[((plane * params.rows + row) * params.columns + column_2) * params.grad_shape3 + channel] * (row_weight * column_weight_2);
     total += select(0.0, term_2, holds_y && holds_x_2);
     let row_1 = shares_result.item_1_0;
     let holds_y_1 = shares_result.item_1_1;
@@ -102,17 +102,17 @@ fn spread_windows(
     let column_3 = along_0.item_0_0;
     let holds_x_3 = along_0.item_0_1;
     let column_weight_3 = along_0.item_0_2;
-    let term_3 = grad[((plane * params.rows + row_1) * params.columns + column_3) * params.unused + channel] * (row_weight_1 * column_weight_3);
+    let term_3 = grad[((plane * params.rows + row_1) * params.columns + column_3) * params.grad_shape3 + channel] * (row_weight_1 * column_weight_3);
     total += select(0.0, term_3, holds_y_1 && holds_x_3);
     let column_4 = along_0.item_1_0;
     let holds_x_4 = along_0.item_1_1;
     let column_weight_4 = along_0.item_1_2;
-    let term_4 = grad[((plane * params.rows + row_1) * params.columns + column_4) * params.unused + channel] * (row_weight_1 * column_weight_4);
+    let term_4 = grad[((plane * params.rows + row_1) * params.columns + column_4) * params.grad_shape3 + channel] * (row_weight_1 * column_weight_4);
     total += select(0.0, term_4, holds_y_1 && holds_x_4);
     let column_5 = along_0.item_2_0;
     let holds_x_5 = along_0.item_2_1;
     let column_weight_5 = along_0.item_2_2;
-    let term_5 = grad[((plane * params.rows + row_1) * params.columns + column_5) * params.unused + channel] * (row_weight_1 * column_weight_5);
+    let term_5 = grad[((plane * params.rows + row_1) * params.columns + column_5) * params.grad_shape3 + channel] * (row_weight_1 * column_weight_5);
     total += select(0.0, term_5, holds_y_1 && holds_x_5);
     let row_2 = shares_result.item_2_0;
     let holds_y_2 = shares_result.item_2_1;
@@ -120,17 +120,17 @@ fn spread_windows(
     let column_6 = along_0.item_0_0;
     let holds_x_6 = along_0.item_0_1;
     let column_weight_6 = along_0.item_0_2;
-    let term_6 = grad[((plane * params.rows + row_2) * params.columns + column_6) * params.unused + channel] * (row_weight_2 * column_weight_6);
+    let term_6 = grad[((plane * params.rows + row_2) * params.columns + column_6) * params.grad_shape3 + channel] * (row_weight_2 * column_weight_6);
     total += select(0.0, term_6, holds_y_2 && holds_x_6);
     let column_7 = along_0.item_1_0;
     let holds_x_7 = along_0.item_1_1;
     let column_weight_7 = along_0.item_1_2;
-    let term_7 = grad[((plane * params.rows + row_2) * params.columns + column_7) * params.unused + channel] * (row_weight_2 * column_weight_7);
+    let term_7 = grad[((plane * params.rows + row_2) * params.columns + column_7) * params.grad_shape3 + channel] * (row_weight_2 * column_weight_7);
     total += select(0.0, term_7, holds_y_2 && holds_x_7);
     let column_8 = along_0.item_2_0;
     let holds_x_8 = along_0.item_2_1;
     let column_weight_8 = along_0.item_2_2;
-    let term_8 = grad[((plane * params.rows + row_2) * params.columns + column_8) * params.unused + channel] * (row_weight_2 * column_weight_8);
+    let term_8 = grad[((plane * params.rows + row_2) * params.columns + column_8) * params.grad_shape3 + channel] * (row_weight_2 * column_weight_8);
     total += select(0.0, term_8, holds_y_2 && holds_x_8);
-    out[((plane * params.height + y) * params.width + x) * params.unused_1 + channel] = total;
+    out[((plane * params.height + y) * params.width + x) * params.out_shape3 + channel] = total;
 }
