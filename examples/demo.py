@@ -14,8 +14,6 @@ import numpy as np
 import pywgsl
 from pywgsl import Array3D, DeviceArray, f32, kernel, ops, threads, unroll, vec2f
 
-SIZE = 384
-
 
 @kernel
 def julia(image: Array3D[f32], c: vec2f, limit: int = 100) -> None:
@@ -31,9 +29,9 @@ def julia(image: Array3D[f32], c: vec2f, limit: int = 100) -> None:
             image[channel, y, x] = 0.5 + 0.5 * math.cos(3.0 + 0.12 * steps + 0.7 * channel)
 
 
-def swirl() -> np.ndarray:
+def swirl(size: int) -> np.ndarray:
     """A sampling grid that turns the picture more the nearer it is to the centre."""
-    x, y = np.meshgrid(*[np.linspace(-1, 1, SIZE)] * 2)
+    x, y = np.meshgrid(*[np.linspace(-1, 1, size)] * 2)
     turned = (x + 1j * y) * np.exp(3j * np.exp(-3 * (x * x + y * y)))
     return np.stack([turned.real, turned.imag], -1)[None].astype(np.float32)
 
@@ -41,13 +39,9 @@ def swirl() -> np.ndarray:
 def timed(label: str, call: Callable[[], DeviceArray]) -> np.ndarray:
     start = time.perf_counter()
     result = call().numpy()
-    first, start = time.perf_counter() - start, time.perf_counter()
-    for _ in range(20):
-        call()
-    pywgsl.synchronize()
-    print(
-        f"  {label:<46}{1e3 * first:>9.1f} ms{1e3 * (time.perf_counter() - start) / 20:>10.3f} ms"
-    )
+    first = time.perf_counter() - start
+    later = pywgsl.benchmark(call, seconds=0.05, samples=1).wall
+    print(f"  {label:<46}{1e3 * first:>9.1f} ms{1e3 * later:>10.3f} ms")
     return result
 
 
@@ -77,12 +71,13 @@ def main() -> None:
         f"WGSL:\n\n{julia.wgsl}"
     )
     device = pywgsl.current_device()
-    print(f"On {device.name} ({device.backend}), with a {SIZE} by {SIZE} picture:\n")
+    size = 48 if device.backend == "sim" else 384
+    print(f"On {device.name} ({device.backend}), with a {size} by {size} picture:\n")
     print(f"  {'':<46}{'first call':>12}{'each later':>13}")
 
-    image = pywgsl.empty((1, 3, SIZE, SIZE))
-    grid, mirror = pywgsl.asarray(swirl()), pywgsl.asarray(np.arange(SIZE)[::-1])
-    light = pywgsl.asarray(np.linspace(0, 1, SIZE), f32)
+    image = pywgsl.empty((1, 3, size, size))
+    grid, mirror = pywgsl.asarray(swirl(size)), pywgsl.asarray(np.arange(size)[::-1])
+    light = pywgsl.asarray(np.linspace(0, 1, size), f32)
 
     def draw() -> DeviceArray:
         julia(image[0], vec2f(-0.8, 0.156))

@@ -1,7 +1,7 @@
 """Write a GPU kernel as a Python function, call it on any GPU, and read the WGSL it becomes."""
 
 from . import language
-from .errors import CompileError, DeviceError
+from .errors import CompileError, DeviceError, RaceError, UninitializedError
 from .language import *  # noqa: F403
 from .runtime.array import DeviceArray
 from .runtime.creation import (
@@ -22,19 +22,28 @@ from .runtime.planning import planned
 from .runtime.recording import Recording, record
 from .runtime.selection import checked, current_device, synchronize, use_device
 from .runtime.splitting import pieces
+from .runtime.timing import Profile, Timing, benchmark, profile
+from .runtime.tuning import Autotuned, autotune
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Autotuned",
     "CompileError",
     "Device",
     "DeviceArray",
     "DeviceError",
     "Elementwise",
     "Kernel",
+    "Profile",
+    "RaceError",
     "Recording",
+    "Timing",
+    "UninitializedError",
     "asarray",
     "ascontiguousarray",
+    "autotune",
+    "benchmark",
     "checked",
     "current_device",
     "elementwise",
@@ -48,6 +57,7 @@ __all__ = [
     "memory_stats",
     "pieces",
     "planned",
+    "profile",
     "record",
     "synchronize",
     "use_device",

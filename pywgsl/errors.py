@@ -18,12 +18,12 @@ class Location(NamedTuple):
     def __str__(self) -> str:
         return f"{self.file}:{self.line}, in {self.function}"
 
-    def excerpt(self) -> str:
-        """The place, the source line, and carets under the stretch."""
+    def excerpt(self, thread: str = "") -> str:
+        """The place, the thread if any, the source line, and carets under the stretch."""
         if not self.text:
             return str(self)
         carets = " " * self.start + "^" * max(self.end - self.start, 1)
-        return f"{self}\n        {self.text}\n        {carets}"
+        return f"{self}{thread and ', '}{thread}\n        {self.text}\n        {carets}"
 
 
 class CompileError(Exception):
@@ -52,5 +52,17 @@ class CompileError(Exception):
 
 class DeviceError(RuntimeError):
     """There is no such device, or the work would pass one of its limits."""
+
+    __module__ = "pywgsl"
+
+
+class RaceError(RuntimeError):
+    """In the simulator, two threads used one element with no barrier between, and one wrote it."""
+
+    __module__ = "pywgsl"
+
+
+class UninitializedError(RuntimeError):
+    """In the simulator, a thread read an element that nothing had written."""
 
     __module__ = "pywgsl"

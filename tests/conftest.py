@@ -38,3 +38,10 @@ def module(tmp_path):
         )
 
     return make
+
+
+@pytest.fixture(params=["gpu", "sim"])
+def gpu_and_simulator(request):
+    """Runs a test on the default device, and again in the simulator."""
+    with pywgsl.use_device("sim" if request.param == "sim" else pywgsl.current_device()):
+        yield

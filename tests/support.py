@@ -31,13 +31,14 @@ def load_module(path, source):
     return module
 
 
-def python(*arguments, cwd=ROOT, **variables):
+def python(*arguments, cwd=ROOT, input="", **variables):
     """Run another Python, in which an abort or a hang cannot take the tests down."""
     search = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     return subprocess.run(
         [sys.executable, *map(str, arguments)],
         cwd=cwd,
         env=os.environ | {"PYTHONPATH": search} | variables,
+        input=input,
         capture_output=True,
         text=True,
         timeout=240,

@@ -89,3 +89,5 @@ class Target(NamedTuple):
     """Whether to guard against that driver's nested integer `min` and `max`."""
     checked: bool = False
     """Whether faults are looked for and reported."""
+    simulated: bool = False
+    """Whether the simulator runs it, and so needs the IR and every array."""

@@ -46,8 +46,10 @@ _TEMPLATES: dict[Any, str] = {
 }
 
 
-def compile_prologue(main: ir.Function, uniforms: Sequence[ir.Var]) -> Prologue:
-    writer = _Writer()
+def compile_prologue(
+    main: ir.Function, uniforms: Sequence[ir.Var], quiet: bool = False
+) -> Prologue:
+    writer = _Writer(quiet)
     *prologue, loop = main.body
     lines = []
     for helper in ir.functions(main, prologue)[:-1]:
@@ -86,7 +88,8 @@ def _form(form: ir.Form) -> Callable[..., Any]:
 
 
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, quiet: bool) -> None:
+        self.quiet = quiet
         self.scope: dict[str, Any] = {}
         self.names: dict[Any, str] = {}
 
@@ -141,6 +144,9 @@ class _Writer:
             return ["while True:", *first]
         if isinstance(statement, ir.Raise):
             return [f"raise {self.outside(statement.exception)}([{args}])"]
+        if isinstance(statement, ir.Print):
+            text = f"{self.outside(statement.template)}.format({args})"
+            return [] if self.quiet else [f"print({text}, end='')"]
         words = {ir.Return: "return ", ir.Break: "break", ir.Continue: "continue"}
         return [words.get(type(statement), "") + args]
 

@@ -40,6 +40,11 @@ class Expr:
     type: Any
     args: list[Expr]
 
+    @property
+    def is_size(self) -> bool:
+        """Whether this is a length or stride that the launch supplies."""
+        return isinstance(self, Var) and self.bounds is not None and not self.builtin
+
 
 class Const(Expr):
     """A literal: `value` is the `host_value` of its type."""
@@ -92,8 +97,12 @@ class Form(Expr):
 class Index(Expr):
     """Python's reading of an index along one axis: a negative one counts from the end."""
 
-    def __init__(self, index: Expr, length: Expr, subject: str, axis: int) -> None:
+    def __init__(
+        self, index: Expr, length: Expr, subject: str, axis: int, shape: tuple[Any, ...]
+    ) -> None:
         self.args, self.type, self.subject, self.axis = [index, length], I32, subject, axis
+        self.shape = shape
+        """The subject's, with an int or a size for each axis."""
 
 
 @dataclass(eq=False)
@@ -106,6 +115,9 @@ class Memory:
     length: int = 0  # not known for storage
     atomic: bool = False
     written: bool = False
+    read: bool = False
+    scalar: bool = False
+    """Whether its one element is declared as a plain variable."""
 
 
 @dataclass(eq=False)
@@ -274,20 +286,63 @@ class Raise(Stmt):
         super().__init__(*args)
         self.error, self.template, self.fault = error, template, fault
 
-    def exception(self, values: Sequence[Any]) -> BaseException:
+    def exception(
+        self, values: Sequence[Any], thread: str = "", span: Span | None = None
+    ) -> BaseException:
+        """With a note of where it happened: in `thread`, and at `span` if that is given."""
         text = values[0] if self.bare else self.template.format(*values)
         error = self.error(text) if self.template else self.error()
-        if self.span:
-            error.add_note(f"  {self.span.location().excerpt()}")
+        if span := span or self.span:
+            error.add_note(f"  {span.location().excerpt(thread)}")
         return error
 
 
 class Check(Stmt):
-    """Notes the fault `site` if `args[0]` is true, and goes on. The other args are the site's."""
+    """Notes the fault `site` if `args[0]` is true, and goes on.
+
+    The other args are the site's, but for the sizes, which any thread can read later.
+    """
 
     def __init__(self, test: Expr, site: Raise) -> None:
-        super().__init__(test, *site.args)
+        super().__init__(test, *(arg for arg in site.args if not arg.is_size))
         self.site = site
+
+
+class Print(Stmt):
+    """Writes `template.format(*args)` to standard output."""
+
+    def __init__(self, template: str, args: Sequence[Expr]) -> None:
+        super().__init__(*args)
+        self.template = template
+
+
+class Identify(Stmt):
+    """Says which thread this is: the loop's indices, and in a workgroup then `local_id()`."""
+
+    def __init__(self, args: Sequence[Expr], grouped: bool) -> None:
+        super().__init__(*args)
+        self.grouped = grouped
+
+    def text(self, values: Sequence[int]) -> str:
+        point = tuple(values[:-1] if self.grouped else values)
+        shown = point[0] if len(point) == 1 else point
+        return f"thread {values[-1]} of workgroup {shown}" if self.grouped else f"thread {shown}"
+
+
+class Breakpoint(Stmt):
+    """Where the simulator enters the debugger, which should see these globals."""
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        super().__init__()
+        self.namespace = namespace
+
+
+class Name(Stmt):
+    """For the debugger alone: the author's `name` now is `value`, whose variables are `args`."""
+
+    def __init__(self, name: str, value: Any, args: Sequence[Expr]) -> None:
+        super().__init__(*args)
+        self.name, self.value = name, value
 
 
 class Comment(Stmt):
@@ -322,6 +377,14 @@ def statements(block: Iterable[Stmt]) -> Iterator[Stmt]:
         yield statement
         for inner in statement.blocks:
             yield from statements(inner)
+
+
+def remove(block: Block, unwanted: Callable[[Stmt], bool]) -> None:
+    """Take statements out of a block, and out of those nested in it."""
+    block[:] = (each for each in block if not unwanted(each))
+    for statement in block:
+        for inner in statement.blocks:
+            remove(inner, unwanted)
 
 
 def subexpressions(roots: Iterable[Expr]) -> list[Expr]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import enum
+import functools
 import numbers
 import struct
+from collections.abc import Callable
 from types import FunctionType
 
 from ..errors import CompileError
@@ -14,6 +16,7 @@ from .arguments import ConstArgument, Signature, Target
 from .frontend.gpu_forms import byte_size
 from .frontend.kernel import Program, evaluate_kernel
 from .host import compile_prologue
+from .limits import beyond_defaults, needs
 from .passes import memory
 from .passes.checks import insert_checks
 from .passes.copies import propagate_copies
@@ -23,8 +26,8 @@ from .passes.expressions import rebuild_expressions
 from .passes.jumps import remove_regions
 from .passes.lowering import Library, Lowering, drop_needless_bounds
 from .passes.opaque import hide_from_driver
-from .passes.raises import Reporting, drop_faults
 from .passes.ranges import find_ranges
+from .passes.reporting import Reporting, drop_faults, drop_identity
 from .passes.uniformity import check_uniformity
 from .passes.uniforms import find_uniforms
 from .shader import Binding, Shader
@@ -35,9 +38,17 @@ from .wgsl.module import Module, write_module
 def compile_kernel(
     code: Code, function: FunctionType, signature: Signature, target: Target
 ) -> Shader:
+    @functools.cache
+    def portable() -> Shader:
+        standard = Target(checked=target.checked)
+        return shader if target == standard else compile_kernel(code, function, signature, standard)
+
     try:
         program = evaluate_kernel(code, function, signature)
-        return _finish(program, target, _settings(code, signature))
+        shader = _finish(program, target, _settings(code, signature), portable)
+        if target.simulated:
+            shader.program = evaluate_kernel(code, function, signature, bool(shader.breakpoints))
+        return shader
     except RecursionError:
         raise CompileError(
             "an expression or a chain of calls is nested too deeply to compile",
@@ -108,7 +119,9 @@ def _lower(
     _simplify(root, functions)
 
 
-def _finish(program: Program, target: Target, settings: list[str]) -> Shader:
+def _finish(
+    program: Program, target: Target, settings: list[str], portable: Callable[[], Shader]
+) -> Shader:
     def library_function(python: FunctionType, *arguments: object) -> ir.Function:
         function = program.library(python, *arguments)
         _lower(function, library, target._replace(checked=False), float_atomics)
@@ -119,6 +132,9 @@ def _finish(program: Program, target: Target, settings: list[str]) -> Shader:
     writes = (node for node in memory.accesses(blocks) if isinstance(node, ir.Store | ir.Atomic))
     written = {node.array for node in writes}
     float_atomics = memory.fit_for_float_atomics(blocks) if target.float_atomics else set()
+    stops = [x for block in blocks for x in ir.statements(block) if isinstance(x, ir.Breakpoint)]
+    if not target.checked:
+        drop_identity(blocks)
     _lower(main, library, target, float_atomics)
 
     loop = main.body[-1]
@@ -141,30 +157,50 @@ def _finish(program: Program, target: Target, settings: list[str]) -> Shader:
     owners: dict[ir.Memory, int | None] = {}
     for position, array in enumerate(program.arrays):
         owners.setdefault(array.memory, position)
-    owners[reporting.report.memory] = None
+    arrays = list(owners)
+    owners |= dict.fromkeys((reporting.log.memory, reporting.report.memory))
     storage = [each for each in owners if each in used]
     others = [each for each in used if each.space != "storage"]
+    shared = [each.length * byte_size(each.element) for each in others if each.space == "workgroup"]
+    needed = needs(loop.size, sum(-(-size // 16) * 16 for size in shared), len(storage))
     module = Module(
-        main, loop, helpers, uniforms, storage + others, settings, target.enable_directives
+        main,
+        loop,
+        helpers,
+        uniforms,
+        storage + others,
+        settings,
+        beyond_defaults(needed),
+        target.enable_directives,
     )
     wgsl, entry_point = write_module(module)
+    prologue = main.body[:-1]
     formats = {"f32": "f", "i32": "i", "u32": "I"}
-    shared = [each.length * byte_size(each.element) for each in others if each.space == "workgroup"]
     return Shader(
         name=main.name,
         wgsl=wgsl,
         entry_point=entry_point,
-        bindings=[Binding(each.name, owners[each], each.written) for each in storage],
+        bindings=[
+            Binding(each.name, owners[each], str(each.element), each.read, each.written)
+            for each in (arrays if target.simulated else storage)
+        ],
         written=[array in written for array in program.arrays],
         uniforms=[var.name for var in uniforms],
         uniform_layout=struct.Struct("<" + "".join(formats[var.type.scalar] for var in uniforms)),
         prologue=compile_prologue(main, uniforms),
+        prologue_prints=any(
+            isinstance(each, ir.Print)
+            for block in (prologue, *(x.body for x in ir.functions(main, prologue)[:-1]))
+            for each in ir.statements(block)
+        ),
         workgroup_size=loop.size,
         grouped=loop.grouped,
-        shared_bytes=sum(-(-size // 16) * 16 for size in shared),
+        needs=needed,
         uses_subgroups=module.uses_subgroups,
-        raises=reporting.sites,
+        messages=reporting.messages,
         reports=reporting.report.memory in used,
+        breakpoints=[each.span.location() for each in stops if each.span],
         handwritten=[each.span.location() for each in helpers if each.wgsl and each.span],
         still_valid=program.still_valid,
+        portable=portable,
     )

@@ -9,18 +9,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import Location
+from .limits import Need
+from .messages import Messages
 
 if TYPE_CHECKING:
-    from . import ir
+    from .frontend.kernel import Program
     from .host import Prologue
-
-# The report is a buffer of words: whether it is taken, which shader, which site, and the values for
-# its message. The last word is 1 more than the number of a shader whose loops were cut short.
-REPORT_HEADER, REPORT_CUT, REPORT_WORDS = 3, 63, 64
-LOOP_CAP = (
-    "this driver ended a thread's loops after 65,535 iterations, so the result is wrong; give "
-    "each thread less to do, or use a GPU or a newer Mesa"
-)
 
 
 class Binding(NamedTuple):
@@ -28,7 +22,9 @@ class Binding(NamedTuple):
 
     name: str
     array: int | None
-    """Which of the array arguments it holds; None for the report of a `raise`."""
+    """Which of the array arguments it holds; None for the log of `print` and the report."""
+    element: str
+    read: bool
     written: bool
 
 
@@ -46,15 +42,21 @@ class Shader:
     uniform_layout: struct.Struct
     prologue: Prologue
     """Takes the launch's inputs, then `number`, by which a report names this shader."""
+    prologue_prints: bool
     workgroup_size: int
     grouped: bool
     """Whether the prologue's count is of workgroups, not of threads."""
-    shared_bytes: int
+    needs: list[Need]
     uses_subgroups: bool
-    raises: list[ir.Raise]
+    messages: Messages
     reports: bool
-    """Whether the last binding is the report, which names one of `raises`."""
+    """Whether the last binding is the report. The log comes before that, if anything prints."""
+    breakpoints: list[Location]
     handwritten: list[Location]
     """The calls of functions whose WGSL the user wrote."""
     still_valid: Callable[[], bool]
+    portable: Callable[[], Shader]
+    """The same kernel in standard WGSL. Its prologue takes the same inputs."""
+    program: Program | None = None
+    """For the simulator: the front end's IR, which no pass has changed."""
     number: int = field(default_factory=itertools.count().__next__)

@@ -16,9 +16,11 @@ from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
+from .. import language
 from ..errors import CompileError, Location
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+_LIBRARY = os.path.dirname(language.__file__) + os.sep
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -50,6 +52,8 @@ class Code:
         self.file = file
         self.node = node
         self.owner = owner
+        self.in_library = file.name.startswith(_LIBRARY)
+        """Whether it is one of the language's own functions, of which users should see no line."""
         self.name: str = getattr(node, "name", "<lambda>")
         self.body: Any = [node.body] if isinstance(node, ast.Lambda) else node.body
         arguments = node.args

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..language.vectors import DTYPES
 from . import strides as views
-from .batch import Copy
+from .commands import Copy
 from .device import Device
 from .memory import Allocation
 from .strides import Shape
@@ -189,7 +189,7 @@ class DeviceArray:
         exact = target.contiguous and size == target.nbytes
         if isinstance(value, DeviceArray) and exact and size and target._can_copy(value):
             copy = Copy(value._memory.buffer, value._offset, self._memory.buffer, start, size)
-            return self.device._queue(copy, None, [self._memory, value._memory])
+            return self.device._queue(copy, [self._memory, value._memory])
         source = np.empty(target.shape, self.dtype)
         found = host_array(value)
         if (
@@ -234,7 +234,7 @@ def storable(dtype: Any) -> np.dtype[Any]:
 def allocate(device: Device, shape: Shape, dtype: np.dtype[Any]) -> DeviceArray:
     if min(shape, default=0) < 0:
         raise ValueError(f"a shape cannot be negative: {shape}")
-    memory = device._allocate(math.prod(shape) * dtype.itemsize)
+    memory = device._allocate(math.prod(shape) * dtype.itemsize, (shape, dtype))
     return DeviceArray(memory, shape, views.dense(shape, dtype.itemsize), 0, dtype)
 
 

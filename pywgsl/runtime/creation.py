@@ -10,7 +10,7 @@ from ..language.parallel import threads
 from ..language.types import Array, ArrayND, u8, u32
 from ..language.vectors import vec4u
 from .array import DeviceArray, allocate, storable, upload
-from .batch import Clear
+from .commands import Clear
 from .device import Device
 from .kernel import kernel
 from .launch import check_fits
@@ -119,7 +119,7 @@ def fill(pattern: vec4u, target: Array[vec4u]) -> None:
 
 def _cleared(array: DeviceArray) -> DeviceArray:
     if size := array._words()[1]:
-        array.device._queue(Clear(array._memory.buffer, size), None, [array._memory])
+        array.device._queue(Clear(array._memory.buffer, size), [array._memory])
     return array
 
 

@@ -1,10 +1,9 @@
-"""One wgpu device, behind one lock: its memory, its queue, and errors that kernels raise."""
+"""What a GPU and the simulator have in common, and who is told of their work."""
 
 from __future__ import annotations
 
 import contextlib
-import threading
-import weakref
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
@@ -12,31 +11,29 @@ from typing import Any
 import numpy as np
 
 from ..compiler.arguments import Target
-from ..compiler.shader import REPORT_WORDS, Shader
+from ..compiler.limits import BINDING_SIZE, DEFAULT_LIMITS
+from ..compiler.shader import Shader
 from ..errors import DeviceError
-from .batch import Batch, Command, Dispatch
-from .memory import Allocation, Pool
-from .pipelines import BufferRange, Pipelines
-from .reports import Reports
-from .safety import locked
-from .transfer import Transfers
+from .commands import BufferRange, Command, Stamp, Work
+from .memory import Allocation, Form, Pool
 
-MAX_SUBMITS = 64
-"""After this many submits without a wait, the host waits, so that work cannot pile up."""
+UNIFORM_BYTES = 4096
+"""The most that one launch can send."""
+
+is_portable: ContextVar[bool] = ContextVar("portable", default=False)
+"""Whether devices claim no more than WebGPU's default limits."""
 
 
 class Listener:
     """Is told what the code in a `listening` block does with devices."""
 
-    def queued(
-        self, device: Device, command: Command, shader: Shader | None, used: Sequence[Allocation]
-    ) -> None:
+    def queued(self, device: Device, command: Command, used: Sequence[Allocation]) -> None:
         pass
 
     def allocated(self, memory: Allocation) -> None:
         pass
 
-    def transferred(self) -> None:
+    def transferred(self, memory: Allocation, upward: bool) -> None:
         pass
 
     def chose(self, shader: Shader) -> None:
@@ -47,165 +44,131 @@ listeners: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=()
 
 
 @contextlib.contextmanager
-def listening(listener: Listener) -> Iterator[None]:
-    token = listeners.set((*listeners.get(), listener))
+def setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        listeners.reset(token)
+        variable.reset(token)
 
 
-class Device:
-    """An open GPU. `current_device()` and `use_device()` give one."""
+def listening(listener: Listener) -> contextlib.AbstractContextManager[None]:
+    return setting(listeners, (*listeners.get(), listener))
 
-    def __init__(self, gpu: Any) -> None:
-        info = gpu.adapter.info
-        self.wgpu = gpu
-        """The underlying `wgpu.GPUDevice`."""
-        self.name: str = info["device"]
-        self.backend: str = {"OpenGL": "gl"}.get(info["backend_type"], info["backend_type"].lower())
-        """"vulkan", "metal", "d3d12" or "gl"."""
-        self.limits: dict[str, int] = dict(gpu.limits)
-        self.features: frozenset[str] = frozenset(gpu.features)
-        native = Target(
-            float_atomics="shader-float32-atomic" in self.features,
-            enable_directives=False,
-            clamp_indices=self.backend == "gl",
-            llvmpipe="llvmpipe" in self.name,
-            nvidia="NVIDIA" in self.name,
-        )
-        self._targets = native, native._replace(checked=True)
-        self._largest_binding = self.limits["max-storage-buffer-binding-size"] // 4 * 4
-        self._batch = Batch(gpu)
-        self._transfers = Transfers(gpu, self._batch)
-        self._pipelines = Pipelines(gpu, self._batch.ring)
-        largest = self.limits["max-buffer-size"] // 4 * 4
-        self._pool = Pool(self._create_buffer, self._pipelines.forget, largest)
-        self._reports: dict[threading.Thread, Reports] = {}
-        self._shared: weakref.WeakValueDictionary[Any, Allocation] = weakref.WeakValueDictionary()
-        """The memory of buffers that other wgpu code also holds."""
+
+class Device(ABC):
+    """An open GPU, or the simulator. `current_device()` and `use_device()` give one."""
+
+    __module__ = "pywgsl"
+    name: str
+    backend: str
+    """"vulkan", "metal", "d3d12", "gl" or "sim"."""
+    features: frozenset[str]
+    wgpu: Any = None
+    """The underlying `wgpu.GPUDevice`; None for the simulator."""
+    _targets: tuple[Target, Target]
+    """Without checks, and with them."""
+    _pool: Pool
+
+    def __init__(self, limits: dict[str, int]) -> None:
+        self._limits = limits
+        self._portable_limits = limits | {
+            name: min(default, limits[name]) for name, default in DEFAULT_LIMITS.items()
+        }
+        self._largest_binding = limits[BINDING_SIZE] // 4 * 4
 
     def __repr__(self) -> str:
         return f"<Device {self.name} ({self.backend})>"
 
-    def _create_buffer(self, size: int) -> Any:
-        import wgpu
+    @property
+    def limits(self) -> dict[str, int]:
+        """By wgpu's names. Within `record()` they are at most WebGPU's defaults."""
+        return self._portable_limits if is_portable.get() else self._limits
 
-        for last_try in (False, True):
-            try:
-                return self.wgpu.create_buffer(size=size, usage="STORAGE|COPY_SRC|COPY_DST")
-            except wgpu.GPUError as error:
-                if last_try:
-                    raise DeviceError(
-                        f"{self.name} has no room for another {size:,} bytes"
-                    ) from error
-                self._release_memory()
-
-    def _release_memory(self) -> None:
-        with locked():
-            self._batch.wait()
-            self._pool.collect()
-            self._pool.trim(0)
-            self._pool.peak_bytes = self._pool.used_bytes
-            self._transfers.staging.clear()
-
-    def _adopt(self, buffer: Any) -> Allocation:
-        with locked():
-            return self._shared.get(buffer) or self._share(
-                Allocation(self, buffer, self._pool.released)
+    def _admit(self, shader: Shader) -> None:
+        """Refuse a shader that is over a limit. wgpu checks some too late, and one not at all."""
+        for limit, amount, unit in shader.needs:
+            if amount > (allowed := self._limits[limit]):
+                raise DeviceError(
+                    f"`{shader.name}` needs {amount:,} {unit}, over this device's {limit} of "
+                    f"{allowed:,}"
+                )
+        if shader.uniform_layout.size > UNIFORM_BYTES:
+            raise DeviceError(
+                f"`{shader.name}` takes {len(shader.uniforms):,} scalars and sizes, over the "
+                f"limit of {UNIFORM_BYTES // 4:,}; pass them in an array"
+            )
+        if shader.uses_subgroups and not {"subgroup", "subgroups"} & self.features:
+            raise DeviceError(
+                f"`{shader.name}` uses subgroups, which this device lacks; "
+                "the `workgroup_*` functions work on every device"
             )
 
-    def _share(self, memory: Allocation) -> Allocation:
-        with locked():
-            memory.shared, self._shared[memory.buffer] = True, memory
-            self._submit()
-        return memory
-
-    def _allocate(self, size: int) -> Allocation:
-        with locked():
-            memory = Allocation(self, self._pool.take(size), self._pool.released)
+    def _allocate(self, size: int, form: Form) -> Allocation:
+        with self._locked():
+            memory = Allocation(self, self._take(size), self._pool.released, form)
         for listener in listeners.get():
             listener.allocated(memory)
         return memory
 
-    def _queue(self, command: Command, shader: Shader | None, used: Sequence[Allocation]) -> None:
-        with locked():
-            self._append(command, shader, used)
+    def _take(self, size: int) -> Any:
+        return self._pool.take(size)
 
-    def _append(self, command: Command, shader: Shader | None, used: Sequence[Allocation]) -> None:
-        batch, urgent = self._batch, False
-        for memory in used:
-            if memory.shared:
-                self._pipelines.check_usable(
-                    memory.buffer, "STORAGE" if shader else "COPY_SRC|COPY_DST"
-                )
-                urgent = True
-        if shader and shader.reports and isinstance(command, Dispatch):
-            command.reports.expected[shader.number] = shader
-            for memory in used:
-                memory.reports = command.reports
-        batch.commands.append(command)
-        if urgent or len(batch.commands) >= batch.limit:
-            self._submit()
-        for listener in listeners.get():
-            listener.queued(self, command, shader, used)
+    def _release_memory(self) -> None:
+        with self._locked():
+            self._pool.collect()
+            self._pool.trim(0)
+            self._pool.peak_bytes = self._pool.used_bytes
 
-    def _submit(self) -> None:
-        with locked():
-            self._batch.submit()
-            if self._batch.submits >= MAX_SUBMITS:
-                self._batch.wait()
+    def _upload(self, memory: Allocation, offset: int, data: np.ndarray) -> None:
+        """`data` is bytes. The last word is padded with zeros; `offset` must be at a word."""
+        with self._locked():
+            for listener in listeners.get():
+                listener.transferred(memory, True)
+            self._write(memory, offset, data)
 
+    def _download(self, memory: Allocation, offset: int, size: int) -> np.ndarray:
+        """`size` bytes, from an `offset` that is at a word. It raises what a kernel raised."""
+        with self._locked():
+            for listener in listeners.get():
+                listener.transferred(memory, False)
+            return self._read(memory, offset, size)
+
+    @abstractmethod
+    def synchronize(self) -> None:
+        """Wait for this device's queued work, and raise what a kernel raised."""
+
+    @abstractmethod
+    def _locked(self) -> Any: ...
+
+    @abstractmethod
+    def _write(self, memory: Allocation, offset: int, data: np.ndarray) -> None: ...
+
+    @abstractmethod
+    def _read(self, memory: Allocation, offset: int, size: int) -> np.ndarray: ...
+
+    @abstractmethod
+    def _share(self, memory: Allocation) -> Allocation:
+        """Note that other wgpu code is about to get this memory's buffer."""
+
+    @abstractmethod
     def _dispatch(
         self,
         shader: Shader,
         ranges: tuple[BufferRange, ...],
-        uniforms: bytes,
-        columns: int,
-        rows: int,
+        work: Work,
         used: Sequence[Allocation],
-    ) -> None:
-        with locked():
-            pipeline = self._pipelines.pipeline(shader)
-            reports = self._own_reports() if shader.reports else None
-            bound = (*ranges, reports.binding) if reports else ranges
-            group = self._pipelines.bind_group(pipeline.layout, bound)
-            command = Dispatch(pipeline, group, ranges, uniforms, columns, rows, reports)
-            self._append(command, shader, used)
+    ) -> None: ...
 
-    def _own_reports(self) -> Reports:
-        thread = threading.current_thread()
-        if thread not in self._reports:
-            kept = self._reports.items()
-            self._reports = {t: each for t, each in kept if t.is_alive() or each.expected}
-            buffer = self._create_buffer(4 * REPORT_WORDS)
-            self._reports[thread] = Reports(buffer, self._batch, self._transfers)
-        return self._reports[thread]
+    @abstractmethod
+    def _queue(self, command: Command, used: Sequence[Allocation]) -> None:
+        """Queue a clear, a copy, or once more a dispatch of which a listener was told."""
 
-    def _before_transfer(self, memory: Allocation, usage: str) -> None:
-        for listener in listeners.get():
-            listener.transferred()
-        if memory.shared:
-            self._pipelines.check_usable(memory.buffer, usage)
+    @abstractmethod
+    def _stamp(self, before_last: bool = False) -> Stamp:
+        """The moment when the queued work ends, or when its last command starts."""
 
-    def _upload(self, memory: Allocation, offset: int, data: np.ndarray) -> None:
-        with locked():
-            self._before_transfer(memory, "COPY_DST")
-            self._transfers.upload(memory.buffer, offset, data)
-            self._submit()
-
-    def _download(self, memory: Allocation, offset: int, size: int) -> np.ndarray:
-        with locked():
-            self._before_transfer(memory, "COPY_SRC")
-            for reports in (self._reports.get(threading.current_thread()), memory.reports):
-                if reports:
-                    reports.deliver()
-            return self._transfers.download(memory.buffer, offset, size)
-
-    def synchronize(self) -> None:
-        """Wait for this device's queued work, and raise what a kernel raised."""
-        with locked():
-            self._batch.wait()
-            for thread, reports in list(self._reports.items()):
-                if thread is threading.current_thread() or not thread.is_alive():
-                    reports.deliver()
+    @contextlib.contextmanager
+    def _unbroken(self) -> Iterator[None]:
+        """Hold the block's work back, so that it runs without waiting for the host."""
+        yield

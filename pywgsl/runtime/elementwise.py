@@ -20,13 +20,13 @@ from ..language.types import F16, F32, I32, I32_MAX, I32_MIN, U32, U32_MAX, Type
 from ..language.vectors import CLASSES, DTYPES, type_named_by
 from . import strides as views
 from .array import DeviceArray, allocate, upload
+from .caches import remember
 from .creation import copy_elements
 from .device import Device
 from .kernel import Kernel
 from .launch import check_writable, device_of, narrowed, write_back
 from .parameters import ArrayArgument, ArrayParameter, Call, plain_number
 from .pickling import reduced
-from .pipelines import remember
 from .planning import planned
 from .splitting import matching_pieces
 from .strides import Shape

@@ -7,14 +7,14 @@ from typing import Any
 
 from . import strides as views
 from .array import DeviceArray, storable
-from .safety import locked
-from .selection import current_device, use_device
+from .selection import current_device, wrapped
 
 
 def memory_stats() -> dict[str, int]:
     """The current device's bytes in arrays, in the pool and at most, and the buffers ever made."""
-    with locked():
-        pool = current_device()._pool
+    device = current_device()
+    with device._locked():
+        pool = device._pool
         pool.collect()
         return {
             "used_bytes": pool.used_bytes,
@@ -48,6 +48,5 @@ def from_buffer(buffer: Any, shape: Any, dtype: Any = float, offset: int = 0) ->
         )
     if not buffer.usage & wgpu.BufferUsage.STORAGE:
         raise ValueError("the buffer needs the usage STORAGE")
-    with use_device(buffer._device) as device:
-        memory = device._adopt(buffer)
+    memory = wrapped(buffer._device)._adopt(buffer, (shape, dtype))
     return DeviceArray(memory, shape, views.dense(shape, dtype.itemsize), offset, dtype)

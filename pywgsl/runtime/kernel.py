@@ -17,6 +17,7 @@ from ..compiler.source import Code, Span, code_of, keep_text
 from ..errors import CompileError
 from ..language.types import Type
 from ..language.vectors import type_named_by
+from .caches import remember
 from .launch import Prepared, host_layout, launch
 from .parameters import (
     BadAnnotation,
@@ -28,7 +29,6 @@ from .parameters import (
     parameter_for,
 )
 from .pickling import reduced
-from .pipelines import remember
 from .selection import is_checked
 from .shortcuts import make_shortcut
 

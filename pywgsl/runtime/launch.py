@@ -15,6 +15,7 @@ from ..errors import DeviceError
 from ..language.types import I32_MAX, I32_MIN
 from . import strides as views
 from .array import DeviceArray, storable, upload
+from .commands import Work
 from .device import Device, listeners
 from .memory import Allocation
 from .parameters import ArrayArgument, Call
@@ -72,7 +73,7 @@ def launch(call: Call, compiled: Compile) -> Prepared | None:
         for k, uploaded in zip(group, _upload(device, [arguments[k] for k in group]), strict=True):
             arrays[k] = uploaded
     _queue(device, call, arrays, compiled, target)
-    if shader.reports:
+    if shader.reports or shader.program:
         device.synchronize()
     # Everything comes down before anything is written, so a failure leaves the arrays as they were.
     for k, result in [(k, arrays[k].numpy()) for k in outputs]:
@@ -94,28 +95,31 @@ class Prepared(NamedTuple):
         device, shader, geometry, bindings = self
         for listener in listeners.get():
             listener.chose(shader)
-        count, values = shader.prologue(*scalars, *geometry) or (0, ())
-        if count <= 0:
-            return
-        # More than 65,535 workgroups do not fit on one axis, so they are folded into rows.
-        unit = 1 if shader.grouped else shader.workgroup_size
-        columns, rows = -(-count // unit), 1
-        if columns > MAX_COLUMNS:
-            rows = -(-columns // MAX_COLUMNS)
-            columns = -(-columns // rows)
-        if rows * columns * unit > I32_MAX:
-            raise DeviceError(
-                f"`{shader.name}` would run {count:,} "
-                f"{'workgroups' if shader.grouped else 'threads'}, "
-                "more than a 32-bit index can count; let each do several elements, or launch "
-                "in parts"
-            )
-        try:
-            uniforms = shader.uniform_layout.pack(*values)
-        except (struct.error, OverflowError):
-            uniforms = shader.uniform_layout.pack(*_fitted(shader, values))
-        ranges = tuple([(memories[k].buffer, start, size) for k, start, size in bindings])
-        device._dispatch(shader, ranges, uniforms, columns, rows, memories)
+        if work := work_for(shader, (*scalars, *geometry)):
+            ranges = tuple([(memories[k].buffer, start, size) for k, start, size in bindings])
+            device._dispatch(shader, ranges, work, memories)
+
+
+def work_for(shader: Shader, inputs: tuple[Any, ...]) -> Work | None:
+    """Run the prologue. There is no work if it returns, or if its loop is empty."""
+    count, values = shader.prologue(*inputs) or (0, ())
+    if count <= 0:
+        return None
+    # More than 65,535 workgroups do not fit on one axis, so they are folded into rows.
+    unit = 1 if shader.grouped else shader.workgroup_size
+    columns, rows = -(-count // unit), 1
+    if columns > MAX_COLUMNS:
+        rows = -(-columns // MAX_COLUMNS)
+        columns = -(-columns // rows)
+    if rows * columns * unit > I32_MAX:
+        raise DeviceError(
+            f"`{shader.name}` would run {count:,} {'workgroups' if shader.grouped else 'threads'}, "
+            "more than a 32-bit index can count; let each do several elements, or launch in parts"
+        )
+    try:
+        return shader.uniform_layout.pack(*values), columns, rows, inputs
+    except (struct.error, OverflowError):
+        return shader.uniform_layout.pack(*_fitted(shader, values)), columns, rows, inputs
 
 
 def _queue(
@@ -129,6 +133,7 @@ def _queue(
     if len(set(used)) < len(used):
         share_bindings(arrays, placements, shader.written)
         shader = compiled(tuple([each.layout for each in placements]), target)
+    device._admit(shader)
     geometry: list[int] = []
     for placed, writes, argument in zip(placements, shader.written, call.arrays, strict=True):
         if writes and placed.broadcast:

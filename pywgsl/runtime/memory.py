@@ -15,13 +15,19 @@ MIN_KEPT_BYTES = 256 * 2**20
 MAX_KEPT_BUFFERS = 1024
 
 
+Form = tuple[tuple[int, ...], Any]
+"""The shape and dtype of the array that some memory was made for."""
+
+
 class Allocation:
     """One buffer, shared by an array and its views. It goes back to the pool with the last."""
 
-    __slots__ = ("__weakref__", "buffer", "device", "released", "reports", "shared", "size")
+    __slots__ = ("__weakref__", "buffer", "device", "form", "released", "reports", "shared", "size")
 
-    def __init__(self, device: Any, buffer: Any, released: deque[tuple[Any, bool]]) -> None:
-        self.device, self.buffer, self.released = device, buffer, released
+    def __init__(
+        self, device: Any, buffer: Any, released: deque[tuple[Any, bool]], form: Form
+    ) -> None:
+        self.device, self.buffer, self.released, self.form = device, buffer, released, form
         self.size: int = buffer.size // 4 * 4
         self.reports: Any = None
         """Where the last kernel that used this memory and may raise reports to."""

@@ -11,7 +11,7 @@ from types import FunctionType
 from typing import Any
 
 from ..compiler import source
-from .pipelines import remember
+from .caches import remember
 
 _rebuilt: dict[bytes, Any] = {}
 

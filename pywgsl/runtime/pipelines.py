@@ -6,27 +6,17 @@ from typing import Any, NamedTuple
 
 from ..compiler.shader import Shader
 from ..errors import CompileError, DeviceError
+from .caches import remember
+from .commands import BufferRange
+from .device import UNIFORM_BYTES
 
 MAX_PIPELINES = 512
 MAX_BIND_GROUPS = 2048
-UNIFORM_BYTES = 4096
-"""The most that one launch can send."""
-
-BufferRange = tuple[Any, int, int]
-"""A buffer, and the offset and size of the part that is bound."""
 
 
 class Pipeline(NamedTuple):
     compute: Any
     layout: Any
-
-
-def remember(cache: dict[Any, Any], key: Any, value: Any, limit: int) -> Any:
-    """Add to a cache, dropping its oldest entry if it is full."""
-    if len(cache) >= limit:
-        cache.pop(next(iter(cache)), None)
-    cache[key] = value
-    return value
 
 
 class Pipelines:
@@ -101,7 +91,6 @@ class Pipelines:
     def _build(self, shader: Shader) -> Pipeline:
         import wgpu
 
-        self._check_limits(shader)
         layout, pipeline_layout = self._layout(tuple(each.written for each in shader.bindings))
         try:
             module = self._gpu.create_shader_module(code=shader.wgsl)
@@ -116,32 +105,3 @@ class Pipelines:
                     cause, str(error).strip(), tuple(shader.handwritten[:1])
                 ) from None
             raise DeviceError(f"this device's driver could not build `{shader.name}`") from error
-
-    def _check_limits(self, shader: Shader) -> None:
-        """wgpu checks some of these too late to recover, and one not at all."""
-        for limit, needed, what in (
-            (
-                "max-compute-invocations-per-workgroup",
-                shader.workgroup_size,
-                "threads in a workgroup",
-            ),
-            ("max-compute-workgroup-size-x", shader.workgroup_size, "threads in a workgroup"),
-            ("max-compute-workgroup-storage-size", shader.shared_bytes, "bytes of shared arrays"),
-            ("max-storage-buffers-per-shader-stage", len(shader.bindings), "arrays"),
-        ):
-            if needed > (allowed := self._gpu.limits[limit]):
-                raise DeviceError(
-                    f"`{shader.name}` needs {needed:,} {what}, over this device's {limit} of "
-                    f"{allowed:,}"
-                )
-        if shader.uniform_layout.size > UNIFORM_BYTES:
-            raise DeviceError(
-                f"`{shader.name}` takes {len(shader.uniforms):,} scalars and sizes, over the "
-                "limit of "
-                f"{UNIFORM_BYTES // 4:,}; pass them in an array"
-            )
-        if shader.uses_subgroups and not {"subgroup", "subgroups"} & set(self._gpu.features):
-            raise DeviceError(
-                f"`{shader.name}` uses subgroups, which this device lacks; "
-                "the `workgroup_*` functions work on every device"
-            )

@@ -7,13 +7,16 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..compiler.arguments import MAX_AXIS, Layout
+from ..compiler.limits import BINDING_SIZE, DEFAULT_LIMITS
 from ..errors import DeviceError
 from ..language.types import Type
 from . import strides as views
 from .array import DeviceArray
+from .commands import BufferRange
 from .memory import ALIGNMENT
-from .pipelines import BufferRange
 from .strides import Shape
+
+_USUAL_BINDING = DEFAULT_LIMITS[BINDING_SIZE]
 
 
 class Placement(NamedTuple):
@@ -34,7 +37,10 @@ def place(
         array.shape, array.strides, array._offset, array.dtype, element, start, gather
     )
     memory = array._memory
-    binding = memory.buffer, start, min(memory.size - start, memory.device._largest_binding)
+    # A view of a huge array is bound as a browser could bind it, so that it can be exported.
+    largest = memory.device._largest_binding
+    most = min(largest, _USUAL_BINDING) if end <= _USUAL_BINDING else largest
+    binding = memory.buffer, start, min(memory.size - start, most)
     return Placement(layout, geometry, binding, end, broadcast)
 
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from ..compiler.shader import Shader
 from .array import DeviceArray
-from .batch import Command, Dispatch
-from .device import Device, Listener, listeners, listening
-from .memory import Allocation
-from .pipelines import remember
+from .caches import remember
+from .commands import Command, Dispatch
+from .device import Device, Listener, is_portable, listeners, listening
+from .memory import Allocation, Form
 from .selection import is_checked, use_device
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -48,7 +48,7 @@ class _Plan(Listener):
     def __init__(self, device: Device, arrays: list[DeviceArray]) -> None:
         self.device = device
         self.memories = [array._memory for array in arrays]
-        self.sizes: list[int] = []
+        self.sizes: list[tuple[int, Form]] = []
         self.steps: list[tuple[Any, Shader | None, list[Any]]] = []
         self.shaders: dict[Shader, None] = {}
         self.result: Any = None
@@ -56,24 +56,23 @@ class _Plan(Listener):
 
     def allocated(self, memory: Allocation) -> None:
         self.memories.append(memory)
-        self.sizes.append(memory.size)
+        self.sizes.append((memory.size, memory.form))
         self.repeatable &= memory.device is self.device
 
     def chose(self, shader: Shader) -> None:
         self.shaders[shader] = None
+        self.repeatable &= not shader.prologue_prints
 
-    def transferred(self) -> None:
+    def transferred(self, memory: Allocation, upward: bool) -> None:
         self.repeatable = False
 
-    def queued(
-        self, device: Device, command: Command, shader: Shader | None, used: Sequence[Allocation]
-    ) -> None:
+    def queued(self, device: Device, command: Command, used: Sequence[Allocation]) -> None:
         places = {memory.buffer: position for position, memory in enumerate(self.memories)}
         if device is not self.device or not all(memory.buffer in places for memory in used):
             self.repeatable = False
-        elif isinstance(command, Dispatch) and shader:
+        elif isinstance(command, Dispatch):
             ranges = [(places[each[0]], *each[1:]) for each in command.ranges]
-            self.steps.append(((command.uniforms, command.columns, command.rows), shader, ranges))
+            self.steps.append((command.work, command.shader, ranges))
         else:
             fields = [(places.get(each), None if each in places else each) for each in command]
             self.steps.append((type(command), None, fields))
@@ -97,15 +96,15 @@ class _Plan(Listener):
         for listener in listeners.get():
             for each in self.shaders:
                 listener.chose(each)
-        for size in self.sizes:
-            memories.append(device._allocate(size))
+        for size, form in self.sizes:
+            memories.append(device._allocate(size, form))
         for command, shader, parts in self.steps:
             if shader:
                 ranges = tuple([(memories[k].buffer, start, size) for k, start, size in parts])
-                device._dispatch(shader, ranges, command[0], command[1], command[2], memories)
+                device._dispatch(shader, ranges, command, memories)
             else:
                 fields = (value if k is None else memories[k].buffer for k, value in parts)
-                device._queue(command(*fields), None, memories)
+                device._queue(command(*fields), memories)
         return _built(self.result, arrays, memories)
 
 
@@ -145,7 +144,7 @@ def planned(function: F) -> F:
         device = devices.pop()
         if len(set(memories)) < len(memories):
             key += *map(memories.index, memories), *map(arrays.index, arrays)
-        whole = (*key, len(args), device, is_checked.get())
+        whole = (*key, len(args), device, is_checked.get(), is_portable.get())
         plan = plans.get(whole)
         if plan and all([each.still_valid() for each in plan.shaders]):  # noqa: C419  (a list is quicker)
             return plan.repeat(arrays, memories)

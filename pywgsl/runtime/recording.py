@@ -6,14 +6,13 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..compiler.shader import Shader
-from .batch import Command, Dispatch
-from .device import Device, Listener, listening
+from .commands import Command, Dispatch
+from .device import Device, Listener, is_portable, listening, setting
 from .memory import Allocation
 
 
 class Launch(NamedTuple):
-    """One launch of a kernel, with the shader that the device ran."""
+    """One launch of a kernel, with its shader in standard WGSL."""
 
     name: str
     wgsl: str
@@ -25,39 +24,40 @@ class Recording:
     __module__ = "pywgsl"
 
     def __init__(self) -> None:
-        self._commands: list[tuple[Device, Command, Shader | None, Sequence[Allocation]]] = []
+        self._commands: list[tuple[Device, Command, Sequence[Allocation]]] = []
 
     @property
     def launches(self) -> list[Launch]:
-        return [Launch(shader.name, shader.wgsl) for _, _, shader, _ in self._commands if shader]
+        """Each launch's `.name` and `.wgsl`, in order."""
+        shaders = (x.shader.portable() for _, x, _ in self._commands if isinstance(x, Dispatch))
+        return [Launch(shader.name, shader.wgsl) for shader in shaders]
 
     def replay(self) -> None:
         """Queue the same work again, on the same device arrays with the same scalars.
 
         Transfers to and from the host are not part of it.
         """
-        for device, command, shader, used in list(self._commands):
-            if shader and shader.reports and isinstance(command, Dispatch):  # to this thread
-                device._dispatch(
-                    shader, command.ranges, command.uniforms, command.columns, command.rows, used
-                )
-            else:
-                device._queue(command, shader, used)
+        for device, command, used in list(self._commands):
+            device._queue(command, used)
 
 
 class _Recorder(Listener):
     def __init__(self, recording: Recording) -> None:
         self.recording = recording
 
-    def queued(
-        self, device: Device, command: Command, shader: Shader | None, used: Sequence[Allocation]
-    ) -> None:
-        self.recording._commands.append((device, command, shader, used))
+    def queued(self, device: Device, command: Command, used: Sequence[Allocation]) -> None:
+        if isinstance(command, Dispatch):
+            command.shader.portable()  # now, while its globals are as they were
+        self.recording._commands.append((device, command, used))
 
 
 @contextlib.contextmanager
-def record() -> Iterator[Recording]:
-    """Run the `with` block as usual, and note each launch in it."""
+def record(portable: bool = True) -> Iterator[Recording]:
+    """Run the `with` block, and note each launch in it.
+
+    Unless `portable` is False, devices claim only WebGPU's default limits in the block. The
+    operators and `pieces` then choose launches that any browser can run.
+    """
     recording = Recording()
-    with listening(_Recorder(recording)):
+    with listening(_Recorder(recording)), setting(is_portable, portable):
         yield recording

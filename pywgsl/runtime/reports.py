@@ -1,22 +1,25 @@
-"""What kernels tell the host: an error that one raised, or that the driver cut its loops short."""
+"""Fetches what kernels tell the host: errors, that the driver cut loops short, and `print`."""
 
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..compiler.shader import LOOP_CAP, REPORT_CUT, REPORT_HEADER, REPORT_WORDS, Shader
-from .batch import Batch, Clear
+from ..compiler.messages import LOG_HEADER, LOG_WORDS, LOOP_CAP, REPORT_CUT, REPORT_WORDS
+from ..compiler.shader import Shader
+from .batch import Batch
+from .commands import BufferRange, Clear
 from .transfer import Transfers
 
 
 class Reports:
     """The report of one Python thread, so that an error does not surface in another's call."""
 
-    def __init__(self, buffer: Any, batch: Batch, transfers: Transfers) -> None:
-        self.binding = buffer, 0, 4 * REPORT_WORDS
+    def __init__(self, create: Callable[[int], Any], batch: Batch, transfers: Transfers) -> None:
+        self.binding = create(4 * REPORT_WORDS), 0, 4 * REPORT_WORDS
         self.expected: dict[int, Shader] = {}
         """The shaders, by number, that were launched since the report was last read."""
         self._batch, self._transfers = batch, transfers
@@ -34,12 +37,23 @@ class Reports:
             name = shaders[int(words[REPORT_CUT]) - 1].name
             warnings.warn(f"`{name}`: {LOOP_CAP}", RuntimeWarning, stacklevel=2)
         if words[0]:
-            site = shaders[int(words[1])].raises[words[2] - 1]
-            values = zip(site.args, words[REPORT_HEADER:], strict=False)
-            raise site.exception([_decoded(word, arg.type.scalar) for arg, word in values])
+            raise shaders[int(words[1])].messages.error(words)
 
 
-def _decoded(word: np.uint32, scalar: str) -> Any:
-    if scalar == "f32":
-        return float(str(word.view(np.float32)))
-    return bool(word) if scalar == "bool" else int(word.view(np.int32) if scalar == "i32" else word)
+class Log:
+    """Holds one launch's `print`s. Reading it straight after each keeps launches in order."""
+
+    def __init__(self, create: Callable[[int], Any], batch: Batch, transfers: Transfers) -> None:
+        self._buffer, self._batch, self._transfers = create(4 * LOG_WORDS), batch, transfers
+
+    def cleared(self) -> BufferRange:
+        self._batch.commands.append(Clear(self._buffer, 4 * LOG_HEADER))
+        return self._buffer, 0, 4 * LOG_WORDS
+
+    def deliver(self, shader: Shader) -> None:
+        if used := int(self._words(1)[0]):
+            words = self._words(min(LOG_HEADER + used, LOG_WORDS))
+            print(shader.messages.printed(words, shader.name), end="")
+
+    def _words(self, count: int) -> np.ndarray:
+        return self._transfers.download(self._buffer, 0, 4 * count).view(np.uint32)

@@ -7,22 +7,28 @@ import functools
 import os
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any
 
 from ..errors import DeviceError
-from .device import Device
+from .device import Device, setting
+from .gpu import GpuDevice, backend_of
 from .safety import locked
 
-_BACKENDS = {"vulkan": "Vulkan", "metal": "Metal", "d3d12": "D3D12", "gl": "OpenGL"}
+_BACKENDS = ("vulkan", "metal", "d3d12", "gl")
 _KINDS = ["DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU"]
 _FEATURES = {"subgroup", "shader-float32-atomic", "timestamp-query"}
 
 _chosen: ContextVar[Device | None] = ContextVar("device", default=None)
 _named: dict[str, Device] = {}
 _opened: dict[Any, Device] = {}
-"""By wgpu's adapter or device."""
+"""By wgpu's adapter or device, or "sim"."""
+_GET_A_DRIVER = (
+    "Install your GPU's driver; on Debian or Ubuntu without a GPU, "
+    "`apt-get install mesa-vulkan-drivers libvulkan1` gives a software one."
+)
 
 is_checked: ContextVar[bool] = ContextVar(
     "checked", default=os.environ.get("PYWGSL_CHECK", "0") not in ("", "0")
@@ -30,7 +36,7 @@ is_checked: ContextVar[bool] = ContextVar(
 
 
 @functools.cache
-def _adapters() -> list[Any]:
+def adapters() -> list[Any]:
     """Every adapter, fastest first."""
     import wgpu
 
@@ -46,37 +52,56 @@ def _adapters() -> list[Any]:
 
     def rank(adapter: Any) -> tuple[int, bool]:
         kind = adapter.info["adapter_type"]
-        return _KINDS.index(kind if kind in _KINDS else "Unknown"), adapter.info[
-            "backend_type"
-        ] == "OpenGL"
+        order = _KINDS.index(kind if kind in _KINDS else "Unknown")
+        return order, backend_of(adapter) == "gl"
 
     return sorted(found, key=rank)
 
 
+def _simulator() -> Device:
+    from .simulated import SimulatedDevice
+
+    return _opened.get("sim") or _opened.setdefault("sim", SimulatedDevice())
+
+
 def _open(name: str) -> Device:
+    wanted = name.lower()
+    if wanted in ("sim", "simulator"):
+        return _simulator()
     with locked():
-        adapters, wanted = _adapters(), name.lower()
-        for adapter in adapters:
-            info = adapter.info
+        found = adapters()
+        for adapter in found:
             if (
-                info["backend_type"] == _BACKENDS[wanted]
+                backend_of(adapter) == wanted
                 if wanted in _BACKENDS
-                else wanted in info["device"].lower()
+                else wanted in adapter.info["device"].lower()
             ):
                 if adapter not in _opened:
-                    gpu = adapter.request_device_sync(
-                        required_features=sorted(_FEATURES & adapter.features)
+                    features = sorted(_FEATURES & adapter.features)
+                    _opened[adapter] = wrapped(
+                        adapter.request_device_sync(required_features=features)
                     )
-                    _opened[adapter] = _opened[gpu] = Device(gpu)
-                _named[name] = _opened[adapter]
-                return _named[name]
-    if not adapters:
-        raise DeviceError(
-            "no GPU or software adapter was found. Install your GPU's driver; on Debian or Ubuntu "
-            "without a GPU, `apt-get install mesa-vulkan-drivers libvulkan1` gives a software one."
-        )
-    there = ", ".join(f"{each.info['device']} ({each.info['backend_type']})" for each in adapters)
-    raise DeviceError(f"no device matches {name!r}; this machine has {there}")
+                return _opened[adapter]
+    if not found and not name:
+        text = "no GPU was found, so kernels run in the simulator, which is slow. "
+        warnings.warn(text + _GET_A_DRIVER, RuntimeWarning, stacklevel=2)
+        return _simulator()
+    if not found:
+        raise DeviceError(f"no device matches {name!r}: there is only 'sim'. {_GET_A_DRIVER}")
+    there = ", ".join(f"{each.info['device']} ({backend_of(each)})" for each in found)
+    raise DeviceError(f"no device matches {name!r}; this machine has {there} and sim")
+
+
+def _device_named(name: str) -> Device:
+    return _named.get(name) or _named.setdefault(name, _open(name))
+
+
+def wrapped(gpu: Any) -> GpuDevice:
+    """The one device for a `wgpu.GPUDevice`."""
+    with locked():
+        if not isinstance(device := _opened.get(gpu), GpuDevice):
+            device = _opened[gpu] = GpuDevice(gpu)
+        return device
 
 
 @functools.cache
@@ -86,18 +111,18 @@ def _default_name() -> str:
 
 def current_device() -> Device:
     """The device that `use_device` or `PYWGSL_DEVICE` chose, or else the fastest."""
-    return _chosen.get() or _named.get(name := _default_name()) or _open(name)
+    return _chosen.get() or _device_named(_default_name())
 
 
 @contextlib.contextmanager
 def use_device(device: Any) -> Iterator[Device]:
     """Within the `with` block, put new arrays, and calls on host arrays, on this device.
 
-    It is "vulkan", "metal", "d3d12", "gl", part of an adapter's name, a `Device`, or an existing
-    `wgpu.GPUDevice`. A call with device arrays always runs where they are.
+    It is "vulkan", "metal", "d3d12", "gl", "sim", part of an adapter's name, a `Device`, or an
+    existing `wgpu.GPUDevice`. A call with device arrays always runs where they are.
     """
     if isinstance(device, str):
-        device = _named.get(device) or _open(device)
+        device = _device_named(device)
     elif not isinstance(device, Device):
         import wgpu
 
@@ -105,15 +130,9 @@ def use_device(device: Any) -> Iterator[Device]:
             raise TypeError(
                 f"use_device takes a name or a wgpu.GPUDevice, not {type(device).__name__}"
             )
-        with locked():
-            if device not in _opened:
-                _opened[device] = Device(device)
-            device = _opened[device]
-    token = _chosen.set(device)
-    try:
+        device = wrapped(device)
+    with setting(_chosen, device):
         yield device
-    finally:
-        _chosen.reset(token)
 
 
 def synchronize() -> None:
@@ -128,9 +147,6 @@ def checked() -> Iterator[None]:
 
     A fault surfaces at the next wait, and at the latest when the block ends.
     """
-    token = is_checked.set(True)
-    try:
+    with setting(is_checked, True):
         yield
-    finally:
-        is_checked.reset(token)
     synchronize()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from ..compiler.limits import BINDING_SIZE
 from . import strides as views
 from .array import DeviceArray
 from .memory import ALIGNMENT
@@ -12,7 +13,7 @@ from .memory import ALIGNMENT
 
 def _fits(array: DeviceArray) -> bool:
     low, high = views.extent(array.shape, array.strides, array.offset, array.dtype.itemsize)
-    return high - low // ALIGNMENT * ALIGNMENT <= array.device._largest_binding
+    return high - low // ALIGNMENT * ALIGNMENT <= array.device.limits[BINDING_SIZE] // 4 * 4
 
 
 def pieces(*labelled: tuple[Any, str]) -> Iterator[tuple[Any, ...]]:

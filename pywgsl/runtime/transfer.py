@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .batch import Batch, Copy
+from .batch import Batch
+from .commands import Copy
 from .memory import size_class
 
 CHUNK_BYTES = 32 * 2**20

@@ -16,7 +16,7 @@ parser.add_argument("stop", type=int, help="the seed after the last")
 parser.add_argument("--device", action="append", help="may be repeated")
 parser.add_argument("--show", action="store_true", help="print each program")
 options = parser.parse_args()
-devices = options.device or [pywgsl.current_device()]
+devices = options.device or [pywgsl.current_device(), "sim"]
 
 failed, shaders, compared = [], {}, 0
 with tempfile.TemporaryDirectory() as folder:

@@ -8,7 +8,7 @@ SEEDS = [*range(60), 1922, 2052, 2807]
 
 
 def test_random_programs_mean_what_python_means(tmp_path):
-    results = [check(seed, [pywgsl.current_device()], tmp_path) for seed in SEEDS]
+    results = [check(seed, [pywgsl.current_device(), "sim"], tmp_path) for seed in SEEDS]
     assert sum(threads for threads, _ in results) > 12 * len(SEEDS)
 
 

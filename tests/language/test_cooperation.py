@@ -119,8 +119,10 @@ def test_shared_arrays_start_as_zeros(length):
                 for k in range(local_id(), length, 32):
                     atomic_add(out, group, inside[-1 - k] + before[-1 - k])
                 barrier()
-                inside[local_id() % length] = 7
-            before[local_id() % length] = 7
+                if local_id() < length:
+                    inside[local_id()] = 7
+            if local_id() < length:
+                before[local_id()] = 7
 
     out = np.zeros(500, i32)
     soil(out)

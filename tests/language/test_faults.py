@@ -1,5 +1,6 @@
 """`raise` and `assert`, and the faults that `checked()` finds."""
 
+import contextlib
 import math
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,10 +13,12 @@ from pywgsl import (
     asarray,
     cdiv,
     checked,
+    current_device,
     f32,
     i32,
     kernel,
     local,
+    local_id,
     record,
     shared,
     synchronize,
@@ -30,6 +33,7 @@ from pywgsl import (
 from .. import tint
 from ..support import floats, ints
 
+pytestmark = pytest.mark.usefixtures("gpu_and_simulator")
 LEAST, MOST = -(2**31), 2**31 - 1
 
 
@@ -86,9 +90,9 @@ def test_faults_raise_only_under_checked(function, fine, faulty, error):
         assert x[0] == function(*fine)
         with pytest.raises(error):
             run(ints(*faulty))
-    with record() as recording:
+    assert "fault" not in run.wgsl.partition("\n")[2]
+    if current_device().backend != "sim":
         run(ints(*faulty))
-    assert "report_fault" not in recording.launches[0].wgsl
 
 
 def test_each_axis_is_checked_and_the_line_is_shown():
@@ -101,12 +105,45 @@ def test_each_axis_is_checked_and_the_line_is_shown():
     with (
         checked(),
         pytest.raises(
-            IndexError, match="index 3 is out of range for axis 1 of `x`, of length 3"
+            IndexError, match=r"index 3 is out of range for axis 1 of `x`, of shape \(2, 3\)"
         ) as caught,
     ):
         shift(np.zeros((2, 3), f32), out)
-    assert "out[i] = x[0, i + 1]" in caught.value.__notes__[0]
+    line = shift.__wrapped__.__code__.co_firstlineno + 3
+    place, source, _ = caught.value.__notes__[0].splitlines()
+    assert place.endswith(f"test_faults.py:{line}, in shift, thread 2")
+    assert source.strip() == "out[i] = x[0, i + 1]"
     assert out.tolist() == [7, 7, 7]
+
+
+def test_a_fault_in_the_library_is_shown_at_the_call_and_names_its_workgroup():
+    @kernel
+    def divide(x: Array2D[i32]):
+        for y, z in workgroups(2, 3, size=4):
+            first = cdiv(7, x[y, z] + 1)
+            second = cdiv(first, x[y, z] + local_id() - 3)
+            assert cdiv(second, x[y, z] + 2) < 99
+
+    x = np.full((2, 3), 5, i32)
+    x[1, 2] = 0
+    with checked(), pytest.raises(ZeroDivisionError, match=r"^7 // 0") as caught:
+        divide(x)
+    place, source, _ = caught.value.__notes__[0].splitlines()
+    assert place.endswith("in divide, thread 3 of workgroup (1, 2)") and "second = " in source
+
+
+def test_a_breakpoint_that_is_not_reached_or_on_a_gpu_changes_nothing(recwarn):
+    @kernel
+    def double(x: Array[i32]):
+        for i in threads(len(x)):
+            if x[i] < 0:
+                breakpoint()
+            x[i] *= 2
+
+    double(x := ints(1, 2))
+    assert x.tolist() == [2, 4]
+    warned = [each for each in recwarn if 'use_device("sim")' in str(each.message)]
+    assert len(warned) == (current_device().backend != "sim")
 
 
 def test_a_stray_index_harms_no_other_array():
@@ -120,7 +157,9 @@ def test_a_stray_index_harms_no_other_array():
 
     before, x, after = (asarray(np.zeros(64, i32)) for _ in range(3))
     for far in (64, 100_000_000, -100_000_000):
-        stray(x, far)
+        with contextlib.suppress(IndexError):  # the simulator's
+            stray(x, far)
+            synchronize()
     assert not before.numpy().any() and not after.numpy().any()
 
 

@@ -3,26 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from collections.abc import Iterator
 from typing import Any
 
-from ... import language
 from ...errors import CompileError
 from .. import ir
-from ..source import Code, Span
-from .values import Grid, Value, map_leaves
+from ..source import Span
+from .values import Grid, Value, leaves, map_leaves
 
 MAX_STEPS = 200_000
 """Expressions and statements in one kernel, once loops are unrolled and helpers inlined."""
 MAX_DEPTH = 60
 """Nested run-time branches and loops in one function. WGSL compilers stop at 127."""
-
-_LIBRARY = os.path.dirname(language.__file__) + os.sep
-
-
-def is_library(code: Code) -> bool:
-    return code.file.name.startswith(_LIBRARY)
 
 
 class LimitError(CompileError):
@@ -52,6 +44,8 @@ class Builder:
         """The shared arrays that the prologue makes, each with whether to zero it."""
         self.folding = False
         """Whether a call is being computed at compile time, with its loops run out."""
+        self.debugging = False
+        """Whether to note what each of the author's names holds."""
         self.trials = 0
         """How many loops around the code are being tried with a literal taken as an i32."""
         self.doubts: list[CompileError] = []
@@ -60,7 +54,7 @@ class Builder:
     def error(self, cause: str, hint: str = "", kind: Any = CompileError) -> CompileError:
         """An error at the current source, or at the user's call if that is in the library."""
         spans = [span for span in (self.span, *reversed(self.call_sites)) if span]
-        shown = [span for span in spans if not is_library(span.code)] or spans
+        shown = [span for span in spans if not span.code.in_library] or spans
         return kind(cause, hint, tuple(span.location() for span in shown))
 
     def step(self, count: int = 1) -> None:
@@ -80,6 +74,11 @@ class Builder:
         statement.span = self.span
         self.block.append(statement)
         return statement
+
+    def announce(self, name: str, value: Value) -> None:
+        if self.debugging and self.grid and not self.folding:
+            variables = [leaf for leaf in leaves(value) if isinstance(leaf, ir.Var)]
+            self.emit(ir.Name(name, value, variables))
 
     def slot(self) -> ir.Slot:
         slot = ir.Slot()
@@ -143,7 +142,7 @@ class Builder:
         if self.grid is None or not self.grid.grouped:
             # Name the function that the user called, not the part of the library that it uses.
             entered = [span for span in (*self.call_sites, self.span) if span]
-            what = next((f"`{s.code.name}`" for s in entered if is_library(s.code)), what)
+            what = next((f"`{s.code.name}`" for s in entered if s.code.in_library), what)
             raise self.error(
                 f"{what} only works inside a `workgroups` loop",
                 "Write `for group in workgroups(n, size=256):`, and tell threads apart with "

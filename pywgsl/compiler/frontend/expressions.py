@@ -19,8 +19,8 @@ from ...language.types import BOOL, F32
 from ...language.vectors import CLASSES, swizzle_indices
 from .. import ir
 from ..source import Code, Span
-from . import arithmetic, names, outside, unsupported
-from .builder import Builder, is_library
+from . import arithmetic, names, outside, text, unsupported
+from .builder import Builder
 from .comparisons import compare
 from .conversions import static_int, static_value, truth
 from .indexing import subscript
@@ -142,7 +142,7 @@ class Expressions:
 
     def watch(self) -> Guards:
         """Where to note reads of the outside. The library's own globals never change."""
-        return Guards() if is_library(self.scope.code) else self.guards
+        return Guards() if self.scope.code.in_library else self.guards
 
     def NamedExpr(self, node: ast.NamedExpr) -> Value:
         if node.target.id not in self.scope.walrus:
@@ -370,49 +370,17 @@ class Expressions:
         return Stream(generate(0, first))
 
     def JoinedStr(self, node: ast.JoinedStr) -> Value:
-        template, args = self.message(node)
-        if args:
-            raise self.b.error(
-                "text can only hold run-time values in the message of `raise` or `assert`"
-            )
-        return template.format()
+        whole = text.joined(text.shown(self.b, self.visit(part)) for part in node.values)
+        return whole if whole.args else whole.template.format()
 
-    def message(self, node: ast.expr) -> tuple[str, list[ir.Var]]:
-        """A template for `str.format`, and the run-time scalars that go into it."""
-        b, args = self.b, []
-
-        def show(value: Value, spec: str = "", convert: Any = None) -> str:
-            if isinstance(value, ir.Var) and not value.type.shape:
-                sample = {"f32": 0.0, "bool": False}.get(value.type.scalar, 0)
-                show(sample, spec, convert)
-                args.append(b.copy(value))
-                return "{" + ("!s" if convert and spec else "") + (spec and f":{spec}") + "}"
-            if isinstance(value, ir.Var):
-                return f"{value.type}({', '.join(show(x) for x in unrolled(b, value, 'this'))})"
-            if isinstance(value, tuple) and not is_static(value):
-                parts = [show(part, "", repr) for part in value]
-                return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
-            if not is_static(value):
-                raise b.error(
-                    f"{describe(value)} cannot be shown in a message", "Show its `.shape`."
-                )
-            try:
-                text = format(convert(value) if convert else value, spec)
-            except (TypeError, ValueError) as error:
-                raise b.error(f"this cannot be formatted: {error}") from None
-            return text.replace("{", "{{").replace("}", "}}")
-
-        pieces = []
-        for part in node.values if isinstance(node, ast.JoinedStr) else [node]:
-            if isinstance(part, ast.FormattedValue):
-                value = self.visit(part.value)
-                spec = self.visit(part.format_spec) if part.format_spec else ""
-                pieces.append(
-                    show(value, spec, {114: repr, 115: str, 97: ascii}.get(part.conversion))
-                )
-            else:
-                pieces.append(show(self.visit(part)))
-        return "".join(pieces), args
+    def FormattedValue(self, node: ast.FormattedValue) -> Value:
+        value = self.visit(node.value)
+        spec = self.visit(node.format_spec) if node.format_spec else ""
+        if not isinstance(spec, str):
+            raise self.b.error("a width or precision must be known at compile time")
+        convert = {ord("r"): repr, ord("s"): str, ord("a"): ascii}.get(node.conversion)
+        shown = text.shown(self.b, value, spec, convert)
+        return shown if shown.args else shown.template.format()
 
 
 def _nan_test(b: Builder, operator: ast.cmpop, left: Value, right: Value, holds: Value) -> Value:

@@ -19,6 +19,7 @@ from ...language.primitive import PRIMITIVES, Primitive
 from ...language.types import BOOL, F32, I32, U32, ArrayND, Type
 from ...language.vectors import CLASSES, type_named_by
 from .. import ir
+from . import text
 from .arithmetic import add, apply, subtract
 from .conversions import as_int, convert, numeric_type, static_int, truth
 from .expressions import Expressions
@@ -313,3 +314,21 @@ def _isinstance(e: Expressions, value: Value, classes: Value, /) -> Value:
     if found and type_named_by(classes):
         return found == type_named_by(classes) or (found == BOOL and classes is int)
     return issubclass(range if isinstance(value, Range) else _type(e, value), classes)
+
+
+@form(print)
+def _print(
+    e: Expressions, /, *values: Value, sep: Value = None, end: Value = None, flush: Value = False
+) -> None:
+    b = e.b
+    between, after = " " if sep is None else sep, "\n" if end is None else end
+    if not isinstance(between, str) or not isinstance(after, str):
+        raise b.error("`sep` and `end` must be strings that are known at compile time")
+    line = text.joined((text.shown(b, value) for value in values), between, after=after)
+    b.emit(ir.Print(*text.message(b, line)))
+
+
+@form(breakpoint)
+def _breakpoint(e: Expressions) -> None:
+    e.b.need_device("`breakpoint()`")
+    e.b.emit(ir.Breakpoint(e.scope.function.__globals__))

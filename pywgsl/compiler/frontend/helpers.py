@@ -16,7 +16,7 @@ from .. import ir
 from ..annotations import annotations_of
 from ..source import Code, Span, code_of, own_nodes
 from . import names, outside, unsupported
-from .builder import MAX_STEPS, LimitError, NeedsRunTime, is_library
+from .builder import MAX_STEPS, LimitError, NeedsRunTime
 from .conversions import coerce, operand
 from .loops import Loops
 from .merging import Mismatch, common_template, fill_holes
@@ -104,7 +104,7 @@ class Helpers(Loops):
                 code = code_of(function)
             except CompileError as error:
                 raise b.error(error.cause, error.hint) from None
-            if not is_library(code):
+            if not code.in_library:
                 for attribute in ("__code__", "__defaults__", "__kwdefaults__"):
                     self.guards.read(function, attribute)
                 for name in function.__kwdefaults__ or ():

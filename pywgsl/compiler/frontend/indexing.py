@@ -24,20 +24,21 @@ class Element(NamedTuple):
     position: Value
 
 
-def checked_index(b: Builder, index: Value, length: Value, subject: str, axis: int = 0) -> Value:
+def checked_index(
+    b: Builder, index: Value, shape: tuple[Value, ...], subject: str, axis: int = 0
+) -> Value:
     """A non-negative index, by Python's rule. One that is known to be out of range is an error."""
     if isinstance(index, ArrayRef):
         raise b.error(
             "an array cannot be an index", f"Take one element of it: `x[{index.array.name}[i]]`."
         )
-    index = as_int(b, index, "an index")
+    index, length = as_int(b, index, "an index"), shape[axis]
     if isinstance(index, int) and isinstance(length, int):
         if not -length <= index < length:
             raise b.error(f"index {index} is out of range for {subject}, whose length is {length}")
         return index % length
-    wrapped = b.bind(
-        ir.Index(operand(b, index, I32), operand(b, length, I32), subject, axis), "index"
-    )
+    checked = ir.Index(operand(b, index, I32), operand(b, length, I32), subject, axis, shape)
+    wrapped = b.bind(checked, "index")
     return index if isinstance(index, int) and index >= 0 else wrapped
 
 
@@ -55,7 +56,7 @@ def locate(b: Builder, ref: ArrayRef, index: Value) -> ArrayRef | Element:
     start = len(b.block)
     for axis, each in enumerate(indices, ref.depth):
         if not array.raw:
-            each = checked_index(b, each, array.shape[axis], f"`{array.name}`", axis)
+            each = checked_index(b, each, ArrayRef(array).shape, f"`{array.name}`", axis)
         if array.strides:
             flat = add(b, flat, multiply(b, each, array.strides[axis]))
         else:
@@ -128,7 +129,7 @@ def subscript(b: Builder, base: Value, index: Value) -> Value:
             return base[index]
         if isinstance(base, range) and base[2**31 :]:
             raise b.error("this range is longer than an `int` can count")
-        position = checked_index(b, index, len(base), f"this {type(base).__name__}")
+        position = checked_index(b, index, (len(base),), f"this {type(base).__name__}")
         return base[position] if isinstance(position, int) else _pick(b, base, position)
     whole = type_of(base)
     if whole is None or not whole.shape:
@@ -138,7 +139,7 @@ def subscript(b: Builder, base: Value, index: Value) -> Value:
         example = "`m[row, col]` or `m[row]`" if len(whole.shape) == 2 else "`v[0]` or `v.xy`"
         raise b.error(f"{describe(base)} cannot be indexed like this", f"Write {example}.")
     for axis, each in enumerate(indices):
-        base = component(b, base, checked_index(b, each, whole.shape[axis], f"this {whole}", axis))
+        base = component(b, base, checked_index(b, each, whole.shape, f"this {whole}", axis))
     return base
 
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
 
+from ...errors import CompileError
 from ...language import intrinsics
 from ...language.types import I32, Type
 from .. import ir
@@ -18,7 +20,7 @@ from . import names, outside
 from .arithmetic import apply, multiply, unravel
 from .calls import Calls
 from .conversions import operand
-from .gpu_forms import zero_shared
+from .gpu_forms import local_id, zero_shared
 from .helpers import new_scope
 from .loops import Exits
 from .values import ArrayRef, Grid, Hole, Value, assemble, describe, field_names, type_of
@@ -132,8 +134,13 @@ class KernelEvaluator(Calls):
 
         b.grid = grid
         with b.inside(loop.blocks[0]):
-            self.start_workgroup(grid)
             point = unravel(b, flat, grid.extents)
+            identity = (*point, local_id(b)) if grid.grouped else point
+            b.emit(ir.Identify([operand(b, each, I32) for each in identity], grid.grouped))
+            self.start_workgroup(grid)
+            for name, binding in scope.names.items() if b.debugging else ():
+                with contextlib.suppress(CompileError):  # it has no value on some path
+                    b.announce(name, names.read(b, name, binding))
             scope.names = {name: each for name, each in scope.names.items() if name != "_"}
             prologue = set(scope.names)
             self.assign(node.target, point if grid.yields_tuples else point[0])
@@ -161,9 +168,11 @@ class KernelEvaluator(Calls):
         return self.specialise((closure, *given), self.declared_types(closure)).function
 
 
-def evaluate_kernel(code: Code, function: FunctionType, signature: Signature) -> Program:
+def evaluate_kernel(
+    code: Code, function: FunctionType, signature: Signature, debugging: bool = False
+) -> Program:
     e = KernelEvaluator(code, function, signature)
-    b = e.b
+    b, e.b.debugging = e.b, debugging
     e.check_definition(code)
     for parameter, argument in zip(code.parameters, signature.arguments, strict=True):
         b.span = Span(code, parameter)

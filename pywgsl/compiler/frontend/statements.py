@@ -13,7 +13,7 @@ from ...language.types import Type
 from ...language.vectors import type_named_by
 from .. import ir
 from ..source import Span
-from . import names
+from . import names, text
 from .arithmetic import logical_not
 from .comparisons import combine, compare
 from .conversions import coerce
@@ -176,7 +176,9 @@ class Statements(Expressions):
                 value = coerce(self.b, value, declared, f"`{name}`")
         if isinstance(value, ArrayRef) and not value.array.name:
             value.array.name = value.array.memory.name = name
-        self.scope.names[name] = names.bind(self.b, name, value, named)
+        binding = self.scope.names[name] = names.bind(self.b, name, value, named)
+        if named:
+            self.b.announce(name, binding.value)
 
     def assign_Name(self, node: ast.Name, value: Value, named: bool) -> None:
         self.bind(node.id, value, named)
@@ -247,9 +249,9 @@ class Statements(Expressions):
         simple = not node.cause and not (call and (call.keywords or len(call.args) > 1))
         if not (simple and isinstance(error, type) and issubclass(error, BaseException)):
             raise b.error("this form of `raise` cannot be used", 'Write `raise SomeError("text")`.')
-        template, args = self.message(call.args[0]) if call and call.args else ("", [])
-        statement = self.frame.last_raise = b.emit(ir.Raise(error, template, args))
-        statement.bare = template == "{}" and not (call and isinstance(call.args[0], ast.JoinedStr))
+        given = self.visit(call.args[0]) if call and call.args else ""
+        statement = self.frame.last_raise = b.emit(ir.Raise(error, *text.message(b, given)))
+        statement.bare = isinstance(given, ir.Var) and not given.type.shape
         self.frame.reachable = False
 
     def Assert(self, node: ast.Assert) -> None:
@@ -261,10 +263,8 @@ class Statements(Expressions):
         before = self.scope.names
         self.scope.names = dict(before)
         with b.inside(block):
-            text = ast.copy_location(ast.Constant(ast.unparse(node.test)), node)
-            statement = ir.Raise(
-                AssertionError, *self.message(node.msg or text), fault=bool(b.grid)
-            )
+            given = self.visit(node.msg) if node.msg else ast.unparse(node.test)
+            statement = ir.Raise(AssertionError, *text.message(b, given), fault=bool(b.grid))
             b.emit(statement)
         self.scope.names = before
         if failed is True and not b.grid:

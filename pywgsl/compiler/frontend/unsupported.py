@@ -31,7 +31,7 @@ SYNTAX: dict[str, tuple[str, str]] = {
     "Global": ("`global`", f"Globals can be read without it, and never written. {_PASS_IT}"),
     "Nonlocal": ("`nonlocal`", _PASS_IT),
     "Delete": ("`del`", "Remove it: a kernel's names cost nothing once they are no longer used."),
-    "TemplateStr": ("a template string", "Use an f-string in `raise` or `assert`."),
+    "TemplateStr": ("a template string", "Use an f-string in `print`, `raise` or `assert`."),
     "MatchClass": ("a class pattern", "Match on constants, or test with `isinstance`."),
     "MatchMapping": ("a mapping pattern", "Match on constants or tuples."),
     "MatchStar": ("a starred pattern", "Match a tuple of a fixed length."),
@@ -76,7 +76,5 @@ HABITS: dict[str, str] = {
     "bit_length": "Use `32 - count_leading_zeros(x)`.",
     "bit_count": "Use `count_one_bits(x)`.",
     "sorted": "Sort a `local` array in a loop.",
-    "print": "Write the values to an array, and print that on the host.",
-    "breakpoint": "Call `kernel.__wrapped__` on NumPy arrays to step through it as plain Python.",
 }
 """What to write instead, by the name of a function, attribute or variable from elsewhere."""

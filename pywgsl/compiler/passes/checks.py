@@ -11,7 +11,8 @@ from ...language.types import F32, I32, U8, U32
 from .. import ir
 from .lowering import Library
 
-Check = tuple[Callable[..., bool], list[ir.Expr], type[Exception], str, list[ir.Expr]]
+Fault = tuple[Callable[..., bool], list[ir.Expr], type[Exception], str, list[ir.Expr]]
+"""A test and its arguments; the error, its message and the values in that."""
 
 _OVERFLOWS: dict[Any, tuple[Callable[..., bool], str]] = {
     ops.ADD: (faults.sum_overflows, "{} + {}"),
@@ -37,7 +38,7 @@ def insert_checks(block: ir.Block, library: Library) -> None:
     for statement in block:
         for inner in statement.blocks:
             insert_checks(inner, library)
-        for test, args, error, template, shown in _checks(statement):
+        for test, args, error, template, shown in faults_of(statement):
             report = ir.Raise(error, template, list(map(_copied, shown)), fault=True)
             checked.append(
                 ir.Check(library.call(test, *map(_copied, args)), report.at(statement.span))
@@ -46,7 +47,7 @@ def insert_checks(block: ir.Block, library: Library) -> None:
     block[:] = checked
 
 
-def _checks(statement: ir.Stmt) -> Iterator[Check]:
+def faults_of(statement: ir.Stmt) -> Iterator[Fault]:
     if isinstance(statement, ir.For) and isinstance(step := statement.args[2], ir.Var):
         yield faults.is_zero, [step], ValueError, "the step of a range is zero", []
     if isinstance(statement, ir.Store) and statement.array.element == U8:
@@ -56,8 +57,11 @@ def _checks(statement: ir.Stmt) -> Iterator[Check]:
         return
     expr = statement.args[0]
     if isinstance(expr, ir.Index):
-        text = f"index {{}} is out of range for axis {expr.axis} of {expr.subject}, of length {{}}"
-        yield faults.out_of_range, expr.args, IndexError, text, expr.args
+        lengths = ["{}" if isinstance(each, ir.Var) else str(each) for each in expr.shape]
+        text = f"index {{}} is out of range for axis {expr.axis} of {expr.subject}, of shape "
+        text += f"({', '.join(lengths)}{',' * (len(lengths) == 1)})"
+        shown = [expr.args[0], *(each for each in expr.shape if isinstance(each, ir.Var))]
+        yield faults.out_of_range, expr.args, IndexError, text, shown
     elif isinstance(expr, ir.Op | ir.Form) and getattr(expr.type, "scalar", "") in ("i32", "u32"):
         for k in range(expr.type.shape[0] if expr.type.shape else 1):
             yield from _scalar_checks(expr, [_component(arg, k) for arg in expr.args])
@@ -76,7 +80,7 @@ def _component(value: ir.Expr, position: int) -> ir.Expr:
     return ir.Form("member", [value], value.type.component, "xyzw"[position])
 
 
-def _scalar_checks(expr: ir.Op | ir.Form, args: list[ir.Expr]) -> Iterator[Check]:
+def _scalar_checks(expr: ir.Op | ir.Form, args: list[ir.Expr]) -> Iterator[Fault]:
     result = expr.type.component
     if isinstance(expr, ir.Form):
         if expr.kind == "convert" and (test := _CONVERSIONS.get((args[0].type, result))):

@@ -7,7 +7,7 @@ from collections import defaultdict
 from .. import ir
 from .effects import Effects
 
-_KEPT = (ir.Loop, ir.Parallel, ir.Break, ir.Continue, ir.Return)
+_KEPT = (ir.Loop, ir.Parallel, ir.Break, ir.Continue, ir.Return, ir.Identify)
 
 
 def remove_dead_code(function: ir.Function, effects: Effects) -> set[ir.Expr]:

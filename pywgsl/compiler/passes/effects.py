@@ -41,7 +41,7 @@ class Effects:
         """The same for a statement, apart from its blocks."""
         if isinstance(statement, ir.Assign | ir.Eval):
             return self.acts(statement.args[0])
-        return isinstance(statement, ir.Store | ir.Clear | ir.Raise | ir.Check)
+        return isinstance(statement, ir.Store | ir.Clear | ir.Raise | ir.Check | ir.Print)
 
 
 def assignments(block: ir.Block) -> Counter[ir.Var]:

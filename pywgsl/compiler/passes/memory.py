@@ -46,6 +46,7 @@ def declare_memory(blocks: Sequence[ir.Block], float_atomics: set[ir.Memory]) ->
         atomics = [node for node in nodes if isinstance(node, ir.Atomic)]
         memory.atomic = bool(atomics)
         memory.written = bool(atomics) or any(isinstance(node, ir.Store) for node in nodes)
+        memory.read = not all(isinstance(node, ir.Store) for node in nodes)
         elements = {node.array.element for node in nodes}
         if len(elements) == 1 and not (atomics and F32 in elements and memory not in float_atomics):
             memory.element = elements.pop()

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 from ...errors import CompileError
 from .. import ir
-from ..frontend.builder import is_library
 from ..source import Span
 
 
@@ -186,7 +185,7 @@ class _Analysis:
 
     def error(self, name: str, why: Divergence) -> CompileError:
         spans = [span for span in reversed(self.spans) if span]
-        inner = [span for span in spans if is_library(span.code)]
+        inner = [span for span in spans if span.code.in_library]
         name = inner[-1].code.name if inner else name
         where = why.condition.location() if why.condition else None
         condition = (

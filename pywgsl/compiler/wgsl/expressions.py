@@ -83,7 +83,8 @@ class ExpressionWriter:
         )
 
     def element(self, array: ir.Array, index: ir.Expr) -> str:
-        return f"{self.names[array.memory]}[{self.text(index)}]"
+        name = self.names[array.memory]
+        return name if array.memory.scalar else f"{name}[{self.text(index)}]"
 
     def listed(self, args: list[ir.Expr], *before: str) -> str:
         # `f(a < b, c > d)` would be read as a template.

@@ -32,6 +32,8 @@ class Module:
     """Storage comes in the order of its bindings, which count from 1."""
     settings: list[str]
     """The compile-time arguments, as `name=value`."""
+    limits: dict[str, int]
+    """What it needs beyond WebGPU's defaults."""
     enable_directives: bool
 
     def __post_init__(self) -> None:
@@ -82,7 +84,13 @@ class _Writer:
             for function, block in module.blocks.items()
         }
         users = Counter(memory for used in self.used.values() for memory in used)
-        self.in_function = {x for x in module.memories if x.space == "local" and users[x] == 1}
+        cleared = {
+            each.array.memory
+            for block in module.blocks.values()
+            for each in ir.statements(block)
+            if isinstance(each, ir.Clear)
+        }
+        self.in_function = {memory for memory in cleared if users[memory] == 1}
         self.inputs: dict[ir.Function, list[ir.Var]] = {}
         for function, found in nodes.items():
             passed = [
@@ -130,6 +138,8 @@ class _Writer:
         lines += _wrapped_comment(module.main.comment)
         if module.settings:
             lines += _wrapped_comment(f"With {', '.join(module.settings)}")
+        if needed := ", ".join(f"{name} {amount}" for name, amount in module.limits.items()):
+            lines += _wrapped_comment(f"Needs more than WebGPU's default limits: {needed}")
         if module.enable_directives and module.uses_subgroups:
             lines += ["enable subgroups;", ""]
         return lines

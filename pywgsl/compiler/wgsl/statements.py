@@ -19,6 +19,8 @@ _COMPOUND = {"+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"}
 
 def array_type(memory: ir.Memory) -> str:
     element = f"atomic<{memory.element}>" if memory.atomic else str(memory.element)
+    if memory.scalar:
+        return element
     return f"array<{element}, {memory.length}>" if memory.length else f"array<{element}>"
 
 

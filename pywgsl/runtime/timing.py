@@ -1,0 +1,145 @@
+"""`benchmark()` and `profile()`: how long work takes, by the host's clock and by the device's."""
+
+from __future__ import annotations
+
+import contextlib
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from .batch import LARGEST_BATCH
+from .commands import Command, Dispatch, Stamp
+from .device import Device, Listener, listening
+from .memory import Allocation
+from .selection import current_device, synchronize
+
+
+def _duration(seconds: float) -> str:
+    unit, scale = ("µs", 1e6) if seconds < 1e-3 else ("ms", 1e3) if seconds < 1 else ("s", 1)
+    return f"{seconds * scale:.{1 if unit == 'µs' else 2}f} {unit}"
+
+
+class Timing(NamedTuple):
+    """What `benchmark` gives. Times are seconds a call, and the median of the samples."""
+
+    wall: float
+    """Of calls that are queued one after another: the slower of the host and the device."""
+    gpu: float | None
+    """Between timestamps around the queued work. None if the device has no timestamps."""
+    spread: float
+    """The range of the samples of `wall`, as a share of it."""
+
+    def __str__(self) -> str:
+        gpu = "" if self.gpu is None else f", {_duration(self.gpu)} on the GPU"
+        return f"{_duration(self.wall)} a call (spread {self.spread:.0%}){gpu}"
+
+
+class _Counter(Listener):
+    def __init__(self) -> None:
+        self.devices: list[Device] = []
+        """One entry for each command."""
+
+    def queued(self, device: Device, command: Command, used: Sequence[Allocation]) -> None:
+        self.devices.append(device)
+
+
+def benchmark(function: Callable[[], Any], *, seconds: float = 0.2, samples: int = 5) -> Timing:
+    """Time `function()`, which launches kernels, for about `seconds` after one call to warm up.
+
+        print(benchmark(lambda: saxpy(2.0, x, y)))
+
+    With host arrays, both times include the transfers.
+    """
+    if not callable(function):
+        raise TypeError("benchmark takes a function to call: write `benchmark(lambda: f(x))`")
+    if samples < 1 or not 0 <= seconds < float("inf"):
+        raise ValueError("benchmark needs at least one sample, and a finite number of seconds")
+    with listening(counter := _Counter()):
+        function()
+    device = counter.devices[-1] if counter.devices else current_device()
+
+    def wall(calls: int) -> float:
+        synchronize()
+        start = time.perf_counter()
+        for _ in range(calls):
+            function()
+        synchronize()
+        return (time.perf_counter() - start) / calls
+
+    def gpu(calls: int) -> float:
+        with device._unbroken():
+            start = device._stamp()
+            for _ in range(calls):
+                function()
+            end = device._stamp()
+        device.synchronize()
+        return (end.seconds - start.seconds) / calls
+
+    # One call alone is mostly the wait for it, so the count grows until it fills a sample.
+    share, calls = seconds / samples / 2, 1
+    while (taken := calls * wall(calls)) < share / 2:
+        calls = max(round(calls * min(share / taken, 16)), calls + 1)
+    walls = [wall(calls) for _ in range(samples)] if taken < seconds or samples > 1 else [taken]
+    median = statistics.median(walls)
+    on_gpu = None
+    if "timestamp-query" in device.features:
+        held = min(calls, (LARGEST_BATCH - 3) // max(len(counter.devices), 1))
+        on_gpu = statistics.median(gpu(max(held, 1)) for _ in range(samples))
+    return Timing(median, on_gpu, (max(walls) - min(walls)) / median)
+
+
+class Entry(NamedTuple):
+    """The launches of one kernel, or all clears or all copies."""
+
+    name: str
+    calls: int
+    seconds: float
+
+
+class Profile:
+    """What `profile()` gives. Print it, or read `entries`, once its block has ended."""
+
+    __module__ = "pywgsl"
+
+    def __init__(self) -> None:
+        self._intervals: defaultdict[str, list[tuple[Stamp, Stamp]]] = defaultdict(list)
+
+    @property
+    def entries(self) -> list[Entry]:
+        """Each kernel's `.name`, `.calls` and total `.seconds` on the device, slowest first."""
+        synchronize()
+        found = [
+            Entry(name, len(pairs), sum(end.seconds - start.seconds for start, end in pairs))
+            for name, pairs in self._intervals.items()
+        ]
+        return sorted(found, key=lambda entry: -entry.seconds)
+
+    def __str__(self) -> str:
+        entries = self.entries
+        total = sum(entry.seconds for entry in entries) or 1.0
+        width = max([len("kernel"), *(len(entry.name) for entry in entries)])
+        lines = [f"{'kernel':<{width}}{'calls':>8}{'each':>12}{'total':>12}{'share':>7}"]
+        for name, calls, seconds in entries:
+            times = f"{_duration(seconds / calls):>12}{_duration(seconds):>12}"
+            lines.append(f"{name:<{width}}{calls:>8}{times}{seconds / total:>7.0%}")
+        return "\n".join(lines)
+
+
+class _Profiler(Listener):
+    def __init__(self, result: Profile) -> None:
+        self.result = result
+
+    def queued(self, device: Device, command: Command, used: Sequence[Allocation]) -> None:
+        kind = f"({type(command).__name__.lower()})"
+        name = command.shader.name if isinstance(command, Dispatch) else kind
+        self.result._intervals[name].append((device._stamp(before_last=True), device._stamp()))
+
+
+@contextlib.contextmanager
+def profile() -> Iterator[Profile]:
+    """Time each launch in the `with` block on its device. Transfers are not part of it."""
+    result = Profile()
+    with listening(_Profiler(result)):
+        yield result

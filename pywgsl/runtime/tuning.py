@@ -1,0 +1,185 @@
+"""`@autotune`: tries a kernel's `Const` parameters on copies of its arguments."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..compiler.frontend.values import map_leaves
+from ..compiler.shader import Shader
+from ..errors import CompileError, DeviceError
+from .array import DeviceArray
+from .caches import remember
+from .commands import Copy
+from .creation import asarray
+from .device import Device, Listener, is_portable, listeners, setting
+from .kernel import Kernel
+from .launch import device_of
+from .memory import Allocation
+from .parameters import Call, Constant
+from .selection import use_device
+from .timing import profile
+
+MAX_CHOICES = 1024
+TRIALS = 5
+Config = dict[str, Any]
+
+
+class Autotuned:
+    """What `@autotune` gives. Call it like the kernel, without the parameters that it tunes."""
+
+    __module__ = "pywgsl"
+
+    def __init__(self, kernel: Kernel, configs: Sequence[Config]) -> None:
+        functools.update_wrapper(self, kernel, updated=())
+        self.kernel, self.configs = kernel, list(configs)
+        self.best: Config | None = None
+        """The choice that the latest call used."""
+        self.timings: list[tuple[Config, float | Exception]] = []
+        """Of the latest tuning: each choice with its seconds, or with why it could not run."""
+        self._chosen: dict[Any, int] = {}
+
+    def __repr__(self) -> str:
+        return f"<autotuned {self.kernel.__qualname__}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Autotuned, (self.kernel, self.configs)
+
+    def _inside_kernel(self) -> None:
+        return None
+
+    @functools.cached_property
+    def _variants(self) -> list[Kernel]:
+        parameters = dict(self.kernel._interface.parameters)
+        for name in self.configs[0]:
+            if not isinstance(parameters.get(name), Constant):
+                raise TypeError(
+                    f"`{self.kernel.__name__}` has no `Const` parameter called {name!r} to tune"
+                )
+        return [self.kernel.specialize(**config) for config in self.configs]
+
+    def specialize(self, /, **choices: Any) -> Kernel:
+        """The kernel with the latest choice, or else the first, and then with `choices`."""
+        return self.kernel.specialize(**(self.best or self.configs[0]) | choices)
+
+    @property
+    def wgsl(self) -> str:
+        """The shader for the latest choice, or else for the first."""
+        return self.specialize().wgsl
+
+    def __call__(self, *args: Any, **keywords: Any) -> None:
+        """Run the kernel, after trying each choice if these arguments are of a new kind."""
+        if not keywords.keys().isdisjoint(self.configs[0]):
+            fixed = {name: keywords.pop(name) for name in self.configs[0] if name in keywords}
+            return self.specialize(**fixed)(*args, **keywords)
+        interface = self._variants[0]._interface
+        arguments, call = interface.take(interface.bind(*args, **keywords))
+        device = device_of([each[:2] for each in call.arrays])
+        key = device, is_portable.get(), arguments, _sizes(call)
+        if key not in self._chosen:
+            remember(self._chosen, key, self._tune(device, call, args, keywords), MAX_CHOICES)
+        self.best = self.configs[self._chosen[key]]
+        self._variants[self._chosen[key]](*args, **keywords)
+
+    def _tune(
+        self, device: Device, call: Call, args: Sequence[Any], keywords: Mapping[str, Any]
+    ) -> int:
+        device.synchronize()  # so that an error of earlier work is not taken for a trial's
+        results: list[float | Exception] = []
+        with setting(listeners, (_WithinLimits(device),)), use_device(device):
+            for variant in self._variants:
+                try:
+                    results.append(_time(variant, call, args, keywords))
+                except (CompileError, DeviceError, AssertionError) as error:
+                    results.append(error)
+        self.timings = list(zip(self.configs, results, strict=True))
+        times = {k: each for k, each in enumerate(results) if not isinstance(each, Exception)}
+        return min(times, key=times.__getitem__, default=0)  # if all fail, the call says why
+
+
+class _WithinLimits(Listener):
+    """Rules out what a browser could not run, when the call is being recorded for one."""
+
+    def __init__(self, device: Device) -> None:
+        self.limits = device.limits
+
+    def chose(self, shader: Shader) -> None:
+        for limit, amount, unit in shader.needs:
+            if amount > self.limits[limit]:
+                raise DeviceError(f"{amount:,} {unit} are over WebGPU's default {limit}")
+
+
+def _sizes(call: Call) -> tuple[Any, ...]:
+    """Calls are alike if their arrays' axes, and their ints, round to the same powers of two."""
+    arrays = [
+        (each.element, *((length - 1).bit_length() for length in each.array.shape))
+        for each in call.arrays
+    ]
+    return *arrays, *(abs(each).bit_length() for each in call.scalars if type(each) is int)
+
+
+def _time(variant: Kernel, call: Call, args: Sequence[Any], keywords: Mapping[str, Any]) -> float:
+    """The least time of several runs, each on fresh copies, since a run may change its input."""
+    best = float("inf")
+    for _ in range(TRIALS):
+        fresh = functools.partial(map_leaves, name="", change=_copier(call))
+        given, named = fresh(tuple(args)), {name: fresh(each) for name, each in keywords.items()}
+        with profile() as measured:
+            variant(*given, **named)
+        best = min(best, sum(entry.seconds for entry in measured.entries))
+        if best > 0.1:
+            break
+    return best
+
+
+def _copier(call: Call) -> Callable[[Any, str], Any]:
+    """A function that gives a stand-in for each of the call's arrays. Views stay views."""
+    memories: dict[Allocation, Allocation] = {}
+    copies: dict[int, DeviceArray] = {}
+    for _, array, _, given in call.arrays:
+        if isinstance(array, DeviceArray):
+            old, device = array._memory, array.device
+            if old not in memories:
+                new = memories[old] = device._allocate(old.size, old.form)
+                device._queue(Copy(old.buffer, 0, new.buffer, 0, old.size), [old, new])
+            view = array.shape, array.strides, array.offset, array.dtype
+            copies[id(given)] = DeviceArray(memories[old], *view)
+        elif id(given) not in copies:
+            copies[id(given)] = asarray(array, np.int32 if array.dtype == np.int64 else None)
+    return lambda leaf, _: copies.get(id(leaf), leaf)
+
+
+def autotune(
+    configs: Iterable[Mapping[str, Any]] = ({},), /, **values: Iterable[Any]
+) -> Callable[[Kernel], Autotuned]:
+    """Choose a kernel's `Const` parameters by timing them. It goes above `@kernel`.
+
+        @autotune(size=(64, 128, 256), rows=(1, 4))
+        @kernel
+        def blur(x: Array2D[f32], out: Array2D[f32], size: Const[int], rows: Const[int]): ...
+
+    Every combination of `values` is tried, with each dict of `configs` if that is given. The choice
+    is kept for calls on the same device with arrays of about the same sizes.
+    """
+    if callable(configs):
+        raise TypeError("@autotune needs the values to try: write `@autotune(size=(64, 256))`")
+    for name, listed in values.items():
+        if isinstance(listed, str) or not isinstance(listed, Iterable):
+            raise TypeError(f"give a tuple of values for `{name}`, not {listed!r}")
+    products = [
+        dict(zip(values, each, strict=True)) for each in itertools.product(*values.values())
+    ]
+    choices = [dict(config) | more for config in configs for more in products]
+    if not choices or not choices[0] or any(each.keys() != choices[0].keys() for each in choices):
+        raise ValueError("@autotune needs at least one choice, and the same parameters in each")
+
+    def decorate(kernel: Kernel) -> Autotuned:
+        if not isinstance(kernel, Kernel):
+            raise TypeError("@autotune goes above @kernel")
+        return Autotuned(kernel, choices)
+
+    return decorate

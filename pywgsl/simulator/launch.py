@@ -1,0 +1,289 @@
+"""Runs the threads of one launch, and says what went wrong in the author's terms."""
+
+from __future__ import annotations
+
+import math
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from types import TracebackType
+from typing import Any
+
+import numpy as np
+
+from ..compiler import ir
+from ..compiler.messages import MAX_PRINTS, output
+from ..compiler.shader import Shader
+from ..errors import RaceError, UninitializedError
+from . import arithmetic
+from .memory import Buffer, Race, Site, Watched, element_size, index_at
+from .races import Access, Now
+from .subgroups import SUBGROUP_SIZE, exchange
+
+_translations: weakref.WeakKeyDictionary[Shader, Any] = weakref.WeakKeyDictionary()
+_NO_ARRAYS: dict[ir.Memory, list[Any]] = {}
+"""Each `local` array gives its thread a new dict."""
+
+
+class _Thread:
+    __slots__ = ("arrays", "identity", "local", "number")
+    identity: tuple[int, ...]
+
+    def __init__(self, number: int, local: int) -> None:
+        self.number, self.local, self.arrays = number, local, _NO_ARRAYS
+
+
+class _Failure(Exception):
+    """Its arguments are an `ir.Raise` and the values for its message."""
+
+
+def simulate(
+    shader: Shader, ranges: Sequence[tuple[Buffer, int, int]], inputs: Sequence[Any]
+) -> BaseException | None:
+    """Run a launch on the buffers of its bindings, print what it prints, and give its error."""
+    launch = _Launch(shader, ranges, inputs)
+    try:
+        with np.errstate(all="ignore"):
+            launch.run()
+    except (_Failure, Race) as stop:
+        launch.stopped(stop)
+    finally:
+        launch.flush()
+        launch.running = False
+    return launch.error
+
+
+def _translated(shader: Shader) -> Any:
+    if shader not in _translations:
+        from ..compiler.host import compile_prologue  # as late as the compiler itself
+        from .translate import Translation
+
+        assert shader.program
+        main = shader.program.main
+        translation = Translation(main)
+        _translations[shader] = (
+            translation,
+            compile_prologue(main, translation.uniforms, quiet=True),
+        )
+    return _translations[shader]
+
+
+class _Launch:
+    def __init__(
+        self, shader: Shader, ranges: Sequence[tuple[Buffer, int, int]], inputs: Sequence[Any]
+    ) -> None:
+        self.translation, prologue = _translated(shader)
+        self.name, self.now = shader.name, Now()
+        self.error: BaseException | None = None
+        self.texts: list[tuple[int, int, str]] = []
+        self.calls, self.running = 0, True
+        self.at_once = bool(shader.breakpoints)
+        """Whether to print without sorting by thread, since someone is watching."""
+        self.count, values = prologue(*inputs[:-1])
+        self.uniforms = {
+            var: arithmetic.held(value, var.type)
+            for var, value in zip(self.translation.uniforms, values, strict=True)
+        }
+        self.sites: dict[ir.Memory, list[Site]] = defaultdict(list)
+        for site, _ in self.translation.sites.values():
+            self.sites[site.array.memory].append(site)
+        self.memories: dict[ir.Memory, Watched] = {}
+        assert shader.program
+        for binding, (buffer, start, _) in zip(shader.bindings, ranges, strict=True):
+            memory = shader.program.arrays[binding.array or 0].memory
+            self.memories[memory] = Watched(self.now, buffer, start, self.sites[memory])
+
+    def watched(self, memory: ir.Memory) -> Watched:
+        if memory not in self.memories:
+            buffer = Buffer(memory.length * element_size(memory.element))
+            self.memories[memory] = Watched(self.now, buffer, 0, self.sites[memory])
+        return self.memories[memory]
+
+    def entry(self) -> Callable[[int], Any]:
+        translation = self.translation
+        scope = translation.scope | {"_wnow": self.now, "_wfail": _fail}
+        scope |= {"_wprint": self.print, "_wname": self.rebuild}
+
+        def is_hidden(module: str) -> bool:
+            return self.running and module != scope.get("__name__")
+
+        # What makes pdb step over everything but the kernel's own code.
+        scope["_wskipping"] = {"skip": {"pywgsl.simulator"}, "is_skipped_module": is_hidden}
+        scope |= {translation.name(var): value for var, value in self.uniforms.items()}
+        for name, (site, atomic) in translation.sites.items():
+            scope[name] = self.watched(site.array.memory).accessor(site, atomic)
+        for code in translation.codes:
+            exec(code, scope)
+        return scope[translation.entry]
+
+    def run(self) -> None:
+        entry, now, loop = self.entry(), self.now, self.translation.loop
+        for number in range(self.count):
+            if loop.grouped:
+                self.workgroup(entry, number, loop.size)
+                continue
+            now.thread = _Thread(number, 0)
+            try:
+                entry(number)
+            except _Failure as failure:
+                self.raised(failure)
+        self.error = self.error or self.unwritten()
+
+    def workgroup(self, entry: Callable[[int], Any], number: int, size: int) -> None:
+        now = self.now
+        now.first_phase = now.phase = now.phase + 1
+        for memory, watched in self.memories.items():
+            if memory.space == "workgroup":
+                watched.forget()
+
+        def to_the_end() -> Any:
+            yield from entry(number) or ()
+
+        running = {_Thread(number, local): to_the_end() for local in range(size)}
+        replies: dict[_Thread, Any] = {}
+        while running:
+            requests = {}
+            for now.thread, steps in list(running.items()):
+                try:
+                    requests[now.thread] = steps.send(replies.get(now.thread))
+                    continue
+                except StopIteration:
+                    pass
+                except _Failure as failure:
+                    self.raised(failure)
+                del running[now.thread]
+            # The compiler has made sure that all threads are at the same barrier or function.
+            replies = _answers(requests) if any(requests.values()) else {}
+            now.phase += not replies
+
+    def raised(self, failure: _Failure) -> None:
+        """A `raise` ends its thread, and a fault the launch."""
+        if failure.args[0].fault:
+            raise failure
+        self.stopped(failure)
+
+    def stopped(self, stop: _Failure | Race) -> None:
+        if self.error:
+            return
+        frames = _authors_frames(stop.__traceback__)
+        if isinstance(stop, Race):
+            error: BaseException | None = self.race(*stop.args)
+        elif not (error := self.unwritten()):  # which would be the cause of the failure
+            site, values = stop.args
+            shown = map(arithmetic.shown, values, (arg.type for arg in site.args))
+            span = self.translation.caller(frames) if site.span.code.in_library else None
+            error = site.exception(list(shown), self.who(self.now.thread), span)
+        else:
+            frames = None
+        self.error = error and error.with_traceback(frames)
+
+    def who(self, thread: _Thread) -> str:
+        return str(self.translation.identity.text(thread.identity))
+
+    def known(self, values: Sequence[Any]) -> list[int]:
+        return [self.uniforms.get(each, each) for each in values]
+
+    def element(self, array: ir.Array, position: int) -> str:
+        position -= self.known([array.offset])[0]
+        index = index_at(position, self.known(array.shape), self.known(array.strides or ()))
+        index = index[: len(index) - (len(array.item.shape) if array.item else 0)]
+        return f"`{array.name}[{', '.join(map(str, index)) or '()'}]`"
+
+    def noted(self, error: Exception, *accesses: Access) -> Exception:
+        for thread, _, site in accesses:
+            error.add_note(f"  {site.span.location().excerpt(f'{self.who(thread)} {site.kind}')}")
+        return error
+
+    def race(self, earlier: Access, later: Access, position: int) -> Exception:
+        first, second = earlier[2], later[2]
+        alias = f" (as `{first.array.name}`)" if first.array.name != second.array.name else ""
+        error = RaceError(
+            f"{self.who(later[0])} {second.kind} {self.element(second.array, position)} at "
+            f"{_line(second)}, and {self.who(earlier[0])} {first.kind} it{alias} at "
+            f"{_line(first)}, with no barrier between"
+        )
+        self.noted(error, earlier, later)
+        if earlier[0].number == later[0].number:
+            error.add_note("  Put a `barrier()` between them, or use atomics for both.")
+        else:
+            error.add_note(
+                "  Give each thread its own element, write to a second array, or use atomics for "
+                "both."
+            )
+        return error
+
+    def unwritten(self) -> Exception | None:
+        if not self.now.unwritten:
+            return None
+        access, position = self.now.unwritten
+        thread, _, site = access
+        text = (
+            f"{self.who(thread)} {site.kind} {self.element(site.array, position)} at {_line(site)}"
+        )
+        return self.noted(UninitializedError(f"{text}, but nothing has written it"), access)
+
+    def print(self, site: ir.Print, *values: Any) -> None:
+        self.calls += 1
+        thread, texts = self.now.thread, self.texts
+        # The threads of one workgroup take turns, so the last one's texts are all kept.
+        if len(texts) < MAX_PRINTS or texts[MAX_PRINTS - 1][0] == thread.number:
+            shown = map(arithmetic.shown, values, (arg.type for arg in site.args))
+            texts.append((thread.number, thread.local, site.template.format(*shown)))
+            if self.at_once:
+                self.flush()
+
+    def flush(self) -> None:
+        texts = [text for *_, text in sorted(self.texts, key=lambda each: each[:2])]
+        print(output(texts, self.calls, self.name), end="")
+        self.texts, self.calls = [], 0
+
+    def rebuild(self, name: ir.Name, *values: Any) -> Any:
+        from .debugger import rebuilt
+
+        return rebuilt(name.value, values, self.reader)
+
+    def reader(self, array: ir.Array) -> tuple[list[int], list[int], Callable[[int], Any]]:
+        shape, (offset,), thread = (
+            self.known(array.shape),
+            self.known([array.offset]),
+            self.now.thread,
+        )
+        dense = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+        def element(position: int) -> Any:
+            if array.memory.space == "local":
+                return thread.arrays[array.memory][position]
+            return self.watched(array.memory).peek(array.element, offset + position)
+
+        return shape, self.known(array.strides or dense), element
+
+
+def _fail(site: ir.Raise, *values: Any) -> None:
+    raise _Failure(site, values)
+
+
+def _line(site: Site) -> str:
+    place = site.span.location()
+    return f"{place.file}:{place.line}"
+
+
+def _answers(requests: dict[_Thread, Any]) -> dict[_Thread, Any]:
+    subgroups = defaultdict(list)
+    for thread in requests:
+        subgroups[thread.local // SUBGROUP_SIZE].append(thread)
+    replies: dict[_Thread, Any] = {}
+    for lanes in subgroups.values():
+        name, type, _ = requests[lanes[0]]
+        results = exchange(name, type, [requests[thread][2] for thread in lanes])
+        replies.update(zip(lanes, results, strict=True))
+    return replies
+
+
+def _authors_frames(traceback: TracebackType | None) -> TracebackType | None:
+    """The part of a traceback that is in the translated functions."""
+    if traceback is None:
+        return None
+    rest, frame = _authors_frames(traceback.tb_next), traceback.tb_frame
+    if "_wnow" not in frame.f_globals:
+        return rest
+    return TracebackType(rest, frame, traceback.tb_lasti, traceback.tb_lineno)

@@ -1,0 +1,176 @@
+"""Arrays in the simulator: every access is checked for races, and every read for a write."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..compiler import ir
+from ..compiler.source import Span
+from ..language.types import F16, F32, Type
+from .arithmetic import ATOMICS, from_bits, held, to_bits
+from .races import Access, Now, Shadow
+
+_FORMATS = {"f32": "f", "i32": "i", "u32": "I", "f16": "e", "u8": "B", "bool": "?"}
+
+
+class Buffer:
+    """Bytes, and for each whether anything has written it."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self.data = size, np.zeros(size, np.uint8)
+        self.flags = bytearray(size)
+        self.written = np.frombuffer(self.flags, bool)
+
+    def store(self, offset: int, data: np.ndarray) -> None:
+        self.data[offset : offset + len(data)] = data
+        self.written[offset : offset + len(data)] = True
+
+    def copy(self, offset: int, source: Buffer, start: int, size: int) -> None:
+        self.data[offset : offset + size] = source.data[start : start + size]
+        self.written[offset : offset + size] = source.written[start : start + size]
+
+
+class Site(NamedTuple):
+    """A place in the source that "reads", "writes" or "updates" an array."""
+
+    kind: str
+    array: ir.Array
+    span: Span
+
+
+class Race(Exception):
+    """Its arguments are the earlier access, the later one, and the later one's position."""
+
+
+def element_size(element: Type) -> int:
+    return struct.calcsize(_FORMATS[element.scalar]) * math.prod(element.shape)
+
+
+def _codec(element: Type, data: Any) -> tuple[Callable[[int], Any], Callable[[int, Any], None]]:
+    """Functions that read and write an element at a byte offset."""
+    if element.shape:
+        part = Type(element.scalar, element.shape[1:])
+        (get, put), step = _codec(part, data), element_size(part)
+        offsets = range(0, element_size(element), step)
+
+        def put_all(at: int, values: Sequence[Any]) -> None:
+            for offset, value in zip(offsets, values, strict=True):
+                put(at + offset, value)
+
+        return lambda at: tuple([get(at + offset) for offset in offsets]), put_all
+    plain, word = struct.Struct(_FORMATS[element.scalar]), struct.Struct("I")
+    unpack, pack = plain.unpack_from, plain.pack_into
+
+    def get_float(at: int) -> float:
+        value: float = unpack(data, at)[0]
+        return value if value == value else from_bits(word.unpack_from(data, at)[0])
+
+    def put_float(at: int, value: float) -> None:
+        if value == value:
+            pack(data, at, value)
+        else:
+            word.pack_into(data, at, to_bits(value))
+
+    if element == F32:
+        return get_float, put_float
+    if element == F16:  # NumPy keeps a NaN's bits, and rounds what is too large to inf
+        halves = np.frombuffer(data, np.float16)
+        return (
+            lambda at: from_bits(int(np.float32(halves[at // 2]).view(np.uint32))),
+            lambda at, x: halves.put(at // 2, np.uint32(to_bits(x)).view(np.float32)),
+        )
+    return lambda at: unpack(data, at)[0], lambda at, value: pack(data, at, value)
+
+
+class Watched:
+    """One memory during one launch."""
+
+    def __init__(self, now: Now, buffer: Buffer, start: int, sites: Sequence[Site]) -> None:
+        self.now, self.buffer, self.start = now, buffer, start
+        self.shadow = Shadow(now)
+        self.kinds = {site.kind for site in sites}
+        self.unit = min((element_size(site.array.element) for site in sites), default=1)
+        """The bytes in a cell of the shadow: those of the smallest element that is used."""
+
+    def forget(self) -> None:
+        """Make it as new, for the next workgroup."""
+        self.buffer.written[:] = False
+        self.shadow.clear()
+
+    def peek(self, element: Type, position: int) -> Any:
+        get, _ = _codec(element, self.buffer.data.data)
+        return get(self.start + position * element_size(element))
+
+    def _watcher(self, site: Site) -> Callable[[int], None] | None:
+        rules, now = self.shadow.rules, self.now
+        own, others = rules[site.kind]
+        others = tuple(rules[kind][0] for kind in sorted(self.kinds) if rules[kind][0] in others)
+        cells = element_size(site.array.element) // self.unit
+
+        first, rivals = own.first, [(each.first, each.other, each.conflict) for each in others]
+
+        def watch_cell(cell: int) -> None:
+            thread = now.thread
+            for firsts, more, conflict in rivals:
+                if cell in firsts and (more or firsts[cell][0] is not thread):
+                    if earlier := conflict(cell):
+                        later: Access = thread, now.phase, site
+                        raise Race(earlier, later, cell // cells)
+            if cell in first:
+                own.note(cell, site)
+            else:
+                first[cell] = thread, now.phase, site
+
+        def watch_cells(position: int) -> None:
+            for cell in range(position * cells, (position + 1) * cells):
+                watch_cell(cell)
+
+        return None if not others else watch_cell if cells == 1 else watch_cells
+
+    def accessor(self, site: Site, atomic: str = "") -> Callable[..., Any]:
+        """The function that a site calls with a position, and the values to store there."""
+        element, now, start = site.array.element, self.now, self.start
+        get, put = _codec(element, self.buffer.data.data)
+        size, flags, watch = element_size(element), self.buffer.flags, self._watcher(site)
+        ones = b"\1" * size
+
+        def load(position: int) -> Any:
+            if watch:
+                watch(position)
+            at = start + position * size
+            if not flags.startswith(ones, at) and not now.unwritten and atomic != "exchange":
+                # It is not raised yet: the write may still come, and make this a race.
+                now.unwritten = (now.thread, now.phase, site), position
+            return get(at)
+
+        def store(position: int, value: Any) -> None:
+            if watch:
+                watch(position)
+            at = start + position * size
+            flags[at : at + size] = ones
+            put(at, value)
+
+        def update(position: int, *values: Any) -> Any:
+            old = load(position)
+            store(position, held(ATOMICS[atomic](old, *values), element))
+            return old
+
+        return update if atomic else load if site.kind == "reads" else store
+
+
+def index_at(position: int, shape: Sequence[int], strides: Sequence[int] | None) -> list[int]:
+    """The indices of the element that lies `position` elements after the first."""
+    steps = strides or [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    position -= sum(min(step, 0) * (length - 1) for length, step in zip(shape, steps, strict=True))
+    index = [0] * len(shape)
+    for axis in sorted(range(len(shape)), key=lambda axis: -abs(steps[axis])):
+        if step := abs(steps[axis]):
+            count = min(position // step, shape[axis] - 1)
+            position -= count * step
+            index[axis] = count if steps[axis] > 0 else shape[axis] - 1 - count
+    return index
