@@ -4,25 +4,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
-import torch.nn.functional as F
-
-from pywgsl import ops
 
 
 class Workload(NamedTuple):
     name: str
     operator: str
     arguments: Callable[[], tuple[Any, ...]]
-
-    @property
-    def ours(self) -> Callable[..., Any]:
-        return getattr(ops, self.operator)
-
-    @property
-    def theirs(self) -> Callable[..., Any]:
-        return getattr(
-            F if self.operator in ("avg_pool2d", "grid_sample") else torch, self.operator
-        )
 
 
 def smooth_flow(batch: int, *sizes: int) -> torch.Tensor:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pywgsl import DeviceArray, ascontiguousarray, bitcast, elementwise, empty_like, f32, i32, u32
+from pywgsl import DeviceArray, bitcast, elementwise, empty_like, i32, u32
 
 
 @elementwise
@@ -50,7 +50,3 @@ def cast(array: DeviceArray, dtype: Any) -> DeviceArray:
         high_word(array, out=high)
         return out
     return (low_byte if out.dtype == np.uint8 else convert)(array, out=out)
-
-
-def dense_f32(array: DeviceArray) -> DeviceArray:
-    return ascontiguousarray(cast(array, f32))

@@ -4,9 +4,9 @@ from . import language
 from .errors import CompileError, DeviceError, RaceError, UninitializedError
 from .language import *  # noqa: F403
 from .runtime.array import DeviceArray
+from .runtime.copying import ascontiguousarray
 from .runtime.creation import (
     asarray,
-    ascontiguousarray,
     empty,
     empty_like,
     full,

@@ -4,19 +4,13 @@ Interpolation is separable: each axis has one, two or four taps, and a sample is
 their combinations.
 """
 
-import itertools
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pywgsl import (
-    ArrayND,
-    clamp,
-    f32,
-    select,
-    u32,
-)
+from pywgsl import clamp, select, u32
 
 A = -0.75
 """The parameter of Keys' cubic kernel."""
@@ -126,15 +120,18 @@ def slopes_at(position: float, size: int, how: Sampling) -> tuple[float, ...]:
 def nan_bits(positions: list[float], how: Sampling) -> u32:
     """What to `|` into a result. Drivers may simplify away the NaN weights of such a position."""
     if how.mode == "bicubic" or (how.mode, how.padding) == ("bilinear", "zeros"):
-        return u32(0 if all(math.isfinite(each) for each in positions) else 0x7FC00000)
+        return u32(0) if all(math.isfinite(each) for each in positions) else u32(0x7FC00000)
     return u32(0)
 
 
-def interpolate(plane: ArrayND[f32], axes: list[list[Tap]]) -> float:
-    terms: tuple[float, ...] = ()
-    for outer in itertools.product(*axes[:-1]):
-        row = plane[tuple(tap.index for tap in outer)]
-        along = sum(x.weight * select(0.0, row[x.index], x.inside) for x in axes[-1])
-        inside = all(tap.inside for tap in outer)
-        terms += (math.prod(tap.weight for tap in outer) * select(0.0, along, inside),)
-    return sum(terms)
+def weighted(values: Sequence[Any], taps: list[Tap]) -> Any:
+    nothing = type(values[0])(0.0)
+    return sum(tap.weight * select(nothing, values[k], tap.inside) for k, tap in enumerate(taps))
+
+
+def blend(values: list[Any], axes: list[list[Tap]]) -> Any:
+    """The sample, from a value for each combination of taps, last axis fastest."""
+    for taps in reversed(axes):
+        starts = range(0, len(values), len(taps))
+        values = [weighted(values[k : k + len(taps)], taps) for k in starts]
+    return values[0]

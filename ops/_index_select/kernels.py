@@ -7,14 +7,14 @@ from pywgsl import (
     Array2D,
     Array3D,
     Const,
-    atomic_add,
     barrier,
     cdiv,
-    f32,
+    clamp,
     kernel,
     local_id,
     shared,
     threads,
+    u8,
     u32,
     unroll,
     vec2i,
@@ -37,27 +37,53 @@ def checked_position(position: Any, length: int) -> int:
 
 @kernel
 def select_slices(
-    source: Array3D[T], index: Array[Position], out: Array3D[T], length: int, start: int
+    source: Array3D[T],
+    index: Array[Position],
+    out: Array3D[T],
+    length: int,
+    start: int,
+    together: Const[int],
 ) -> None:
-    """Each thread moves one element of a slice, which is as wide a vector as the slice allows.
+    """A thread moves one element, as wide a vector as they allow, of each of `together` slices.
 
     `source` holds the slices from `start` on, of `length` in all.
     """
-    for outer, k, inner in threads(out.shape):
-        position = checked_position(index[k], length) - start
-        if 0 <= position < source.shape[1]:
-            out[outer, k, inner] = source[outer, position, inner]
+    rows, count, width = out.shape
+    held, bands = source.shape[1], cdiv(count, together)
+    assert count > 0 and held > 0
+    for outer, band, inner in threads(rows, bands, width):
+        slots = [band + k * bands for k in range(together)]
+        positions = [index[min(slot, count - 1)] for slot in slots]
+        places = [checked_position(position, length) - start for position in positions]
+        values = [source[outer, clamp(place, 0, held - 1), inner] for place in places]
+        for slot, place, value in zip(slots, places, values, strict=True):
+            if slot < count and 0 <= place < held:
+                out[outer, slot, inner] = value
 
 
 @kernel
-def add_slices(
-    total: Array3D[f32], index: Array[Position], grad: Array3D[T], length: int, start: int
+def select_bytes(
+    source: Array3D[u8], index: Array[Position], out: Array[u32], unit: Const[int]
 ) -> None:
-    """The gradient of `select_slices`."""
-    for outer, k, inner in threads(grad.shape):
-        position = checked_position(index[k], length) - start
-        if 0 <= position < total.shape[1]:
-            atomic_add(total, (outer, position, inner), grad[outer, k, inner])
+    """For slices that are no whole words: a thread fills one word of `out`, in `unit` bytes."""
+    rows, length, width = source.shape
+    count = len(index)
+    assert rows > 0 and count > 0 and width > 0
+    for word in threads(len(out)):
+        whole, inner = divmod(4 * word, width)
+        outer, k = divmod(whole, count)
+        bits = u32(0)
+        for first in unroll(range(0, 4, unit)):
+            # The last word may reach past the end.
+            taken = source[min(outer, rows - 1), checked_position(index[k], length)]
+            for byte in unroll(range(unit)):
+                bits |= u32(taken[inner + byte]) << 8 * (first + byte)
+            inner += unit
+            if inner == width:
+                inner, k = 0, k + 1
+                if k == count:
+                    k, outer = 0, outer + 1
+        out[word] = bits
 
 
 @kernel
@@ -95,10 +121,11 @@ def select_staged(
             stage[slot] = value
         barrier()
         for first in range(local_id(), len(index), 4 * size):
-            places = [min(first + k * size, max(len(index) - 1, 0)) for k in range(4)]
-            positions = [index[place] for place in places]
+            places = [first + k * size for k in range(4)]
+            positions = [index[min(place, max(len(index) - 1, 0))] for place in places]
             for place, position in zip(places, positions, strict=True):
-                out[row, place] = stage[checked_position(position, length)]
+                if place < len(index):
+                    out[row, place] = stage[checked_position(position, length)]
 
 
 @kernel

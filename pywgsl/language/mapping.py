@@ -1,6 +1,6 @@
-"""The kernels behind `@elementwise`.
+"""The kernels behind `@elementwise` and `ascontiguousarray`.
 
-Memory is only used at full speed if a thread moves four elements at once, a *quad*.
+Memory is only used at full speed if a thread moves 16 bytes at once, a *run* of elements.
 """
 
 import math
@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import Any
 
 from .intrinsics import unpack2x16float
-from .numeric import pack2x16float
-from .parallel import threads
+from .numeric import cdiv, pack2x16float
+from .parallel import barrier, local_id, shared, threads, unroll, workgroup_size, workgroups
 from .types import Array, ArrayND, Const, f16, u8, u32
-from .vectors import vec2f, vec2u
+from .vectors import vec2f
 
 
 def unravel(flat: int, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -31,18 +31,22 @@ def next_point(point: tuple[int, ...], shape: tuple[int, ...]) -> tuple[int, ...
     return following
 
 
-def unpack_quad(quad: Any, dtype: Any) -> tuple[Any, ...]:
+def unpack_run(run: Any, dtype: Any) -> tuple[Any, ...]:
+    words = (run,) if isinstance(run, u32) else tuple(run)
     if dtype is f16:
-        return (*unpack2x16float(quad.x), *unpack2x16float(quad.y))
-    if dtype is u8:
-        return tuple(int(quad >> 8 * k & 0xFF) for k in range(4))
-    return tuple(quad >> 8 * k & 0xFF != 0 for k in range(4))
+        return tuple(value for word in words for value in unpack2x16float(word))
+    octets = [word >> 8 * k & 0xFF for word in words for k in range(4)]
+    return tuple(int(octet) if dtype is u8 else octet != 0 for octet in octets)
 
 
-def pack_quad(values: list[Any], dtype: Any) -> Any:
+def pack_word(values: list[Any], dtype: Any) -> u32:
     if dtype is f16:
-        return vec2u(pack2x16float(vec2f(values[:2])), pack2x16float(vec2f(values[2:])))
+        return pack2x16float(vec2f(values))
     return sum(u32(u8(value)) << 8 * k for k, value in enumerate(values))
+
+
+def copy(x: Any) -> Any:
+    return x
 
 
 def map_elements(
@@ -53,31 +57,62 @@ def map_elements(
         out[point] = function(*[x[point] if isinstance(x, ArrayND) else x for x in operands])
 
 
-def map_quads(
+def map_runs(
     function: Const[Callable[..., Any]],
     reads: Const[tuple[tuple[str, Any], ...]],
     dtype: Const[Any],
+    length: Const[int],
     shape: tuple[int, ...],
     out: Array[Any],
     *operands: Any,
 ) -> None:
     for i in threads(len(out)):
-        first = unravel(4 * i, shape)
-        second = next_point(first, shape)
-        third = next_point(second, shape)
-        points = first, second, third, next_point(third, shape)
-        quads: tuple[Any, ...] = ()
+        first = unravel(length * i, shape)
+        points: tuple[Any, ...] = (first,)
+        for _ in unroll(range(length - 1)):
+            points += (next_point(points[-1], shape),)
+
+        runs: tuple[Any, ...] = ()
         for operand, (how, stored) in zip(operands, reads, strict=True):
             if how == "scalar":
-                quad = (operand,) * 4
+                run = (operand,) * length
             elif how == "repeated":
-                quad = (operand[first],) * 4
+                run = (operand[first],) * length
             elif how == "scattered":
-                quad = tuple(operand[point] for point in points)
+                run = tuple(operand[point] for point in points)
             else:
-                quad = operand[i] if how == "flat" else operand[(*first[:-1], first[-1] // 4)]
+                run = operand[i] if how == "flat" else operand[(*first[:-1], first[-1] // length)]
                 if stored in (f16, u8, bool):
-                    quad = unpack_quad(quad, stored)
-            quads = (*quads, quad)
-        results = [function(*[quad[k] for quad in quads]) for k in range(4)]
-        out[i] = pack_quad(results, dtype) if dtype in (f16, u8, bool) else out.dtype(results)
+                    run = unpack_run(run, stored)
+            runs += (run,)
+
+        results = [function(*[run[k] for run in runs]) for k in range(length)]
+        if dtype in (f16, u8, bool):
+            count = 2 if dtype is f16 else 4
+            results = [pack_word(results[k : k + count], dtype) for k in range(0, length, count)]
+        out[i] = out.dtype(*results)
+
+
+def transpose_tiles(
+    source: ArrayND[u32], target: ArrayND[u32], rows: Const[int], columns: Const[int]
+) -> None:
+    """A workgroup reads a tile down its columns, and writes it along its rows."""
+    *outer, height, width = target.shape
+    assert height > 0 and width > 0
+    # The padding puts what neighbouring threads write in different banks.
+    tile = shared(u32, (rows, columns + max(32 // rows, 1)), zero=False)
+    for *point, down, across in workgroups((*outer, cdiv(height, rows), cdiv(width, columns))):
+        top, left = down * rows, across * columns
+        slots = [first + local_id() for first in range(0, rows * columns, workgroup_size())]
+        plane = source[tuple(point)] if outer else source
+        loaded = [
+            plane[min(top + slot % rows, height - 1), min(left + slot // rows, width - 1)]
+            for slot in slots
+        ]
+        for slot, value in zip(slots, loaded, strict=True):
+            tile[slot % rows, slot // rows] = value
+        barrier()
+        for slot in slots:
+            y, x = divmod(slot, columns)
+            if top + y < height and left + x < width:
+                target[(*point, top + y, left + x)] = tile[y, x]

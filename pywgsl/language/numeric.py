@@ -103,13 +103,11 @@ def half_bits(x: float) -> u32:
     # Rounds to the nearest f16 by hand: pack2x16float is undefined for NaN and past 65504.
     bits = bitcast(x, u32)
     sign, size = bits >> 16 & 0x8000, bits & MAGNITUDE
-    if size > INFINITY:
-        return sign | 0x7C00 | max(size >> 13 & 0x3FF, 1)
-    if size >= 0x47800000:
-        return sign | 0x7C00
-    if size < 0x38800000:
-        return sign | u32(np.rint(abs(x) * 2.0**24))
-    return sign | (size - 0x38000000 + 0xFFF + (size >> 13 & 1)) >> 13
+    normal = min((size - 0x38000000 + 0xFFF + (size >> 13 & 1)) >> 13, 0x7C00)
+    # Beside 0.5, the last bit of an f32 is worth as much as that of a denormal f16.
+    denormal = bitcast(abs(x) + 0.5, u32) - 0x3F000000
+    nan = 0x7C00 | max(size >> 13 & 0x3FF, 1)
+    return sign | select(select(normal, denormal, size < 0x38800000), nan, size > INFINITY)
 
 
 def pack_halves(v: vec2f) -> u32:

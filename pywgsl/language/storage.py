@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .intrinsics import bitcast, unpack2x16float
+from .intrinsics import bitcast, select, unpack2x16float
 from .numeric import half_bits
 from .parallel import atomic_and, atomic_or, try_exchange
 from .types import Array, f32, u32
@@ -23,9 +23,10 @@ def load_bool(words: Array[u32], index: int) -> bool:
 
 def load_f16(words: Array[u32], index: int) -> float:
     half = words[index >> 1] >> (index & 1) * 16
-    if half & 0x7C00 == 0x7C00:  # inf and NaN keep their bits
-        return bitcast((half & 0x8000) << 16 | 0x7F800000 | (half & 0x3FF) << 13, f32)
-    return unpack2x16float(half).x
+    # inf and NaN keep their bits.
+    special = (half & 0x8000) << 16 | 0x7F800000 | (half & 0x3FF) << 13
+    ordinary = bitcast(unpack2x16float(half).x, u32)
+    return bitcast(select(ordinary, special, half & 0x7C00 == 0x7C00), f32)
 
 
 def store_bits(words: Array[u32], index: int, mask: u32, bits: u32) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..language.parallel import threads
-from ..language.types import Array, ArrayND, u8, u32
+from ..language.types import Array
 from ..language.vectors import vec4u
 from .array import DeviceArray, allocate, storable, upload
 from .commands import Clear
@@ -15,7 +15,6 @@ from .device import Device
 from .kernel import kernel
 from .launch import check_fits
 from .selection import current_device
-from .splitting import matching_pieces
 from .strides import as_shape
 from .tensors import host_array
 
@@ -85,30 +84,6 @@ def zeros_like(x: Any, dtype: Any = None) -> DeviceArray:
 def full_like(x: Any, value: Any, dtype: Any = None) -> DeviceArray:
     """`full` with the shape and dtype of `x`."""
     return _filled(empty_like(x, dtype), value)
-
-
-def ascontiguousarray(x: Any) -> DeviceArray:
-    """`x` as a device array in C order. A view that is not is copied on its device."""
-    if not isinstance(x, DeviceArray):
-        return asarray(x)
-    if x.contiguous:
-        return x
-    result = empty_like(x)
-    aligned = not any(each % 4 for each in (x.dtype.itemsize, x.offset, *x.strides))
-    unit = u32 if aligned else u8
-    copy_elements(x[..., None].view(unit), result[..., None].view(unit))
-    return result
-
-
-def copy_elements(source: DeviceArray, target: DeviceArray) -> None:
-    for piece in matching_pieces(source, target):
-        copy(*piece)
-
-
-@kernel
-def copy(source: ArrayND[Any], target: ArrayND[Any]) -> None:
-    for point in threads(target.shape):
-        target[point] = source[point]
 
 
 @kernel

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import functools
 import inspect
-import math
 from collections.abc import Callable, Sequence
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -21,36 +20,18 @@ from ..language.vectors import CLASSES, DTYPES, type_named_by
 from . import strides as views
 from .array import DeviceArray, allocate, upload
 from .caches import remember
-from .creation import copy_elements
 from .device import Device
 from .kernel import Kernel
 from .launch import check_writable, device_of, narrowed, write_back
 from .parameters import ArrayArgument, ArrayParameter, Call, plain_number
 from .pickling import reduced
 from .planning import planned
+from .routes import View, route_for, run_dtype, view_of
 from .splitting import matching_pieces
 from .strides import Shape
 from .tensors import is_tensor, like_tensor, needs_grad
 
-_QUADS = {"f16": Type("u32", (2,)), "u8": U32, "bool": U32}
 _KINDS = {"bool": 0, "u8": 1, "i32": 1, "u32": 1, "f16": 2, "f32": 2}
-
-
-class View(NamedTuple):
-    shape: Shape
-    strides: Shape
-    offset: int
-    dtype: np.dtype[Any]
-
-
-class Route(NamedTuple):
-    """How to go through some arrays. `None` stands for a scalar, and the output comes first."""
-
-    elements: list[View | None]
-    quads: list[View | None]
-    reads: tuple[tuple[str, Any], ...]
-    covered: int
-    """How many elements the quads take care of."""
 
 
 class Elementwise:
@@ -65,7 +46,7 @@ class Elementwise:
         self._signature = inspect.signature(function, follow_wrapped=False)
         self._results: dict[Any, tuple[Type, Callable[[], bool]]] = {}
         self._elements = self._kernel(mapping.map_elements, "elements")
-        self._quads = self._kernel(mapping.map_quads, "quads")
+        self._runs = self._kernel(mapping.map_runs, "runs")
         self._planned = planned(self._apply)
 
     def _kernel(self, template: Any, suffix: str) -> Kernel:
@@ -90,8 +71,8 @@ class Elementwise:
         types = [type_named_by(annotations.get(name)) or F32 for name in self._signature.parameters]
         result = self._result([Hole(each.loaded) for each in types])
         reads = tuple(("flat", CLASSES[each]) for each in types)
-        out, *quads = (np.zeros(1, _quad_dtype(each)) for each in (result, *types))
-        return self._quads._portable([self._function, reads, CLASSES[result], (4,), out, quads])
+        out, *runs = (np.zeros(1, run_dtype(each, 4)) for each in (result, *types))
+        return self._runs._portable([self._function, reads, CLASSES[result], 4, (4,), out, runs])
 
     def _result(self, operands: Sequence[Any]) -> Type:
         kinds = tuple(
@@ -164,7 +145,7 @@ class Elementwise:
         out = target.array
         if type(out) is DeviceArray:
             others = (x for x in values if type(x) is DeviceArray and x._memory is out._memory)
-            if all(_view(x) == _view(out) for x in others):
+            if all(view_of(x) == view_of(out) for x in others):
                 return self._run(out, values)
         else:
             check_writable(target)
@@ -172,7 +153,7 @@ class Elementwise:
         made = allocate(device, out.shape, np.dtype(CLASSES[target.element]))
         self._run(made, values)
         if type(out) is DeviceArray:
-            copy_elements(made, out)
+            copy(made, out=out)
         else:
             write_back(target, made.numpy())
 
@@ -183,7 +164,9 @@ class Elementwise:
 
     def _launch(self, everything: Sequence[Any]) -> None:
         out = everything[0]
-        route = _route(tuple([_view(x) if type(x) is DeviceArray else None for x in everything]))
+        route = route_for(
+            tuple([view_of(x) if type(x) is DeviceArray else None for x in everything])
+        )
 
         def seen(as_views: list[View | None]) -> list[Any]:
             return [
@@ -193,7 +176,9 @@ class Elementwise:
 
         if route.covered:
             shape = route.elements[0].shape  # type: ignore[union-attr]
-            self._quads(route.reads, CLASSES[DTYPES[out.dtype]], shape, *seen(route.quads))
+            self._runs(
+                route.reads, CLASSES[DTYPES[out.dtype]], route.length, shape, *seen(route.runs)
+            )
         if route.covered < out.size:
             self._elements(route.covered, *seen(route.elements))
 
@@ -238,18 +223,6 @@ def _on_device(device: Device, operand: Any) -> Any:
     return upload(device, array, narrowed(array, operand.name))
 
 
-def _view(array: DeviceArray) -> View:
-    return View(array.shape, array.strides, array._offset, array.dtype)
-
-
-def _quad_dtype(element: Type) -> np.dtype[Any]:
-    return np.dtype(CLASSES[_QUADS.get(element.scalar) or Type(element.scalar, (4,))])
-
-
-def _slowest_first(strides: Shape) -> list[int]:
-    return sorted(range(len(strides)), key=lambda axis: -abs(strides[axis]))
-
-
 def _allocate_like(
     device: Device, shape: Shape, dtype: np.dtype[Any], values: list[Any]
 ) -> DeviceArray:
@@ -257,56 +230,10 @@ def _allocate_like(
     model = next((x for x in values if type(x) is DeviceArray and x.shape == shape), None)
     if model is None or model.contiguous or views.repeats(shape, model.strides):
         return allocate(device, shape, dtype)
-    order = _slowest_first(model.strides)
+    order = views.slowest_first(model.strides)
     return allocate(device, tuple(shape[axis] for axis in order), dtype).transpose(
         np.argsort(order).tolist()
     )
-
-
-def _merged(shape: Shape, strides: list[Shape]) -> tuple[Shape, list[Shape]]:
-    """As few axes as every array allows, in the order in which the first lies in memory."""
-    axes: list[tuple[int, list[int]]] = []
-    for axis in _slowest_first(strides[0]):
-        length, steps = shape[axis], [each[axis] for each in strides]
-        if length == 1:
-            continue
-        if axes and axes[-1][1] == [step * length for step in steps]:
-            length *= axes.pop()[0]
-        axes.append((length, steps))
-    lengths, steps_by_axis = zip(*(axes or [(1, [0] * len(strides))]), strict=True)
-    return lengths, list(zip(*steps_by_axis, strict=True))
-
-
-def _route(given: tuple[View | None, ...]) -> Route:
-    arrays = [view for view in given if view]
-    shape, strides = _merged(arrays[0].shape, [x.strides for x in arrays])
-    merged = iter(strides)
-    elements = [view and view._replace(shape=shape, strides=next(merged)) for view in given]
-    reads, quads = zip(*map(_as_quads, elements), strict=True)
-    covered = math.prod(shape) // 4 * 4 if reads[0][0] == "flat" else 0
-    return Route(elements, list(quads), reads[1:], covered)
-
-
-def _as_quads(view: View | None) -> tuple[tuple[str, Any], View | None]:
-    """The quickest way to read four elements of an operand, and the view for that."""
-    if view is None:
-        return ("scalar", None), None
-    shape, strides, offset, dtype = view
-    element, size = DTYPES[dtype], 4 * dtype.itemsize
-    stored, whole_rows = CLASSES[element], shape[-1] % 4 == 0
-    if offset % size == 0 and views.is_dense(shape, strides, dtype.itemsize):
-        return ("flat", stored), View(
-            (math.prod(shape) // 4,), (size,), offset, _quad_dtype(element)
-        )
-    if (
-        whole_rows
-        and strides[-1] == dtype.itemsize
-        and not any(x % size for x in (offset, *strides[:-1]))
-    ):
-        return ("rows", stored), View(
-            (*shape[:-1], shape[-1] // 4), (*strides[:-1], size), offset, _quad_dtype(element)
-        )
-    return ("repeated" if whole_rows and not strides[-1] else "scattered", stored), view
 
 
 def elementwise(function: Callable[..., Any]) -> Elementwise:
@@ -321,3 +248,6 @@ def elementwise(function: Callable[..., Any]) -> Elementwise:
             f"@elementwise goes directly on a Python function, not on {type(function).__name__}"
         )
     return Elementwise(function)
+
+
+copy = elementwise(mapping.copy)

@@ -125,3 +125,21 @@ def broadcast(shape: Shape, strides: Shape, wanted: Shape) -> Shape:
     return (0,) * new + tuple(
         0 if length == 1 else stride for length, stride in zip(shape, strides, strict=True)
     )
+
+
+def slowest_first(strides: Shape) -> list[int]:
+    return sorted(range(len(strides)), key=lambda axis: -abs(strides[axis]))
+
+
+def merged(shape: Shape, strides: list[Shape]) -> tuple[Shape, list[Shape]]:
+    """As few axes as every array allows, in the order in which the first lies in memory."""
+    axes: list[tuple[int, list[int]]] = []
+    for axis in slowest_first(strides[0]):
+        length, steps = shape[axis], [each[axis] for each in strides]
+        if length == 1:
+            continue
+        if axes and axes[-1][1] == [step * length for step in steps]:
+            length *= axes.pop()[0]
+        axes.append((length, steps))
+    lengths, steps_by_axis = zip(*(axes or [(1, [0] * len(strides))]), strict=True)
+    return lengths, list(zip(*steps_by_axis, strict=True))

@@ -96,7 +96,7 @@ def test_transposed_operands_are_read_in_memory_order():
     x = asarray(ramp(8, 12)).T
     with record() as recording:
         result = blend(x, x)
-    assert [launch.name for launch in recording.launches] == ["blend_quads"]
+    assert [launch.name for launch in recording.launches] == ["blend_runs"]
     assert "stride" not in recording.launches[0].wgsl
     np.testing.assert_array_equal(result.numpy(), 3 * ramp(8, 12).T)
 

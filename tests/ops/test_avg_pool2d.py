@@ -32,29 +32,13 @@ def test_against_torch(down, across, batch, ceil_mode, with_padding, divisor):
 
 
 @pytest.mark.parametrize("with_padding", [True, False])
-@pytest.mark.parametrize(
-    ("kernel", "shape", "window"),
-    [
-        ("pool_tiles", (2, 3, 16, 16), (2,)),
-        ("pool_tiles", (2, 3, 18, 16), (3, 1, 1)),
-        ("pool_tiles", (1, 2, 35, 35), (3, 1, 1)),
-        ("pool_tiles", (1, 2, 14, 14), (3, 2, 1, True)),
-        ("pool_tiles", (1, 2, 24, 24), (11, 1, 5)),
-        ("pool_tiles", (1, 2, 24, 24), (3, 3)),
-        ("pool_planes", (3, 100, 7, 7), (7,)),
-        ("pool_planes", (3, 33, 3, 5), ((3, 5),)),
-        ("pool_planes", (1, 21, 16, 16), (16,)),
-        ("pool_windows", (1, 2, 9, 70), ((2, 20), (1, 7), (1, 10), True)),
-        ("pool_large_windows", (1, 2, 50, 61), (20, 9, 7, True)),
-        ("pool_large_windows", (1, 2, 310, 300), (300, 10)),
-    ],
-)
-def test_each_kernel_is_right_and_stays_in_range(kernel, shape, window, with_padding):
-    x = noise(*shape) + 1
-    with checked(), record() as recording:
-        result = ops.avg_pool2d(x, *window, count_include_pad=with_padding)
-    assert [launch.name for launch in recording.launches] == [kernel]
-    assert_close(result, F.avg_pool2d(exact(x), *window, count_include_pad=with_padding), 2e-6)
+@pytest.mark.parametrize(("size", "stride"), [(300, 10), (300, 290)])
+def test_a_window_larger_than_a_driver_may_loop(size, stride, with_padding):
+    x = noise(1, 2, 310, 300) + 1
+    with checked():
+        result = ops.avg_pool2d(x, size, stride, 7, count_include_pad=with_padding)
+    expected = F.avg_pool2d(exact(x), size, stride, 7, count_include_pad=with_padding)
+    assert_close(result, expected, 2e-6)
 
 
 @pytest.mark.parametrize("stride", [None, (), [], 2, (2,), [2, 2]])

@@ -96,22 +96,16 @@ def test_avg_pool2d(down, across, batch, ceil_mode, with_padding, divisor, layou
 
 @pytest.mark.parametrize("channels_last", [False, True])
 @pytest.mark.parametrize(
-    ("kernel", "shape", "options"),
-    [
-        ("spread_windows", (2, 4, 9, 11), (3, 2, 1, True, False)),
-        ("spread_along", (2, 3, 19, 23), (7, 1, 3, False, False)),
-        ("spread_along", (1, 2, 19, 23), (9, 2, 2, True, True, 5)),
-        ("spread_along", (1, 2, 310, 304), (300, 2)),
-    ],
+    ("shape", "options"),
+    [((2, 3, 19, 23), (7, 1, 3, False, False)), ((1, 2, 310, 304), (300, 2))],
 )
-def test_each_pooling_gradient_stays_in_range(kernel, shape, options, channels_last):
+def test_a_pooling_gradient_has_the_layout_of_the_input(shape, options, channels_last):
     x = noise(*shape)
     grad, (expected,) = torch_gradients(lambda t: F.avg_pool2d(t, *options), x)
     if channels_last:
         x = np.ascontiguousarray(x.transpose(0, 2, 3, 1)).transpose(0, 3, 1, 2)
-    with checked(), record() as recording:
+    with checked():
         result, pooled = ops.avg_pool2d_backward(grad, x, *options), ops.avg_pool2d(x, *options)
-    assert kernel in {launch.name for launch in recording.launches}
     assert result.strides == x.strides
     assert_close(result, expected, 1e-5 * float(expected.abs().max()))
     assert_close(pooled, F.avg_pool2d(exact(x), *options), 4e-6)
@@ -209,7 +203,7 @@ def test_a_gradient_that_nobody_needs_is_not_computed():
         out.sum().backward()
         assert ops.minimum_backward(ramp(4), ramp(4), ramp(4), wanted=(False, True))[0] is None
     names = [launch.name for launch in recording.launches]
-    assert names.count("share_quads") == names.count("sample_backward") == 1
+    assert names.count("share_runs") == names.count("sample_slopes") == 1
     assert not any("atomic" in launch.wgsl for launch in recording.launches)
 
 

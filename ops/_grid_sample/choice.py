@@ -1,0 +1,155 @@
+"""How the channels are laid out for `grid_sample`'s kernels, and how many a thread takes."""
+
+import math
+from typing import Any
+
+from pywgsl import DeviceArray, ascontiguousarray, cdiv, elementwise, empty, f16, pieces, zeros
+
+from .._casts import cast
+from .._sums import sum_to_shape
+from .._vectors import as_vectors, widest, writing
+from . import kernels
+from .taps import Sampling
+
+
+def _fits(size: int, array: DeviceArray) -> bool:
+    return size + 256 <= array.device.limits["max-storage-buffer-binding-size"]
+
+
+def _span(array: DeviceArray, first_axis: int) -> int:
+    axes = zip(array.shape[first_axis:], array.strides[first_axis:], strict=True)
+    return array.dtype.itemsize + sum(abs(stride) * (length - 1) for length, stride in axes)
+
+
+def _listed(grid: DeviceArray) -> DeviceArray:
+    count = math.prod(grid.shape[1:-1])
+    points = ascontiguousarray(grid).reshape(len(grid), count, grid.shape[-1])
+    return as_vectors(points, widest(points))
+
+
+def _is_reread(input: DeviceArray, points: int) -> bool:
+    return points > 2 * math.prod(input.shape[2:])
+
+
+def _packs(input: DeviceArray, points: int, how: Sampling) -> bool:
+    """An input that is read many times over is worth a copy with its channels side by side."""
+    return input.shape[1] % 4 == 0 and _is_reread(input, points)
+
+
+def _elements(input: DeviceArray, points: int, how: Sampling) -> tuple[DeviceArray, int]:
+    """The input with as many channels as can be in each element, and how many that is."""
+    rank = input.ndim - 2
+    last = input.transpose(0, *range(2, rank + 2), 1)
+    if input.size and _fits(_span(input, 1), input) and _fits(4 * points * input.shape[1], input):
+        if widest(last) == 1 and _packs(input, points, how):
+            last = ascontiguousarray(last)
+        if (count := widest(last)) > 1:
+            return as_vectors(last, count).transpose(0, rank + 1, *range(1, rank + 1)), count
+    return (input if _fits(_span(input, 2), input) else ascontiguousarray(input)), 1
+
+
+def _evenly(count: int, most: int) -> int:
+    return cdiv(count, cdiv(count, most)) if count else 1
+
+
+def _together(how: Sampling, elements: DeviceArray, count: int, points: int) -> int:
+    """More channels share the work on the taps, but take more registers and more of the cache."""
+    most = 8 if how.mode != "bicubic" else 4 if elements.ndim == 4 else 2
+    if count > 1:
+        most = max(8 // count, 1) if elements.ndim == 4 or how.mode != "bicubic" else 1
+    elif _is_reread(elements, points) and math.prod(elements.shape[2:]) <= 32768:
+        most = 2  # such small planes stay in the cache if few are read at once
+    return _evenly(elements.shape[1], most)
+
+
+def forward(
+    how: Sampling, shape: tuple[int, ...], input: DeviceArray, grid: DeviceArray
+) -> DeviceArray:
+    out, points = empty(shape, input.dtype), _listed(grid)
+    samples = out.reshape(*shape[:2], points.shape[1])
+    elements, count = _elements(input, points.shape[1], how)
+    together = _together(how, elements, count, points.shape[1])
+    channels = "c" if count == 1 else "."
+    for images, where, part in pieces(
+        (elements, "n" + channels), (points, "np"), (samples, f"n{channels}p")
+    ):
+        with writing(part, widest(part, 2) if out.dtype == f16 else 1) as target:
+            kernels.sample(images, where, target, how, together)
+    return out
+
+
+def backward(
+    how: Sampling,
+    for_input: bool,
+    for_grid: bool,
+    grad: DeviceArray,
+    input: DeviceArray,
+    grid: DeviceArray,
+) -> tuple[Any, Any]:
+    points = _listed(grid)
+    grad = ascontiguousarray(grad).reshape(*input.shape[:2], points.shape[1])
+    to_input = _input_gradient(how, grad, input, points) if for_input else None
+    to_grid = _grid_gradient(how, grad, input, points).reshape(grid.shape) if for_grid else None
+    return to_input, None if to_grid is None else cast(to_grid, grid.dtype)
+
+
+def _abreast(how: Sampling, input: DeviceArray, points: int) -> int:
+    """Atomics cost by the 32 bytes that they touch. Putting the channels back in order afterwards
+    pays if there are enough of them for each pixel.
+    """
+    taps = {"nearest": 1, "bilinear": 2, "bicubic": 4}[how.mode] ** (input.ndim - 2)
+    if points * taps < 2 * math.prod(input.shape[2:]):
+        return 1
+    if not _fits(4 * input.shape[1] * max(math.prod(input.shape[2:]), points), input):
+        return 1
+    return next(count for count in (8, 4, 1) if not input.shape[1] % count)
+
+
+def _scattered(how: Sampling, input: DeviceArray, blocks: int) -> int:
+    return _evenly(blocks, 8 if how.mode != "bicubic" else 4 if input.ndim == 4 else 1)
+
+
+def _input_gradient(
+    how: Sampling, grad: DeviceArray, input: DeviceArray, points: DeviceArray
+) -> DeviceArray:
+    batch, channels, *sizes = input.shape
+    abreast = _abreast(how, input, points.shape[1])
+    totals = zeros((batch, channels // abreast, *sizes, abreast))
+    together, axis = _scattered(how, input, channels // abreast), "c" if abreast == 1 else "."
+    for piece in pieces((grad, f"n{axis}p"), (points, "np"), (totals, "n" + axis)):
+        kernels.scatter_samples(*piece, how, abreast, together)
+    in_order = totals.transpose(0, 1, -1, *range(2, input.ndim))
+    return cast(ascontiguousarray(in_order).reshape(input.shape), input.dtype)
+
+
+@elementwise
+def add(a: float, b: float) -> float:
+    return a + b
+
+
+def _slope_channels(points: int) -> int:
+    """As many as leave a GPU enough threads."""
+    return 64 if points >= 2**19 else 16
+
+
+def _grid_gradient(
+    how: Sampling, grad: DeviceArray, input: DeviceArray, points: DeviceArray
+) -> DeviceArray:
+    shape = *points.shape[:2], input.ndim - 2
+    if how.mode == "nearest" or not grad.size:
+        return zeros(shape)
+    elements, count = _elements(input, points.shape[1], how)
+    together, axis = _slope_channels(math.prod(shape[:2])) // count, "c" if count == 1 else "."
+    whole = _fits(_span(grad, 1), grad) and _fits(_span(elements, 1), grad)
+    direct = whole and elements.shape[1] <= together
+    result = empty(shape) if direct else zeros(shape)
+    for grads, images, where, total in pieces(
+        (grad, f"n{axis}p"), (elements, "n" + axis), (points, "np"), (result, "np")
+    ):
+        # Each group of channels writes its own part, so that their sum has a fixed order.
+        groups = cdiv(images.shape[1], together)
+        parts = total[:, None] if direct else empty((len(total), groups, *total.shape[1:]))
+        kernels.sample_slopes(grads, images, where, parts, how, together)
+        if not direct:
+            add(total, sum_to_shape(parts, total[:, None].shape)[:, 0], out=total)
+    return result

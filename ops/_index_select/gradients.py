@@ -1,0 +1,71 @@
+"""The gradient of `index_select`: each slice gets the sum of those that were taken from it."""
+
+from typing import TypeVar
+
+from pywgsl import Array, Array2D, Array3D, atomic_add, f32, i32, kernel, threads, vec4i
+
+from .._vectors import widened, zero
+from .kernels import Position, checked_position
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+
+@kernel
+def add_slices(
+    total: Array3D[f32], index: Array[Position], grad: Array3D[In], length: int, start: int
+) -> None:
+    """By atomics alone. `total` holds the slices from `start` on, of `length` in all."""
+    for outer, k, inner in threads(grad.shape):
+        position = checked_position(index[k], length) - start
+        if 0 <= position < total.shape[1]:
+            atomic_add(total, (outer, position, inner), grad[outer, k, inner])
+
+
+@kernel
+def invert_index(
+    index: Array[Position], counts: Array[i32], takers: Array2D[i32], others: Array[i32]
+) -> None:
+    """Note for each slice the first few that took it, counting from 1, and list the others.
+
+    All start as zeros. The last of `counts` is for `others`.
+    """
+    length, room = takers.shape
+    for k in threads(len(index)):
+        position = checked_position(index[k], length)
+        rank = atomic_add(counts, position, 1)
+        if rank < room:
+            takers[position, rank] = k + 1
+        else:
+            others[atomic_add(counts, length, 1)] = k
+
+
+@kernel
+def gather_slices(grad: Array3D[In], takers: Array[vec4i], total: Array3D[Out]) -> None:
+    """Add up what each slice's first takers got, without atomics."""
+    nothing = zero(total.dtype)
+    for outer, position, inner in threads(total.shape):
+        terms = [widened(grad[outer, k - 1, inner]) if k > 0 else nothing for k in takers[position]]
+        total[outer, position, inner] = sum(terms)
+
+
+@kernel
+def add_others(
+    grad: Array3D[In],
+    index: Array[Position],
+    counts: Array[i32],
+    others: Array[i32],
+    total: Array3D[f32],
+) -> None:
+    """Only the device knows how many there are, so a fixed number of threads share them."""
+    rows, length, width = total.shape
+    workers = min(grad.size, 2**18)
+    assert width > 0 and workers > 0
+    for worker in threads(workers):
+        count = counts[length]
+        for task in range(worker, rows * count * width, workers):
+            whole, inner = divmod(task, width)
+            outer, other = divmod(whole, max(count, 1))
+            k = others[other]
+            position = checked_position(index[k], length)
+            atomic_add(total, (outer, position, inner), grad[outer, k, inner])

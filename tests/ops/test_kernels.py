@@ -1,0 +1,143 @@
+"""Every kernel of every operator: reached, right, free of faults and races, and portable."""
+
+import importlib
+import pkgutil
+
+import pytest
+import torch
+
+import pywgsl
+from benchmarks.calls import Call, converted
+from pywgsl import Kernel, checked, ops, record
+
+from .. import tint
+
+
+def data(*shape):
+    return torch.randn(shape)
+
+
+def last(*shape):
+    return data(*shape).movedim(1, -1).contiguous().movedim(-1, 1)
+
+
+def pick(length, count):
+    return torch.randint(length, (count,))
+
+
+def grid(*shape):
+    """It reaches past the edges, and f16 holds it exactly."""
+    return (torch.randint(-300, 300, shape) * 2 + 1) / 512
+
+
+def case(forward, backward, operator, *arguments):
+    """The kernels that each pass has to launch, among others."""
+    return pytest.param(operator, arguments, forward, backward, id=f"{forward}-{backward}")
+
+
+torch.manual_seed(0)
+SELECT, POOL, SAMPLE = "index_select", "avg_pool2d", "grid_sample"
+BOTH = "scatter_samples sample_slopes"
+CASES = [
+    case("smaller_runs", "share_runs", "minimum", data(3, 16), data(3, 16)),
+    case("smaller_elements", "add_folded", "minimum", data(41, 3, 5), data(3, 1)),
+    case("select_slices", "gather_slices add_others", SELECT, data(9, 16), 0, pick(3, 21)),
+    case("select_slices", "invert_index", SELECT, data(3, 40, 6), 1, pick(40, 33)),
+    case("select_slices", "add_slices", SELECT, data(5, 6), 0, pick(5, 33)),
+    case("select_columns", "add_slices", SELECT, data(7, 40, 2), 1, pick(40, 33)),
+    case("select_columns", "gather_slices", SELECT, last(17, 2, 3, 4), 2, pick(3, 5)),
+    case("check_positions", "check_positions", SELECT, data(0, 5), 1, pick(5, 3)),
+    case("pool_tiles", "spread_tiles", POOL, data(1, 2, 16, 16), 2),
+    case("pool_tiles", "spread_tiles", POOL, data(1, 2, 10, 16), 3, 1, 1, False, False),
+    case("pool_tiles", "spread_tiles", POOL, data(1, 2, 15, 15), 3, 1, 1),
+    case("pool_tiles", "spread_tiles", POOL, data(1, 2, 14, 14), 3, 2, 1, True),
+    case("pool_tiles", "spread_tiles", POOL, data(1, 12, 12), 11, 1, 5, False, True, -3),
+    case("pool_tiles", "spread_tiles", POOL, data(1, 11, 8), (2, 3), (5, 4), 1),
+    case("pool_tiles", "spread_windows", POOL, data(1, 2, 12, 11), 3, 3, 1, True, False),
+    case("pool_tiles", "spread_tiles", POOL, data(1, 22, 24), 19, 1, 9, False, False),
+    case("pool_tiles", "spread_windows", POOL, data(1, 19, 23), 9, 2, 2, True, True, 5),
+    case("pool_windows", "spread_along", POOL, data(1, 5, 45), (2, 40), (1, 2), (0, 3)),
+    case("pool_planes", "spread_planes_runs", POOL, data(3, 17, 7, 7), 7),
+    case("pool_planes", "spread_planes_elements", POOL, data(3, 33, 3, 5), (3, 5)),
+    case("pool_planes", "spread_planes_runs", POOL, data(1, 9, 16, 16), 16),
+    case("pool_windows", "spread_windows", POOL, data(2, 9, 50), (2, 20), (1, 7), (1, 10), True),
+    case("pool_windows", "spread_windows", POOL, last(2, 4, 9, 11), 3, 2, 1, True, False),
+    case("pool_windows", "spread_windows", POOL, last(1, 3, 12, 13), 9, 1, 3, False, False),
+    case("pool_windows", "spread_along", POOL, last(1, 4, 18, 17), 17, 1, 2),
+    case("pool_windows", "spread_planes_runs", POOL, last(2, 8, 9, 10), (9, 10)),
+    case("pool_large_windows", "spread_windows", POOL, data(1, 30, 31), 20, 9, 7, True),
+    case("pool_large_windows", "spread_planes_runs", POOL, data(1, 70, 60), (70, 60)),
+    case("sample", BOTH, SAMPLE, data(2, 3, 5, 6), grid(2, 3, 3, 2), "bilinear", "zeros", False),
+    case("sample", BOTH, SAMPLE, data(1, 21, 5, 6), grid(1, 2, 4, 2), "bicubic", "border", True),
+    case("sample", BOTH, SAMPLE, last(2, 6, 4, 5), grid(2, 3, 2, 2), "bilinear", "border", True),
+    case(
+        "sample", BOTH, SAMPLE, last(1, 4, 3, 4, 5), grid(1, 2, 3, 4, 3), "bilinear", "zeros", True
+    ),
+    case(
+        "sample", BOTH, SAMPLE, data(1, 2, 3, 4, 5), grid(1, 2, 1, 3, 3), "bicubic", "border", True
+    ),
+    case(
+        "sample",
+        "scatter_samples",
+        SAMPLE,
+        data(1, 9, 5, 6),
+        grid(1, 4, 4, 2),
+        "nearest",
+        "zeros",
+        False,
+    ),
+    case(
+        "sample", BOTH, SAMPLE, data(1, 24, 3, 4), grid(1, 7, 6, 2), "bilinear", "reflection", False
+    ),
+]
+# With whole words in f32 these take another path in f16, or the other way round.
+SINGLE = [case("select_staged", "gather_slices", SELECT, data(64, 520), 1, pick(520, 301))]
+HALF = [
+    case("select_bytes", "gather_slices", SELECT, data(17, 9), 1, pick(9, 7)),
+    case("select_bytes", "add_slices", SELECT, data(9, 3), 0, pick(9, 7)),
+]
+
+
+def run(operator, arguments, forward, backward, dtype):
+    arguments = converted(arguments, lambda x: x.to(dtype) if x.is_floating_point() else x)
+    for is_backward, expected in ((False, forward), (True, backward)):
+        call = Call(operator, arguments, is_backward)
+        with checked(), record() as recording:
+            call.check()
+        assert set(expected.split()) <= {launch.name for launch in recording.launches}
+
+
+@pytest.mark.usefixtures("gpu_and_simulator")
+@pytest.mark.parametrize(("operator", "arguments", "forward", "backward"), CASES + SINGLE)
+def test_in_f32(operator, arguments, forward, backward):
+    run(operator, arguments, forward, backward, torch.float32)
+
+
+@pytest.mark.parametrize(("operator", "arguments", "forward", "backward"), CASES + HALF)
+def test_in_f16(operator, arguments, forward, backward):
+    run(operator, arguments, forward, backward, torch.float16)
+
+
+@pytest.mark.parametrize(("operator", "arguments", "forward", "backward"), CASES[::3] + HALF)
+def test_in_f16_in_the_simulator(operator, arguments, forward, backward):
+    with pywgsl.use_device("sim"):
+        run(operator, arguments, forward, backward, torch.float16)
+
+
+def test_the_cases_name_every_kernel():
+    modules = pkgutil.walk_packages(ops.__path__, "pywgsl.ops.")
+    members = (vars(importlib.import_module(module.name)).values() for module in modules)
+    kernels = {x.__name__ for each in members for x in each if isinstance(x, Kernel)}
+    named = {x for each in CASES + SINGLE + HALF for x in " ".join(each.values[2:]).split()}
+    assert kernels and kernels <= named
+
+
+def test_tint_accepts_every_shader_within_the_default_limits():
+    with record() as recording:
+        for each in CASES + SINGLE + HALF:
+            operator, arguments, *_ = each.values
+            if any(each is half for half in HALF):
+                arguments = [arguments[0].half(), *arguments[1:]]
+            for backward in (False, True):
+                Call(operator, arguments, backward).on_device()
+    tint.assert_accepts(*{launch.wgsl for launch in recording.launches})
