@@ -58,7 +58,8 @@ class Call:
 
     def in_torch(self, function: Any = None, exact: bool = False) -> Callable[[], Any]:
         function = function or self.function
-        given = [x.double() if exact and _is_float(x) else x for x in self.given]
+        # In C order, since CUDA's gradient of padded pooling is wrong for `channels_last`.
+        given = [x.double().contiguous() if exact and _is_float(x) else x for x in self.given]
         if not self.backward:
             return functools.partial(function, *given)
         arguments = [x.detach().requires_grad_() if _is_float(x) else x for x in given[1:]]

@@ -19,6 +19,8 @@ class Contender(NamedTuple):
 
     def seconds(self, calls: int = 1) -> float:
         """The wall-clock time of one among so many queued calls."""
+        if calls > 1:
+            self.call()  # the GPU takes a while to turn from another contender's context
         self.wait()
         start = time.perf_counter()
         for _ in range(calls):

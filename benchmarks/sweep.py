@@ -11,6 +11,8 @@ from typing import Any
 
 import torch
 
+from pywgsl import benchmark
+
 from .calls import Call
 from .race import CUDA, PEER, hardware, ours, race, theirs
 from .workloads import smooth_flow
@@ -84,6 +86,7 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=160, help="each is run in both directions")
     parser.add_argument("--only", default="", help="run the calls whose text contains this")
     parser.add_argument("--shrink", type=int, default=1 if CUDA else 256, help="divide the sizes")
+    parser.add_argument("--seconds", type=float, default=0.04, help="the length of a sample")
     parser.add_argument("--json", type=Path, help="also write every figure to this file")
     options = parser.parse_args()
 
@@ -106,21 +109,25 @@ def main() -> None:
             except AssertionError as error:
                 print(f"Wrong, seed {seed}: {error}", flush=True)
                 wrong += 1
-            us, eager = (
-                each.microseconds
-                for each in race([ours(call.on_device), theirs(call.in_torch())], 0.01 * CUDA, 3)
+            contenders = [ours(call.on_device), theirs(call.in_torch())]
+            us, eager = (each.microseconds for each in race(contenders, options.seconds, 1))
+            gpu = 1e6 * (
+                benchmark(call.on_device, seconds=options.seconds, samples=1).gpu or us / 1e6
             )
-            rows.append({"seed": seed, "call": str(call), "pywgsl": us, "eager": eager})
+            rows.append({"seed": seed, "call": str(call), "pywgsl": us, "gpu": gpu, "eager": eager})
             if eager < 0.9 * us:
-                print(f"{eager / us:.2f}× {us:.0f} µs, seed {seed}: {call}", flush=True)
+                print(f"{eager / us:.2f}×, {eager / gpu:.2f}× in GPU time, seed {seed}: {call}")
             if options.json:
                 options.json.write_text(json.dumps(rows, indent=1))
 
-    print("\n| operator | calls | geometric mean | lowest | under 0.9× |\n|---|--:|--:|--:|--:|")
+    print("\n| operator | calls | mean | lowest | under 0.9× | lowest by GPU time | under 0.9× |")
+    print("|---" + "|--:" * 6 + "|")
     for name in sorted({row["call"].partition("(")[0] for row in rows}):
-        ratios = [x["eager"] / x["pywgsl"] for x in rows if x["call"].startswith(name + "(")]
-        mean, slow = statistics.geometric_mean(ratios), sum(ratio < 0.9 for ratio in ratios)
-        print(f"| `{name}` | {len(ratios)} | {mean:.2f}× | {min(ratios):.2f}× | {slow} |")
+        own = [row for row in rows if row["call"].startswith(name + "(")]
+        wall, device = ([row["eager"] / row[key] for row in own] for key in ("pywgsl", "gpu"))
+        worst = (f"{min(x):.2f}× | {sum(each < 0.9 for each in x)}" for x in (wall, device))
+        mean = statistics.geometric_mean(wall)
+        print(f"| `{name}` | {len(own)} | {mean:.2f}× | {' | '.join(worst)} |")
     if wrong:
         raise SystemExit(f"{wrong} results are wrong")
 

@@ -78,11 +78,8 @@ def on_device(array: Operand) -> DeviceArray:
     if isinstance(array, DeviceArray):
         return array
     compact = array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)]
-    order = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
-    if not compact.transpose(order).flags.c_contiguous or compact.flags.c_contiguous:
-        order.sort()
-    uploaded = asarray(compact.transpose(order)).transpose(np.argsort(order).tolist())
-    return uploaded.broadcast_to(array.shape)
+    order, back = memory_order(compact)
+    return asarray(compact.transpose(order)).transpose(back).broadcast_to(array.shape)
 
 
 def run(compute: Callable[..., Any], *operands: Operand, beside: Any = None) -> Any:
@@ -99,3 +96,16 @@ def run(compute: Callable[..., Any], *operands: Operand, beside: Any = None) -> 
     if isinstance(result, tuple):
         return tuple(None if each is None else each.numpy() for each in result)
     return result.numpy()
+
+
+def memory_order(array: Operand) -> tuple[list[int], list[int]]:
+    """The axes from the slowest to the fastest, and the order that puts them back."""
+    order = list(range(array.ndim))
+    if 0 not in array.strides:
+        # An axis of length 1 may have any stride, and stays where it is.
+        moving = [axis for axis in order if array.shape[axis] > 1]
+        for place, axis in zip(
+            moving, sorted(moving, key=lambda k: -abs(array.strides[k])), strict=True
+        ):
+            order[place] = axis
+    return order, np.argsort(order).tolist()

@@ -31,17 +31,15 @@ def _is_reread(input: DeviceArray, points: int) -> bool:
     return points > 2 * math.prod(input.shape[2:])
 
 
-def _packs(input: DeviceArray, points: int, how: Sampling) -> bool:
-    """An input that is read many times over is worth a copy with its channels side by side."""
-    return input.shape[1] % 4 == 0 and _is_reread(input, points)
+def _elements(input: DeviceArray, points: int) -> tuple[DeviceArray, int]:
+    """The input with as many channels as can be in each element, and how many that is.
 
-
-def _elements(input: DeviceArray, points: int, how: Sampling) -> tuple[DeviceArray, int]:
-    """The input with as many channels as can be in each element, and how many that is."""
+    One that is read many times over is worth a copy with its channels side by side.
+    """
     rank = input.ndim - 2
     last = input.transpose(0, *range(2, rank + 2), 1)
     if input.size and _fits(_span(input, 1), input) and _fits(4 * points * input.shape[1], input):
-        if widest(last) == 1 and _packs(input, points, how):
+        if widest(last) == 1 and input.shape[1] % 4 == 0 and _is_reread(input, points):
             last = ascontiguousarray(last)
         if (count := widest(last)) > 1:
             return as_vectors(last, count).transpose(0, rank + 1, *range(1, rank + 1)), count
@@ -56,7 +54,7 @@ def _together(how: Sampling, elements: DeviceArray, count: int, points: int) -> 
     """More channels share the work on the taps, but take more registers and more of the cache."""
     most = 8 if how.mode != "bicubic" else 4 if elements.ndim == 4 else 2
     if count > 1:
-        most = max(8 // count, 1) if elements.ndim == 4 or how.mode != "bicubic" else 1
+        most = (32 if _is_reread(elements, points) else 8) // count if how.mode != "bicubic" else 1
     elif _is_reread(elements, points) and math.prod(elements.shape[2:]) <= 32768:
         most = 2  # such small planes stay in the cache if few are read at once
     return _evenly(elements.shape[1], most)
@@ -67,14 +65,16 @@ def forward(
 ) -> DeviceArray:
     out, points = empty(shape, input.dtype), _listed(grid)
     samples = out.reshape(*shape[:2], points.shape[1])
-    elements, count = _elements(input, points.shape[1], how)
+    elements, count = _elements(input, points.shape[1])
     together = _together(how, elements, count, points.shape[1])
+    # With few channels, a thread needs two points to keep enough loads in flight.
+    repeats = 2 if together * count < 4 and how.mode != "bicubic" else 1
     channels = "c" if count == 1 else "."
     for images, where, part in pieces(
         (elements, "n" + channels), (points, "np"), (samples, f"n{channels}p")
     ):
         with writing(part, widest(part, 2) if out.dtype == f16 else 1) as target:
-            kernels.sample(images, where, target, how, together)
+            kernels.sample(images, where, target, how, together, repeats)
     return out
 
 
@@ -88,25 +88,37 @@ def backward(
 ) -> tuple[Any, Any]:
     points = _listed(grid)
     grad = ascontiguousarray(grad).reshape(*input.shape[:2], points.shape[1])
-    to_input = _input_gradient(how, grad, input, points) if for_input else None
-    to_grid = _grid_gradient(how, grad, input, points).reshape(grid.shape) if for_grid else None
-    return to_input, None if to_grid is None else cast(to_grid, grid.dtype)
+    for_slopes = for_grid and how.mode != "nearest" and bool(grad.size)
+    few = input.shape[1] <= 4 and _abreast(how, input, points.shape[1]) == 1
+    to_input = to_grid = None
+    image = 4 * input.shape[1] * max(math.prod(input.shape[2:]), points.shape[1])
+    if for_input and for_slopes and few and _fits(max(_span(input, 1), image), input):
+        to_input, to_grid = zeros(input.shape), empty((*points.shape[:2], grid.shape[-1]))
+        arrays = (grad, "n.p"), (input, "n"), (points, "np"), (to_input, "n"), (to_grid, "np")
+        for piece in pieces(*arrays):
+            kernels.both_gradients(*piece, how, input.shape[1])
+        return cast(to_input, input.dtype), cast(to_grid.reshape(grid.shape), grid.dtype)
+    if for_input:
+        to_input = _input_gradient(how, grad, input, points)
+    if for_slopes:
+        to_grid = cast(_grid_gradient(how, grad, input, points).reshape(grid.shape), grid.dtype)
+    elif for_grid:
+        to_grid = zeros(grid.shape, grid.dtype)
+    return to_input, to_grid
+
+
+def _is_last(input: DeviceArray) -> bool:
+    return input.shape[1] > 1 and input.strides[1] == input.dtype.itemsize
 
 
 def _abreast(how: Sampling, input: DeviceArray, points: int) -> int:
     """Atomics cost by the 32 bytes that they touch. Putting the channels back in order afterwards
     pays if there are enough of them for each pixel.
     """
+    channels, pixels = input.shape[1], math.prod(input.shape[2:])
     taps = {"nearest": 1, "bilinear": 2, "bicubic": 4}[how.mode] ** (input.ndim - 2)
-    if points * taps < 2 * math.prod(input.shape[2:]):
-        return 1
-    if not _fits(4 * input.shape[1] * max(math.prod(input.shape[2:]), points), input):
-        return 1
-    return next(count for count in (8, 4, 1) if not input.shape[1] % count)
-
-
-def _scattered(how: Sampling, input: DeviceArray, blocks: int) -> int:
-    return _evenly(blocks, 8 if how.mode != "bicubic" else 4 if input.ndim == 4 else 1)
+    pays = _is_last(input) or (taps > 1 and channels * taps >= 20 and points * taps >= 2 * pixels)
+    return _evenly(channels, 32) if pays and _fits(4 * channels * max(pixels, points), input) else 1
 
 
 def _input_gradient(
@@ -114,12 +126,16 @@ def _input_gradient(
 ) -> DeviceArray:
     batch, channels, *sizes = input.shape
     abreast = _abreast(how, input, points.shape[1])
-    totals = zeros((batch, channels // abreast, *sizes, abreast))
-    together, axis = _scattered(how, input, channels // abreast), "c" if abreast == 1 else "."
+    to_front = 0, -1, *range(1, input.ndim - 1)
+    whole = zeros((batch, *sizes, channels) if abreast > 1 else input.shape)
+    totals = whole.transpose(to_front) if abreast > 1 else whole
+    most = 1 if (how.mode, input.ndim) == ("bicubic", 5) else 4
+    together, axis = _evenly(cdiv(channels, abreast), most), "c" if abreast == 1 else "."
     for piece in pieces((grad, f"n{axis}p"), (points, "np"), (totals, "n" + axis)):
         kernels.scatter_samples(*piece, how, abreast, together)
-    in_order = totals.transpose(0, 1, -1, *range(2, input.ndim))
-    return cast(ascontiguousarray(in_order).reshape(input.shape), input.dtype)
+    if abreast > 1 and _is_last(input):
+        return cast(whole, input.dtype).transpose(to_front)
+    return cast(ascontiguousarray(totals), input.dtype)
 
 
 @elementwise
@@ -127,19 +143,14 @@ def add(a: float, b: float) -> float:
     return a + b
 
 
-def _slope_channels(points: int) -> int:
-    """As many as leave a GPU enough threads."""
-    return 64 if points >= 2**19 else 16
-
-
 def _grid_gradient(
     how: Sampling, grad: DeviceArray, input: DeviceArray, points: DeviceArray
 ) -> DeviceArray:
     shape = *points.shape[:2], input.ndim - 2
-    if how.mode == "nearest" or not grad.size:
-        return zeros(shape)
-    elements, count = _elements(input, points.shape[1], how)
-    together, axis = _slope_channels(math.prod(shape[:2])) // count, "c" if count == 1 else "."
+    elements, count = _elements(input, points.shape[1])
+    # As many channels for a thread as leave a GPU enough threads.
+    together = (64 if math.prod(shape[:2]) >= 2**19 else 16) // count
+    axis = "c" if count == 1 else "."
     whole = _fits(_span(grad, 1), grad) and _fits(_span(elements, 1), grad)
     direct = whole and elements.shape[1] <= together
     result = empty(shape) if direct else zeros(shape)

@@ -1,4 +1,4 @@
-"""`grid_sample` and its two gradients: one kernel each, for both ranks and every mode.
+"""`grid_sample` and its two gradients. Each kernel serves both ranks and every mode.
 
 An element of `input` may hold several channels, and one of `grid` both coordinates.
 """
@@ -38,6 +38,10 @@ def positions_of(point: Array[Any], sizes: list[int], how: Sampling) -> list[flo
     return [pixel_position(*each, how) for each in zip(coordinates[::-1], sizes, strict=True)]
 
 
+def taps_around(positions: list[float], sizes: list[int], how: Sampling) -> list[list[Tap]]:
+    return [taps_at(*each, how) for each in zip(positions, sizes, strict=True)]
+
+
 def pixels_at(plane: ArrayND[Any], axes: list[list[Tap]]) -> list[Any]:
     return [widened(plane[tuple(tap.index for tap in taps)]) for taps in itertools.product(*axes)]
 
@@ -52,7 +56,7 @@ def sample_point(
     """The channels in `together` elements of an image, from the element `first` on."""
     planes, *sizes = image.shape
     positions = positions_of(point, sizes, how)
-    axes = [taps_at(*each, how) for each in zip(positions, sizes, strict=True)]
+    axes = taps_around(positions, sizes, how)
     nan = nan_bits(positions, how)
     samples = [
         blend(pixels_at(image[min(first + k, planes - 1)], axes), axes) for k in range(together)
@@ -67,24 +71,55 @@ def sample(
     out: Array3D[Out],
     how: Const[Sampling],
     together: Const[int],
+    repeats: Const[int],
 ) -> None:
-    """A thread finds the taps of the points in one element of `out`, and samples there."""
+    """A thread finds the taps of the points in `repeats` elements of `out`, and samples there."""
     batch, planes, *sizes = input.shape
-    if planes == 0 or any(size == 0 for size in sizes):
-        return
-    groups, count = cdiv(planes, together), lanes(out.dtype)
     _, channels, slots = out.shape
-    for n, group, slot in threads(batch, groups, slots):
-        # All loads come before the first store, so that they are in flight together.
+    if planes == 0 or slots == 0 or any(size == 0 for size in sizes):
+        return
+    groups, bands, count = cdiv(planes, together), cdiv(slots, repeats), lanes(out.dtype)
+    for n, group, band in threads(batch, groups, bands):
         first = group * together
-        points = [
-            sample_point(input[n], grid[n, slot * count + k], first, together, how)
-            for k in range(count)
+        own = [band + k * bands for k in range(repeats)]
+        # All loads come before the first store, so that they are in flight together.
+        samples = [
+            [
+                sample_point(
+                    input[n], grid[n, min(slot, slots - 1) * count + k], first, together, how
+                )
+                for k in range(count)
+            ]
+            for slot in own
         ]
-        for k, values in enumerate(zip(*points, strict=True)):
-            channel = first * lanes(input.dtype) + k
-            if channel < channels:
-                out[n, channel, slot] = narrowed(vector(values), out.dtype)
+        for slot, points in zip(own, samples, strict=True):
+            for k, values in enumerate(zip(*points, strict=True)):
+                channel = first * lanes(input.dtype) + k
+                if channel < channels and slot < slots:
+                    out[n, channel, slot] = narrowed(vector(values), out.dtype)
+
+
+def scatter_point(
+    totals: ArrayND[f32], channels: list[int], grads: list[float], axes: list[list[Tap]]
+) -> None:
+    for taps in itertools.product(*axes):
+        if all(tap.inside for tap in taps):
+            weight, pixel = math.prod(tap.weight for tap in taps), [tap.index for tap in taps]
+            for channel, grad in zip(channels, grads, strict=True):
+                if channel < len(totals):
+                    atomic_add(totals, (channel, *pixel), grad * weight)
+
+
+def store_slopes(
+    point: Array[f32], sums: list[float], positions: list[float], sizes: list[int], how: Sampling
+) -> None:
+    """`sums` has, for each combination of taps, its pixel times the gradient over the channels."""
+    axes, nan = taps_around(positions, sizes, how), nan_bits(positions, how)
+    for k in unroll(range(len(sizes))):
+        # The derivative along an axis is a sample with slopes for that axis's weights.
+        slopes = slopes_at(positions[k], sizes[k], how)
+        sloped = [tap._replace(weight=slope) for tap, slope in zip(axes[k], slopes, strict=True)]
+        point[len(sizes) - 1 - k] = marked(blend(sums, [*axes[:k], sloped, *axes[k + 1 :]]), nan)
 
 
 @kernel
@@ -96,31 +131,21 @@ def scatter_samples(
     abreast: Const[int],
     together: Const[int],
 ) -> None:
-    """The gradient for the input, with `abreast` channels side by side on the last axis.
+    """The gradient for the input. A thread takes `together` channels of one point.
 
-    Neighbouring threads take those, so that their atomics meet the same line of the cache
-    wherever the points lie. Each thread goes through `together` such blocks of channels.
+    `abreast` neighbouring threads take neighbouring channels of that point. If those lie side by
+    side in `totals`, their atomics meet the same line of the cache wherever the points lie.
     """
-    batch, blocks, *sizes, _ = totals.shape
-    if any(size == 0 for size in sizes):
+    batch, channels, *sizes = totals.shape
+    if channels == 0 or any(size == 0 for size in sizes):
         return
-    _, channels, points = grad.shape
-    for n, group, point, lane in threads(batch, cdiv(blocks, together), points, abreast):
+    groups = cdiv(channels, abreast * together)
+    for n, group, point, lane in threads(batch, groups, grid.shape[1], abreast):
+        own = [(group * together + k) * abreast + lane for k in range(together)]
+        grads = [grad[n, min(channel, channels - 1), point] for channel in own]
         positions = positions_of(grid[n, point], sizes, how)
-        if nan_bits(positions, how):
-            continue
-        axes = [taps_at(*each, how) for each in zip(positions, sizes, strict=True)]
-        first = group * together
-        grads = [
-            grad[n, max(min((first + k) * abreast + lane, channels - 1), 0), point]
-            for k in range(together)
-        ]
-        for taps in itertools.product(*axes):
-            if all(tap.inside for tap in taps):
-                weight, pixel = math.prod(tap.weight for tap in taps), [tap.index for tap in taps]
-                for k in unroll(range(together)):
-                    if (first + k) * abreast + lane < channels:
-                        atomic_add(totals, (n, first + k, *pixel, lane), grads[k] * weight)
+        if not nan_bits(positions, how):
+            scatter_point(totals[n], own, grads, taps_around(positions, sizes, how))
 
 
 @kernel
@@ -136,10 +161,10 @@ def sample_slopes(
     batch, planes, *sizes = input.shape
     if together <= 0 or any(size == 0 for size in sizes):
         return
-    count, rank = lanes(input.dtype), len(sizes)
+    count = lanes(input.dtype)
     for n, group, point in threads(batch, parts.shape[1], grid.shape[1]):
         positions = positions_of(grid[n, point], sizes, how)
-        axes = [taps_at(*each, how) for each in zip(positions, sizes, strict=True)]
+        axes = taps_around(positions, sizes, how)
         # The weights are the same for all channels, so they are applied last.
         sums = [0.0 for _ in itertools.product(*axes)]
         for plane in range(group * together, min((group + 1) * together, planes)):
@@ -149,10 +174,29 @@ def sample_slopes(
                 total + sum(floats_in(grads * pixel))
                 for total, pixel in zip(sums, pixels, strict=True)
             ]
-        nan = nan_bits(positions, how)
-        for k in unroll(range(rank)):
-            # The derivative along an axis is a sample with slopes for that axis's weights.
-            slopes = slopes_at(positions[k], sizes[k], how)
-            sloped = [tap._replace(weight=each) for tap, each in zip(axes[k], slopes, strict=True)]
-            derivative = blend(sums, [*axes[:k], sloped, *axes[k + 1 :]])
-            parts[n, group, point, rank - 1 - k] = marked(derivative, nan)
+        store_slopes(parts[n, group, point], sums, positions, sizes, how)
+
+
+@kernel
+def both_gradients(
+    grad: Array3D[Out],
+    input: ArrayND[Pixel],
+    grid: Array3D[Point],
+    totals: ArrayND[f32],
+    slopes: Array3D[f32],
+    how: Const[Sampling],
+    channels: Const[int],
+) -> None:
+    """With few channels the taps are much of the work, and loads can hide behind the atomics."""
+    batch, _, *sizes = input.shape
+    if any(size == 0 for size in sizes):
+        return
+    for n, point in threads(batch, grid.shape[1]):
+        positions = positions_of(grid[n, point], sizes, how)
+        axes = taps_around(positions, sizes, how)
+        grads = [grad[n, channel, point] for channel in range(channels)]
+        terms = [[grads[k] * x for x in pixels_at(input[n, k], axes)] for k in range(channels)]
+        if not nan_bits(positions, how):
+            scatter_point(totals[n], list(range(channels)), grads, axes)
+        sums = [sum(each) for each in zip(*terms, strict=True)]
+        store_slopes(slopes[n, point], sums, positions, sizes, how)

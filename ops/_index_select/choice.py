@@ -23,13 +23,12 @@ from pywgsl import (
     zeros,
 )
 
+from .._arrays import memory_order
 from .._casts import cast
 from .._vectors import as_vectors, widest
 from . import gradients, kernels
 
 WORDS = {16: vec4u, 8: vec2u, 4: u32, 1: u8}
-TOGETHER = 2
-COLUMN_ROWS = 4
 
 
 def _around(array: DeviceArray, dim: int) -> DeviceArray:
@@ -66,6 +65,17 @@ def _launches(
 def forward(
     dim: int, shape: tuple[int, ...], input: DeviceArray, index: DeviceArray
 ) -> DeviceArray:
+    """The result's axes lie in the order of the input's, so that neither has to be transposed."""
+    if not input.ndim or input.contiguous:
+        return _select(dim, shape, input, index)
+    order, back = memory_order(input)
+    shape = tuple(shape[axis] for axis in order)
+    return _select(back[dim], shape, input.transpose(order), index).transpose(back)
+
+
+def _select(
+    dim: int, shape: tuple[int, ...], input: DeviceArray, index: DeviceArray
+) -> DeviceArray:
     source, index = _around(input, dim).view(u8), _positions(index)
     width, size = source.shape[2], math.prod(shape) * input.dtype.itemsize
     word = next(x for n, x in WORDS.items() if not width % n and not source.offset % min(n, 4))
@@ -85,13 +95,13 @@ def forward(
         room = 1 << (length - 1).bit_length()
         fits = word is u32 and 1024 <= room <= limits["max-compute-workgroup-storage-size"] // 4
         if inner > 1 or held < length or rows < 4:
-            together = TOGETHER if word is vec4u else 2 * TOGETHER
+            together = 2 if word is vec4u else 4
             kernels.select_slices(part, positions, into, length, start, together)
         elif fits and rows >= 64 and length // 2 <= len(positions) <= 64 * length:
             most = 1 << limits["max-compute-invocations-per-workgroup"].bit_length() - 1
             kernels.select_staged(part[..., 0], positions, into[..., 0], room, min(room // 8, most))
         else:
-            kernels.select_columns(part[..., 0], positions, into[..., 0], COLUMN_ROWS)
+            kernels.select_columns(part[..., 0], positions, into[..., 0], rows=4)
     return out
 
 

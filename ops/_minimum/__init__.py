@@ -7,7 +7,7 @@ import numpy as np
 
 from pywgsl import DeviceArray, empty, planned
 
-from .._arrays import Operand, gradient, operand, refuse, run
+from .._arrays import Operand, gradient, memory_order, operand, refuse, run
 from .._casts import cast, halves
 from .._sums import sum_to_shape
 from .kernels import share, smaller, smaller_low_word
@@ -103,7 +103,10 @@ def backward(
 def _gradient(
     grad: DeviceArray, own: DeviceArray, other: DeviceArray, dtype: np.dtype[Any]
 ) -> DeviceArray:
-    shares = share(
-        grad, own, other, out=empty(grad.shape, dtype if own.shape == grad.shape else float)
-    )
-    return cast(sum_to_shape(shares, own.shape), dtype)
+    # In the order in which the arrays lie, which for `channels_last` is not that of their axes.
+    model = max(own, other, grad, key=lambda array: array.size)
+    order, back = memory_order(model.broadcast_to(grad.shape))
+    arrays = [x[(None,) * (grad.ndim - x.ndim)].transpose(order) for x in (grad, own, other)]
+    shares = share(*arrays, out=empty(arrays[0].shape, dtype if own.size == grad.size else float))
+    total = cast(sum_to_shape(shares, arrays[1].shape), dtype).transpose(back)
+    return total[(0,) * (grad.ndim - own.ndim)]

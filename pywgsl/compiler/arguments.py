@@ -79,8 +79,8 @@ class Target(NamedTuple):
 
     float_atomics: bool = False
     """Whether `atomic<f32>` exists, as it does in wgpu on some adapters."""
-    enable_directives: bool = True
-    """Browsers need `enable subgroups;` and wgpu refuses it."""
+    standard: bool = True
+    """False for wgpu itself, which refuses the `enable subgroups;` that browsers need."""
     clamp_indices: bool = False
     """Whether to keep indices into shared and local arrays in range: OpenGL does not."""
     llvmpipe: bool = False

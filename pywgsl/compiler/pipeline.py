@@ -21,6 +21,7 @@ from .passes import memory
 from .passes.checks import insert_checks
 from .passes.copies import propagate_copies
 from .passes.dead_code import remove_dead_code, remove_parameters
+from .passes.division import divide_unsigned
 from .passes.effects import Effects
 from .passes.expressions import rebuild_expressions
 from .passes.jumps import remove_regions
@@ -150,6 +151,9 @@ def _finish(
     if target.clamp_indices:
         for block in blocks:
             memory.clamp_indices(block)
+    if not target.standard:
+        for block in blocks:
+            divide_unsigned(block)
     if target.llvmpipe or target.nvidia:
         hide_from_driver(main, blocks, target)
     uniforms = find_uniforms(main, loop, helpers)
@@ -171,7 +175,7 @@ def _finish(
         storage + others,
         settings,
         beyond_defaults(needed),
-        target.enable_directives,
+        target.standard,
     )
     wgsl, entry_point = write_module(module)
     prologue = main.body[:-1]

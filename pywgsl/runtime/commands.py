@@ -13,6 +13,15 @@ Work = tuple[bytes, int, int, tuple[Any, ...]]
 """A launch's uniforms, its columns and rows of workgroups, and the inputs of its prologue."""
 
 
+MAX_COLUMNS = 65535
+
+
+def folded(workgroups: int) -> tuple[int, int]:
+    """Columns and rows, since more than 65,535 workgroups do not fit on one axis."""
+    rows = -(-workgroups // MAX_COLUMNS)
+    return -(-workgroups // rows), rows
+
+
 class Dispatch(NamedTuple):
     shader: Shader
     ranges: tuple[BufferRange, ...]

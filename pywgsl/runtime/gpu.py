@@ -15,7 +15,7 @@ from ..compiler.arguments import Target
 from ..compiler.shader import Shader
 from ..errors import DeviceError
 from .batch import LARGEST_BATCH, Batch
-from .commands import BufferRange, Command, Dispatch, Stamp, Work
+from .commands import BufferRange, Clear, Command, Dispatch, Stamp, Work
 from .device import Device, listeners
 from .memory import Allocation, Form, Pool
 from .pipelines import Pipelines
@@ -41,7 +41,7 @@ class GpuDevice(Device):
         self.name, self.backend = gpu.adapter.info["device"], backend_of(gpu.adapter)
         native = Target(
             float_atomics="shader-float32-atomic" in self.features,
-            enable_directives=False,
+            standard=False,
             clamp_indices=self.backend == "gl",
             llvmpipe="llvmpipe" in self.name,
             nvidia="NVIDIA" in self.name,
@@ -132,6 +132,8 @@ class GpuDevice(Device):
                 self._pipelines.check_usable(memory.buffer, usage)
                 urgent = True
         batch.commands.append(command)
+        if type(command) is Clear and not urgent and command.size <= self._largest_binding - 16:
+            batch.commands[-1] = self._pipelines.clearing(command)
         try:
             for listener in listeners.get():
                 listener.queued(self, command, used)

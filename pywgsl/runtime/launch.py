@@ -15,7 +15,7 @@ from ..errors import DeviceError
 from ..language.types import I32_MAX, I32_MIN
 from . import strides as views
 from .array import DeviceArray, storable, upload
-from .commands import Work
+from .commands import Work, folded
 from .device import Device, listeners
 from .memory import Allocation
 from .parameters import ArrayArgument, Call
@@ -23,7 +23,6 @@ from .placement import place, share_bindings
 from .selection import current_device, is_checked
 from .tensors import is_tensor
 
-MAX_COLUMNS = 65535
 Compile = Callable[[tuple[Layout, ...], Target], Shader]
 
 
@@ -105,12 +104,8 @@ def work_for(shader: Shader, inputs: tuple[Any, ...]) -> Work | None:
     count, values = shader.prologue(*inputs) or (0, ())
     if count <= 0:
         return None
-    # More than 65,535 workgroups do not fit on one axis, so they are folded into rows.
     unit = 1 if shader.grouped else shader.workgroup_size
-    columns, rows = -(-count // unit), 1
-    if columns > MAX_COLUMNS:
-        rows = -(-columns // MAX_COLUMNS)
-        columns = -(-columns // rows)
+    columns, rows = folded(-(-count // unit))
     if rows * columns * unit > I32_MAX:
         raise DeviceError(
             f"`{shader.name}` would run {count:,} {'workgroups' if shader.grouped else 'threads'}, "

@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, NamedTuple
 
 from ..compiler.shader import Shader
 from ..errors import CompileError, DeviceError
 from .caches import remember
-from .commands import BufferRange
+from .commands import BufferRange, Clear, Dispatch, folded
 from .device import UNIFORM_BYTES
 
 MAX_PIPELINES = 512
 MAX_BIND_GROUPS = 2048
+
+
+_CLEAR = """
+@group(0) @binding(1) var<storage, read_write> blocks: array<vec4u>;
+
+@compute @workgroup_size(256)
+fn clear(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let i = id.y * groups.x * 256u + id.x;
+    if i < arrayLength(&blocks) { blocks[i] = vec4u(); }
+}
+"""
 
 
 class Pipeline(NamedTuple):
@@ -29,6 +41,21 @@ class Pipelines:
     def pipeline(self, shader: Shader) -> Pipeline:
         found = self._pipelines.get(shader.wgsl)
         return found or remember(self._pipelines, shader.wgsl, self._build(shader), MAX_PIPELINES)
+
+    def clearing(self, clear: Clear) -> Dispatch:
+        """`clear_buffer` ends the compute pass, and starting another costs as much as five launches.
+
+        This rounds the size up to 16 bytes, for which the pool's buffers have room.
+        """
+        blocks = -(-clear.size // 16)
+        ranges, pipeline = ((clear.buffer, 0, 16 * blocks),), self._clear
+        work = bytes(4), *folded(-(-blocks // 256)), ()
+        group = self.bind_group(pipeline.layout, ranges)
+        return Dispatch(None, ranges, work, pipeline.compute, group)  # type: ignore[arg-type]
+
+    @functools.cached_property
+    def _clear(self) -> Pipeline:
+        return self._create(_CLEAR, "clear", (True,))
 
     def bind_group(self, layout: Any, ranges: tuple[BufferRange, ...]) -> Any:
         found = self._groups.get((layout, ranges))
@@ -88,16 +115,18 @@ class Pipelines:
             )
         return self._layouts[written]
 
+    def _create(self, code: str, entry_point: str, written: tuple[bool, ...]) -> Pipeline:
+        layout, pipeline_layout = self._layout(written)
+        stage = {"module": self._gpu.create_shader_module(code=code), "entry_point": entry_point}
+        compute = self._gpu.create_compute_pipeline(layout=pipeline_layout, compute=stage)
+        return Pipeline(compute, layout)
+
     def _build(self, shader: Shader) -> Pipeline:
         import wgpu
 
-        layout, pipeline_layout = self._layout(tuple(each.written for each in shader.bindings))
         try:
-            module = self._gpu.create_shader_module(code=shader.wgsl)
-            stage = {"module": module, "entry_point": shader.entry_point}
-            return Pipeline(
-                self._gpu.create_compute_pipeline(layout=pipeline_layout, compute=stage), layout
-            )
+            written = tuple(each.written for each in shader.bindings)
+            return self._create(shader.wgsl, shader.entry_point, written)
         except wgpu.GPUError as error:
             if shader.handwritten:
                 cause = "the WGSL body of a @wgsl_function is not valid"

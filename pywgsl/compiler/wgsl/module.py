@@ -34,7 +34,7 @@ class Module:
     """The compile-time arguments, as `name=value`."""
     limits: dict[str, int]
     """What it needs beyond WebGPU's defaults."""
-    enable_directives: bool
+    standard: bool
 
     def __post_init__(self) -> None:
         self.blocks = {helper: helper.body for helper in self.helpers} | {
@@ -140,7 +140,7 @@ class _Writer:
             lines += _wrapped_comment(f"With {', '.join(module.settings)}")
         if needed := ", ".join(f"{name} {amount}" for name, amount in module.limits.items()):
             lines += _wrapped_comment(f"Needs more than WebGPU's default limits: {needed}")
-        if module.enable_directives and module.uses_subgroups:
+        if module.standard and module.uses_subgroups:
             lines += ["enable subgroups;", ""]
         return lines
 
