@@ -62,10 +62,10 @@ def add_others(
     workers = min(grad.size, 2**18)
     assert width > 0 and workers > 0
     for worker in threads(workers):
-        count = counts[length]
+        count = max(counts[length], 0)
         for task in range(worker, rows * count * width, workers):
             whole, inner = divmod(task, width)
             outer, other = divmod(whole, max(count, 1))
-            k = others[other]
+            k = max(others[other], 0)
             position = checked_position(index[k], length)
             atomic_add(total, (outer, position, inner), grad[outer, k, inner])

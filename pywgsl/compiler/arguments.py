@@ -89,5 +89,7 @@ class Target(NamedTuple):
     """Whether to guard against that driver's nested integer `min` and `max`."""
     checked: bool = False
     """Whether faults are looked for and reported."""
+    annotated: bool = False
+    """Whether each line of Python stands above its WGSL."""
     simulated: bool = False
     """Whether the simulator runs it, and so needs the IR and every array."""

@@ -25,13 +25,19 @@ from ..language.primitive import Primitive
 from ..language.types import I32, U32, Type
 from .source import Span
 
+Path = tuple[tuple[str, str], ...]
+"""The way to a part of a value. A step is a record's class, or "" for a tuple, and the key."""
+
 
 @dataclass(eq=False)
 class Struct:
-    """The type of a helper's result when it has several parts."""
+    """The type of several values that a helper takes or returns."""
 
     name: str
-    fields: list[tuple[str, Type]]
+    fields: list[tuple[str, Any]]
+    paths: Sequence[Path] = ()
+    """Where the fields stand in the author's tuple, unless they have better names than that."""
+    is_array: bool = False
 
 
 class Expr:
@@ -65,6 +71,8 @@ class Var(Expr):
     """The WGSL built-in that supplies the variable, if any."""
     literal = False
     """Whether it only ever holds non-negative literals, and so may meet a u32."""
+    path: Path = ()
+    """For a parameter that is part of a tuple or record: the way to it, from the whole's name."""
     merged: Var | None = None
     """The variable that replaces this one when the front end finishes."""
 

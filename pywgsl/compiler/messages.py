@@ -21,7 +21,7 @@ MAX_VALUES = 60
 REPORT_HEADER = 3
 REPORT_CUT = REPORT_HEADER + MAX_VALUES
 REPORT_CONTEXT = REPORT_CUT + 1
-REPORT_WORDS = 1280
+REPORT_WORDS = 1024
 
 # The log: the words that are used, the calls of `print`, and a record for each that found room.
 # A record is its site, its thread and its values. One that starts before LOG_ROOM is whole.

@@ -18,6 +18,7 @@ from .frontend.kernel import Program, evaluate_kernel
 from .host import compile_prologue
 from .limits import beyond_defaults, needs
 from .passes import memory
+from .passes.aggregates import group_aggregates
 from .passes.checks import insert_checks
 from .passes.copies import propagate_copies
 from .passes.dead_code import remove_dead_code, remove_parameters
@@ -29,24 +30,28 @@ from .passes.lowering import Library, Lowering, drop_needless_bounds
 from .passes.opaque import hide_from_driver
 from .passes.ranges import find_ranges
 from .passes.reporting import Reporting, drop_faults, drop_identity
+from .passes.sharing import share_expressions
 from .passes.uniformity import check_uniformity
 from .passes.uniforms import find_uniforms
 from .shader import Binding, Shader
 from .source import Code, Span
 from .wgsl.module import Module, write_module
+from .wgsl.statements import array_type
 
 
 def compile_kernel(
     code: Code, function: FunctionType, signature: Signature, target: Target
 ) -> Shader:
     @functools.cache
-    def portable() -> Shader:
-        standard = Target(checked=target.checked)
-        return shader if target == standard else compile_kernel(code, function, signature, standard)
+    def retargeted(other: Target) -> Shader:
+        if other != target and not shader.still_valid():
+            raise RuntimeError(f"a global that `{shader.name}` reads has changed since it ran")
+        return shader if other == target else compile_kernel(code, function, signature, other)
 
     try:
         program = evaluate_kernel(code, function, signature)
-        shader = _finish(program, target, _settings(code, signature), portable)
+        settings = [] if "mapped" in function.__dict__ else _settings(code, signature)
+        shader = _finish(program, target, settings, retargeted)
         if target.simulated:
             shader.program = evaluate_kernel(code, function, signature, bool(shader.breakpoints))
         return shader
@@ -85,6 +90,8 @@ def _simplify(root: ir.Function, functions: list[ir.Function]) -> None:
         propagate_copies(function)
         read = remove_dead_code(function, effects)
         rebuild_expressions(function, effects)
+        wholes = {param.path[0] for param in function.params if param.path and param in read}
+        read |= {param for param in function.params if param.path and param.path[0] in wholes}
         if function is not root and not function.wgsl and not read.issuperset(function.params):
             unused[function] = [param not in read for param in function.params]
             function.params = [param for param in function.params if param in read]
@@ -121,7 +128,7 @@ def _lower(
 
 
 def _finish(
-    program: Program, target: Target, settings: list[str], portable: Callable[[], Shader]
+    program: Program, target: Target, settings: list[str], retargeted: Callable[[Target], Shader]
 ) -> Shader:
     def library_function(python: FunctionType, *arguments: object) -> ir.Function:
         function = program.library(python, *arguments)
@@ -147,7 +154,12 @@ def _finish(
     main.params.append(reporting.kernel_id)
     blocks = list(_device_code(main).values())
     used = memory.declare_memory(blocks, float_atomics)
-    check_uniformity(loop, helpers)
+    if not check_uniformity(loop, helpers) and group_aggregates(body, helpers):
+        for function in (*helpers, main):
+            rebuild_expressions(function, Effects())
+    if not target.checked:
+        for block in blocks:
+            share_expressions(block)
     if target.clamp_indices:
         for block in blocks:
             memory.clamp_indices(block)
@@ -175,21 +187,23 @@ def _finish(
         storage + others,
         settings,
         beyond_defaults(needed),
-        target.standard,
+        target,
     )
-    wgsl, entry_point = write_module(module)
+    wgsl, names = write_module(module)
     prologue = main.body[:-1]
     formats = {"f32": "f", "i32": "i", "u32": "I"}
     return Shader(
         name=main.name,
         wgsl=wgsl,
-        entry_point=entry_point,
+        entry_point=names[main],
         bindings=[
-            Binding(each.name, owners[each], str(each.element), each.read, each.written)
+            Binding(
+                names.get(each, each.name), owners[each], array_type(each), each.read, each.written
+            )
             for each in (arrays if target.simulated else storage)
         ],
         written=[array in written for array in program.arrays],
-        uniforms=[var.name for var in uniforms],
+        uniforms=[(names[var].partition(".")[2], str(var.type)) for var in uniforms],
         uniform_layout=struct.Struct("<" + "".join(formats[var.type.scalar] for var in uniforms)),
         prologue=compile_prologue(main, uniforms),
         prologue_prints=any(
@@ -206,5 +220,6 @@ def _finish(
         breakpoints=[each.span.location() for each in stops if each.span],
         handwritten=[each.span.location() for each in helpers if each.wgsl and each.span],
         still_valid=program.still_valid,
-        portable=portable,
+        target=target,
+        retargeted=retargeted,
     )

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import Location
+from .arguments import Target
 from .limits import Need
 from .messages import Messages
 
@@ -23,7 +24,7 @@ class Binding(NamedTuple):
     name: str
     array: int | None
     """Which of the array arguments it holds; None for the log of `print` and the report."""
-    element: str
+    type: str
     read: bool
     written: bool
 
@@ -38,7 +39,8 @@ class Shader:
     bindings: list[Binding]
     written: list[bool]
     """For each array argument, whether the kernel writes it."""
-    uniforms: list[str]
+    uniforms: list[tuple[str, str]]
+    """The name and type of each field."""
     uniform_layout: struct.Struct
     prologue: Prologue
     """Takes the launch's inputs, then `number`, by which a report names this shader."""
@@ -55,8 +57,12 @@ class Shader:
     handwritten: list[Location]
     """The calls of functions whose WGSL the user wrote."""
     still_valid: Callable[[], bool]
-    portable: Callable[[], Shader]
-    """The same kernel in standard WGSL. Its prologue takes the same inputs."""
+    target: Target
+    retargeted: Callable[[Target], Shader]
+    """The same kernel in another dialect. Its prologue takes the same inputs."""
     program: Program | None = None
     """For the simulator: the front end's IR, which no pass has changed."""
     number: int = field(default_factory=itertools.count().__next__)
+
+    def portable(self) -> Shader:
+        return self.retargeted(Target(checked=self.target.checked))

@@ -10,6 +10,7 @@ import io
 import linecache
 import os
 import sys
+import textwrap
 import tokenize
 import warnings
 from collections.abc import Iterable, Iterator
@@ -93,6 +94,22 @@ class Span(NamedTuple):
         indent = len(text) - len(text.lstrip())
         start, end = (len(whole[:n].decode()) - indent for n in (node.col_offset, end))
         return Location(_shown(file.name), node.lineno, self.code.name, text.strip(), start, end)
+
+    def statement_lines(self) -> list[tuple[int, str]]:
+        """The numbered lines of the statement around this, or of its head if it has a body."""
+        line, whole = self.node.lineno, self.code.node
+        around: list[Any] = [
+            node
+            for node in ast.walk(whole)
+            if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or 0)
+        ]
+        node = around[-1] if around else whole
+        body = getattr(node, "body", None) or [each.pattern for each in getattr(node, "cases", ())]
+        first, last = node.lineno, node.end_lineno
+        if isinstance(body, list) and body:
+            first, last = (line, line) if line >= body[0].lineno else (first, body[0].lineno - 1)
+        texts = textwrap.dedent("\n".join(self.code.file.lines[first - 1 : last])).split("\n")
+        return [each for each in enumerate(texts, first) if each[1].strip()[:1] not in ("", "#")]
 
 
 def _shown(path: str) -> str:

@@ -94,10 +94,10 @@ def map_runs(
 
 
 def transpose_tiles(
-    source: ArrayND[u32], target: ArrayND[u32], rows: Const[int], columns: Const[int]
+    source: ArrayND[u32], out: ArrayND[u32], rows: Const[int], columns: Const[int]
 ) -> None:
     """A workgroup reads a tile down its columns, and writes it along its rows."""
-    *outer, height, width = target.shape
+    *outer, height, width = out.shape
     assert height > 0 and width > 0
     # The padding puts what neighbouring threads write in different banks.
     tile = shared(u32, (rows, columns + max(32 // rows, 1)), zero=False)
@@ -115,4 +115,4 @@ def transpose_tiles(
         for slot in slots:
             y, x = divmod(slot, columns)
             if top + y < height and left + x < width:
-                target[(*point, top + y, left + x)] = tile[y, x]
+                out[(*point, top + y, left + x)] = tile[y, x]

@@ -193,6 +193,8 @@ def _identity(b: Builder, primitive: Primitive, args: list[ir.Expr], result: Typ
     if primitive in (ops.DIVIDE, ops.FLOOR_DIV) and known[1] == 1:
         return left
     if result != F32:
+        if primitive is ops.MULTIPLY and 0 in known:
+            return static_value(0, result)
         if primitive in (ops.ADD, ops.BIT_OR, ops.BIT_XOR) and 0 in known:
             return right if known[0] == 0 else left
         if primitive in (ops.SUBTRACT, *_SHIFTS) and known[1] == 0:

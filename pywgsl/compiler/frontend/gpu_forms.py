@@ -16,7 +16,6 @@ from .builder import Builder
 from .conversions import (
     as_int,
     constant,
-    convert,
     numeric_type,
     operand,
     static_int,
@@ -67,9 +66,9 @@ form(parallel.workgroups)(_grid("workgroups"))
 
 def local_id(b: Builder, what: str = "`local_id`") -> Value:
     grid = b.need_workgroup(what)
-    index = b.builtin_input("local_invocation_index", "local_index", U32)
+    index = b.builtin_input("local_invocation_index", "local_id", I32)
     index.bounds = 0, math.prod(grid.size) - 1
-    return b.bind(ir.Form("convert", [index], I32), "thread")
+    return index
 
 
 form(parallel.local_id)(lambda e: local_id(e.b))
@@ -84,9 +83,9 @@ def _local_ids(e: Expressions) -> Value:
 def _subgroup_input(wgsl: str, name: str) -> Callable[..., Value]:
     def read(e: Expressions) -> Value:
         e.b.need_workgroup(f"`{name}`")
-        var = e.b.builtin_input(wgsl, name, U32)
+        var = e.b.builtin_input(wgsl, name, I32)
         var.bounds = 0, 128
-        return convert(e.b, var, I32)
+        return var
 
     return read
 

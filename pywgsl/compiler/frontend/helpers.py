@@ -10,20 +10,19 @@ from types import FunctionType
 from typing import Any
 
 from ...errors import CompileError
-from ...language.types import I32, U32, Type
+from ...language.types import Type
 from ...language.vectors import type_named_by
 from .. import ir
 from ..annotations import annotations_of
 from ..source import Code, Span, code_of, own_nodes
-from . import names, outside, unsupported
+from . import names, outside, signatures, unsupported
 from .builder import MAX_STEPS, LimitError, NeedsRunTime
 from .conversions import coerce, operand
 from .loops import Loops
-from .merging import Mismatch, common_template, fill_holes
+from .merging import fill_holes
 from .scopes import Closure, Scope, freeze, recursion
 from .statements import Frame
 from .values import (
-    ArrayRef,
     Hole,
     Transient,
     Value,
@@ -31,8 +30,6 @@ from .values import (
     key_of,
     leaves,
     map_leaves,
-    parts_of,
-    type_of,
 )
 
 FOLDING_STEPS = 50_000
@@ -48,6 +45,7 @@ class Specialisation:
     steps: int
     raises: ir.Raise | None = None
     """Set if no path returns."""
+    trivial: bool = False
 
 
 def signature_of(closure: Closure) -> inspect.Signature:
@@ -175,21 +173,21 @@ class Helpers(Loops):
 
         # Numbers are passed at run time, so that one function serves every call. An unannotated
         # int stays a constant, since it is as often a rank or the index into a tuple.
-        template = _holes(request)
+        template = signatures.holes(request)
         annotated = [name in declared for name in given]
-        general = (template[0], *map(_generalised, template[1:], annotated))
+        general = (template[0], *map(signatures.generalised, template[1:], annotated))
         if (key := key_of(general)) != key_of(template) and key not in self.need_constants:
             doubts = len(b.doubts)
             try:
                 found = self.specialise(general, declared)
                 if len(b.doubts) == doubts:
-                    return self.emit_call(found, general, request)
+                    return self.emit_call(found, general, request, declared)
             except LimitError:
                 raise
             except CompileError:
                 self.need_constants.add(key)
             del b.doubts[doubts:]
-        return self.emit_call(self.specialise(template, declared), template, request)
+        return self.emit_call(self.specialise(template, declared), template, request, declared)
 
     def check_callable(self, closure: Closure) -> None:
         b, code = self.b, closure.code
@@ -234,7 +232,9 @@ class Helpers(Loops):
             found.pop(code.node.args.vararg.arg, None)
         return {name: each.loaded for name, each in found.items() if each}
 
-    def enter(self, closure: Closure, arguments: Sequence[Value], action: Any) -> Any:
+    def enter(
+        self, closure: Closure, arguments: Sequence[Value], action: Any, inline: bool = False
+    ) -> Any:
         """Do `action` in a new scope that holds the arguments."""
         b, code = self.b, closure.code
         outer = self.scope, self.frame, b.span, b.trials
@@ -243,10 +243,9 @@ class Helpers(Loops):
         try:
             self.scope = new_scope(code, closure.function, closure.surroundings(b))
             self.frame = Frame()
-            named = not isinstance(code.node, ast.Lambda)
             for parameter, value in zip(code.parameters, arguments, strict=True):
                 b.span = Span(code, parameter)
-                self.bind(parameter.arg, value, named)
+                self.bind(parameter.arg, value, not inline)
             b.span = Span(code, code.node)
             return action()
         finally:
@@ -258,7 +257,7 @@ class Helpers(Loops):
         def evaluate() -> Value:
             return freeze(self.b, self.visit(closure.code.body[0]))
 
-        return self.enter(closure, list(arguments.values()), evaluate)
+        return self.enter(closure, list(arguments.values()), evaluate, inline=True)
 
     def run_body(self, declared: dict[str, Type]) -> list[tuple[Value, ir.Slot]]:
         """Run the current helper, and give each value that it may return."""
@@ -309,21 +308,13 @@ class Helpers(Loops):
         )
         function.comment = (ast.get_docstring(code.node) or "").partition("\n\n")[0]
 
-        def parameter(leaf: Value, name: str) -> Value:
-            if isinstance(leaf, Hole):
-                function.params.append(ir.Var(name, leaf.type, named=True))
-                return function.params[-1]
-            return leaf
-
         labels = ["", *(each.arg for each in code.parameters)]
-        closure, *arguments = (
-            map_leaves(*each, parameter) for each in zip(template, labels, strict=True)
-        )
+        closure, *arguments = signatures.parameters(function, template, labels)
         made = len(b.arrays)
 
         def build() -> Specialisation:
             returns = self.run_body(declared)
-            result = self.finish(function, returns, b.arrays[made:])
+            result = signatures.finish(b, function, returns, b.arrays[made:])
             return Specialisation(function, result, 0, None if returns else self.frame.last_raise)
 
         b.depth = 0
@@ -333,65 +324,18 @@ class Helpers(Loops):
         finally:
             b.depth = depth
         names.settle(function.body)
-        found.steps = b.steps - steps
+        found.steps, found.trivial = b.steps - steps, signatures.only_rearranges(function)
         if len(b.doubts) == doubts:
             self.specialisations[key] = found
         return found
 
-    def finish(
-        self, function: ir.Function, returns: list[tuple[Value, ir.Slot]], own: list[ir.Array]
+    def emit_call(
+        self, found: Specialisation, template: Value, request: Value, declared: dict[str, Type]
     ) -> Value:
-        """Give the function its result type and its `return` statements."""
-        b, values = self.b, [value for value, _ in returns]
-        if not returns:
-            return None
-        for value, slot in returns:
-            b.span = slot.span
-            if _holds_array(value, own):
-                raise b.error(
-                    f"`{function.name}` returns an array that it made, which would not outlive it",
-                    "Make the array in the caller and pass it in, or return a tuple.",
-                )
-            try:
-                common_template(b, [values[0], value])
-            except Mismatch as mismatch:
-                raise b.error(
-                    f"`{function.name}` returns {mismatch}",
-                    "Return the same kind of value on every path.",
-                ) from None
-        columns: list[tuple[str, Type, Sequence[Value]]] = []
-
-        def column(type: Type, choices: Sequence[Value], name: str) -> Hole:
-            if name[:1].isdigit():
-                named = [
-                    x.name
-                    for x in choices
-                    if isinstance(x, ir.Var) and x.named and "." not in x.name
-                ]
-                name = named[0] if named else f"item_{name}"
-            columns.append((name, type, choices))
-            return Hole(type)
-
-        template = _holes(common_template(b, values))
-        fill_holes(template, values, "", column)
-        if len(columns) > 1:
-            record = type(values[0]).__name__
-            title = function.name.title().replace("_", "") + "Result"
-            fields = [(name, type) for name, type, _ in columns]
-            function.result = ir.Struct(title if record in ("tuple", "list") else record, fields)
-        elif columns:
-            function.result = columns[0][1]
-        for position, (_, slot) in enumerate(returns):
-            b.span = slot.span
-            with b.inside(slot.blocks[0], nested=False):
-                parts = [operand(b, choices[position], type) for _, type, choices in columns]
-                if len(parts) > 1:
-                    parts = [ir.Form("construct", parts, function.result)]
-                b.emit(ir.Return(*parts))
-        return template
-
-    def emit_call(self, found: Specialisation, template: Value, request: Value) -> Value:
         b, function, args = self.b, found.function, []
+        if found.trivial:
+            returns = self.enter(request[0], request[1:], lambda: self.run_body(declared), True)
+            return b.copy(returns[0][0])
         fill_holes(
             template, [request], "", lambda type, given, _: args.append(operand(b, given[0], type))
         )
@@ -422,25 +366,3 @@ class Helpers(Loops):
         raise self.b.error(
             f"`{function.name}` never returns here: it raises {last.error.__name__}({text!r})"
         )
-
-
-def _holes(value: Value) -> Value:
-    """A template of `value`: its run-time parts are holes."""
-    return map_leaves(
-        value, "", lambda leaf, _: Hole(leaf.type) if isinstance(leaf, ir.Var) else leaf
-    )
-
-
-def _generalised(value: Value, annotated: bool) -> Value:
-    if isinstance(value, ArrayRef):
-        return map_leaves(value, "", lambda leaf, _: Hole(I32))
-    found = type_of(value)
-    if found and (found.scalar == "f32" or found.shape or (annotated and found in (I32, U32))):
-        return Hole(found)
-    return value
-
-
-def _holds_array(value: Value, arrays: list[ir.Array]) -> bool:
-    if isinstance(value, ArrayRef):
-        return value.array in arrays
-    return any(_holds_array(part, arrays) for part in (parts_of(value) or {}).values())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -45,6 +46,11 @@ class KernelEvaluator(Calls):
     def __init__(self, code: Code, function: FunctionType, signature: Signature) -> None:
         super().__init__(new_scope(code, function))
         self.main = ir.Function(function.__name__, body=self.b.block, span=Span(code, code.node))
+        self.mapped: FunctionType | None = function.__dict__.get("mapped")
+        """The author's function, if this kernel is one that `@elementwise` made for it."""
+        if self.mapped:
+            function, code = self.mapped, code_of(self.mapped)
+            self.main.span = Span(code, code.node)
         self.main.comment = (function.__doc__ or "").strip().partition("\n\n")[0]
         self.arrays: list[ir.Array] = []
         self.layouts = signature.layouts
@@ -64,6 +70,10 @@ class KernelEvaluator(Calls):
         if isinstance(argument, str):
             return self.array(name, self.layouts[len(self.arrays)])
         outside.check_class(self.b, argument.cls)
+        if self.mapped and name == "operands":
+            listed = [each.arg for each in code_of(self.mapped).parameters]
+            labels = itertools.chain(listed, itertools.repeat(listed[-1] if listed else ""))
+            return tuple(map(self.argument, labels, argument.items))
         fields = field_names(argument.cls) or range(len(argument.items))
         pairs = zip(fields, argument.items, strict=True)
         return assemble(argument.cls, [self.argument(f"{name}_{key}", item) for key, item in pairs])
@@ -119,6 +129,12 @@ class KernelEvaluator(Calls):
                 "branches, with no `else`",
                 f"{_ONE_LOOP} To skip it, `return` from the prologue.",
             )
+        for target, extent in zip(
+            getattr(node.target, "elts", ())[::-1], grid.extents[::-1], strict=False
+        ):
+            if isinstance(target, ast.Name) and isinstance(extent, ir.Var):
+                if not extent.named and not extent.is_size:
+                    extent.name = f"{target.id}_count"
         extents = [apply(b, intrinsics.MAX, extent, 0) for extent in grid.extents]
         count = operand(b, multiply(b, *extents), I32)
         if isinstance(count, ir.Var) and len(extents) > 1:

@@ -225,6 +225,18 @@ def leaves(value: Value) -> Iterator[Value]:
             yield from leaves(part)
 
 
+def hole_paths(value: Value, path: ir.Path = ()) -> Iterator[ir.Path]:
+    """The way to each hole of a template; () for one in anything but tuples and records."""
+    if isinstance(value, Hole):
+        yield path
+    elif isinstance(value, Tree):
+        yield from (() for leaf in leaves(value) if isinstance(leaf, Hole))
+    else:
+        record = type(value).__name__ if field_names(type(value)) else ""
+        for key, part in (parts_of(value) or {}).items():
+            yield from hole_paths(part, (*path, (record, key)))
+
+
 def is_static(value: Value) -> bool:
     """Whether all of `value` is known at compile time."""
     return not isinstance(value, ArrayRef | Transient | ir.Var) and all(

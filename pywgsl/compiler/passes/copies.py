@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from typing import Any, cast
 
@@ -14,11 +13,13 @@ def propagate_copies(function: ir.Function) -> None:
     counts = assignments(function.body)
     versions: Counter[ir.Var] = Counter()
     copies: dict[ir.Expr, tuple[ir.Var, int]] = {}
-    fields: dict[ir.Expr, ir.Form] = {}
+    fields: dict[ir.Expr, tuple[Any, int]] = {}
 
     def original(expr: ir.Expr) -> ir.Expr:
-        if field := fields.get(expr):
-            return ir.Form("member", field.args, field.type, field.detail)
+        if expr in fields:
+            field, version = fields[expr]
+            if versions[field.args[0]] == version:
+                return ir.Form("member", field.args, field.type, field.detail)
         known = copies.get(expr)
         return known[0] if known and versions[known[0]] == known[1] else expr
 
@@ -38,15 +39,12 @@ def propagate_copies(function: ir.Function) -> None:
             versions[var] += 1
             if counts[var] != 1:
                 continue
-            if _is_field(source) and (not var.named or "." in var.name):
-                # A tuple that a helper returned stays one struct, under the tuple's name.
-                fields[var], whole = source, source.args[0]
+            if _stays_in_its_whole(var, source):
+                whole = source.args[0]
+                fields[var] = source, versions[whole]
                 made.append(var)
                 if var.named and not whole.named:
-                    whole.name, whole.named = (
-                        re.sub(r"(\.\d+)?(\.[^.\d][^.]*)?$", "", var.name, count=1),
-                        True,
-                    )
+                    whole.name, whole.named = _name_of_whole(var.name, source), True
             elif isinstance(source, ir.Var):
                 copies[var] = source, versions[source]
                 made.append(var)
@@ -54,6 +52,8 @@ def propagate_copies(function: ir.Function) -> None:
                 nameable = source.bounds is None or (
                     block is function.body and source in function.params
                 )
+                if source.builtin and isinstance(function.body[-1], ir.Parallel):
+                    nameable = "." not in var.name
                 if var.named and var.name != "_" and not source.named and nameable:
                     source.name, source.named = var.name, True
         for var in made:
@@ -63,9 +63,17 @@ def propagate_copies(function: ir.Function) -> None:
     visit(function.body)
 
 
-def _is_field(expr: ir.Expr) -> bool:
-    return (
-        isinstance(expr, ir.Form)
-        and expr.kind == "member"
-        and isinstance(expr.args[0].type, ir.Struct)
-    )
+def _stays_in_its_whole(var: ir.Var, source: ir.Expr) -> bool:
+    """A part of a helper's result or of a vector needs no variable, unless the author named it."""
+    if not (isinstance(source, ir.Form) and source.kind == "member"):
+        return False
+    if isinstance(source.args[0].type, ir.Struct):
+        return not var.named or "." in var.name
+    return isinstance(source.args[0], ir.Var) and var.named and "." in var.name
+
+
+def _name_of_whole(name: str, field: ir.Form) -> str:
+    """From that of a part, such as `taps.0.index`."""
+    paths, steps = getattr(field.args[0].type, "paths", ()), name.split(".")
+    depth = len(paths[int(field.detail)]) if paths else 1
+    return ".".join(steps[: max(len(steps) - depth, 1)])

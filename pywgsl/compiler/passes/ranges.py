@@ -213,6 +213,7 @@ class _Analysis:
                 [self.block(arm, self.assuming(test, holds, state)) for arm, holds in arms]
             )
         elif isinstance(statement, ir.Parallel):
+            self.fixed |= state  # what the prologue has shown holds in helpers too
             self.fixed[statement.var] = 0, args[0][1] - 1
             return self.block(statement.blocks[0], state)
         elif isinstance(statement, ir.For):

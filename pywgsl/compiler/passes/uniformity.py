@@ -30,10 +30,12 @@ class State(NamedTuple):
     variables: Variables
 
 
-def check_uniformity(loop: ir.Parallel, helpers: Iterable[ir.Function]) -> None:
+def check_uniformity(loop: ir.Parallel, helpers: Iterable[ir.Function]) -> bool:
+    """Says whether there was anything to check."""
     blocks = [loop.blocks[0], *(helper.body for helper in helpers)]
-    if any(_collective(expr) for block in blocks for expr in ir.expressions(block)):
+    if found := any(_collective(expr) for block in blocks for expr in ir.expressions(block)):
         _Analysis().body(loop.blocks[0], {}, None)
+    return found
 
 
 def _collective(expr: ir.Expr) -> str:
@@ -100,7 +102,7 @@ class _Analysis:
             return self.results[key] or state.control
         own = state.variables.get(expr)
         if isinstance(expr, ir.Var) and expr.builtin:
-            own = Divergence("`local_id()`" if "local" in expr.builtin else f"`{expr.name}()`")
+            own = Divergence("`local_id()`" if "local" in expr.builtin else "the subgroup")
         elif isinstance(expr, ir.Load | ir.Atomic):
             memory = expr.array.memory
             if memory.written or memory.space != "storage":

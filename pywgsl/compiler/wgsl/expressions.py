@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -51,17 +52,20 @@ def literal(value: Any, type: Any) -> str:
     if type == F32:
         single = np.float32(value)
         # The shortest spelling of the largest f32 is a little above it, and Tint refuses that.
-        return repr(float(single) if abs(single) > 3.4e38 else float(str(single)))
+        text = repr(float(single) if abs(single) > 3.4e38 else float(str(single)))
+        if "000000." in text:
+            text = np.format_float_scientific(single, trim="-")
+        return re.sub(r"e\+?(-?)0*", r"e\1", text)
     if type == U32:
         number = int(value)
-        return f"0x{number:X}u" if number >= 255 and _looks_like_bits(number) else f"{number}u"
+        return f"0x{number:X}u" if _looks_like_bits(number) else f"{number}u"
     if type == BOOL:
         return "true" if value else "false"
     return f"i32({value})" if value == I32_MIN else str(value)
 
 
 def _looks_like_bits(number: int) -> bool:
-    return number > 10**6 or "FF" in f"{number:X}" or number % 512 == 0
+    return number >= 255 and (number > 10**6 or "FF" in f"{number:X}" or number % 512 == 0)
 
 
 class ExpressionWriter:
@@ -73,7 +77,11 @@ class ExpressionWriter:
         """The built-in inputs that each helper takes after its own parameters."""
 
     def type(self, type: Any) -> str:
-        return self.names[type] if isinstance(type, ir.Struct) else str(type)
+        if not isinstance(type, ir.Struct):
+            return str(type)
+        if type.is_array:
+            return f"array<{self.type(type.fields[0][1])}, {len(type.fields)}>"
+        return self.names[type]
 
     def zero(self, type: Any) -> str:
         return (
@@ -134,7 +142,12 @@ class ExpressionWriter:
 
     def operation(self, expr: ir.Op) -> str:
         if symbol := infix(expr):
-            left, right = map(self.operand, self.operands(expr), _BARE[symbol])
+            bare = _BARE[symbol]
+            if symbol == "+" and expr.type.scalar != "f32":  # integers add up alike in any order
+                bare = _ARITHMETIC, _ARITHMETIC
+            left, right = map(self.operand, self.operands(expr), bare)
+            if symbol in "&|^" and right.isdigit() and _looks_like_bits(int(right)):
+                right = f"0x{int(right):X}"
             return f"{left} {symbol} {right}"
         name = expr.primitive.wgsl
         if name.isidentifier():
@@ -146,6 +159,8 @@ class ExpressionWriter:
         if expr.kind == "member":
             whole = args[0].type
             is_field = isinstance(whole, ir.Struct) and expr.detail.isdigit()
+            if is_field and whole.is_array:
+                return f"{self.postfixed(args[0])}[{expr.detail}]"
             member = self.names[whole, int(expr.detail)] if is_field else expr.detail
             return f"{self.postfixed(args[0])}.{member}"
         if expr.kind == "component":
@@ -164,4 +179,5 @@ class ExpressionWriter:
             if {source.type.scalar, expr.type.scalar} == {"i32", "u32"}:
                 return f"{expr.type}({text})"
             return f"bitcast<{expr.type}>({text})"
-        return f"{self.type(expr.type)}({self.listed(args)})" if args else self.zero(expr.type)
+        name = "array" if getattr(expr.type, "is_array", False) else self.type(expr.type)
+        return f"{name}({self.listed(args)})" if args else self.zero(expr.type)

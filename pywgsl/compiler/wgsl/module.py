@@ -11,12 +11,19 @@ from typing import Any
 
 from ...errors import CompileError
 from .. import ir
+from ..arguments import Target
+from ..passes.barriers import orders_storage
 from ..passes.memory import accesses
 from .expressions import ExpressionWriter
+from .layout import INDENT, WIDTH, wrapped
 from .names import Namer, comment, spelling
-from .statements import INDENT, BodyWriter, array_type
+from .statements import BodyWriter, array_type, quoted
 
-WIDTH = 100
+_LABELS = {
+    "local_invocation_index": "local_id",
+    "subgroup_invocation_id": "subgroup_lane",
+    "subgroup_size": "subgroup_size",
+}
 
 
 @dataclass
@@ -34,7 +41,7 @@ class Module:
     """The compile-time arguments, as `name=value`."""
     limits: dict[str, int]
     """What it needs beyond WebGPU's defaults."""
-    standard: bool
+    target: Target
 
     def __post_init__(self) -> None:
         self.blocks = {helper: helper.body for helper in self.helpers} | {
@@ -52,10 +59,10 @@ class Module:
         )
 
 
-def write_module(module: Module) -> tuple[str, str]:
-    """The WGSL, and the name of its entry point."""
+def write_module(module: Module) -> tuple[str, dict[Any, str]]:
+    """The WGSL, and what its functions, memories and uniforms are called in it."""
     writer = _Writer(module)
-    return writer.text(), writer.names[module.main]
+    return writer.text(), writer.names
 
 
 def _listed(head: str, items: list[str], tail: str, gap: str = "") -> list[str]:
@@ -71,6 +78,7 @@ class _Writer:
     def __init__(self, module: Module) -> None:
         self.module = module
         self.names: dict[Any, str] = {}
+        self.struct_names: set[str] = set()
         nodes = module.nodes
         # A name such as `length` is only taken from the author if the shader calls that built-in.
         self.builtins = {
@@ -99,33 +107,23 @@ class _Writer:
             wanted = {x for x in (*found, *passed) if isinstance(x, ir.Var) and x.builtin}
             self.inputs[function] = sorted(wanted, key=lambda var: var.builtin)
         self.expressions = ExpressionWriter(self.names, self.inputs)
-        writes_storage = any(x.space == "storage" and x.written for x in module.memories)
-        reads_back = any(
-            isinstance(node, ir.Load | ir.Atomic)
-            and node.array.memory.space == "storage"
-            and node.array.memory.written
-            for found in nodes.values()
-            for node in found
-        )
-        self.barriers = [
-            "workgroupBarrier();",
-            *["storageBarrier();"] * (writes_storage and reads_back),
-        ]
+        self.barriers = ["workgroupBarrier();"]
+        if any(isinstance(node, ir.Barrier) for found in nodes.values() for node in found):
+            self.barriers += ["storageBarrier();"] * orders_storage(module.loop.blocks[0])
 
     def text(self) -> str:
         module, names = self.module, self.names
         namer = Namer(self.builtins)
         names[module.main] = namer.claim(module.main.name, ascii=True)
-        declared: list[ir.Memory | ir.Function] = [*module.memories, *module.helpers]
-        for each in declared:
-            if each not in self.in_function:
-                names[each] = namer.claim(each.name)
+        for memory in module.memories:
+            if memory not in self.in_function:
+                names[memory] = namer.claim(memory.name)
         names["params"], names["Params"] = namer.claim("params"), namer.claim("Params")
         sections = [
             self.header() + self.uniform_struct(),
             self.bindings(),
             *self.structs(namer),
-            *map(self.helper, module.helpers),
+            *self.helpers(namer),
             self.entry(),
         ]
         return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
@@ -140,7 +138,15 @@ class _Writer:
             lines += _wrapped_comment(f"With {', '.join(module.settings)}")
         if needed := ", ".join(f"{name} {amount}" for name, amount in module.limits.items()):
             lines += _wrapped_comment(f"Needs more than WebGPU's default limits: {needed}")
-        if module.standard and module.uses_subgroups:
+        if module.target.annotated and module.loop.span and module.loop.span.code is span.code:
+            start, stop = span.code.body[0].lineno, module.loop.span.statement_lines()[0][0]
+            start = span.code.body[0].end_lineno + 1 if module.main.comment else start
+            texts = textwrap.dedent("\n".join(span.code.file.lines[start - 1 : stop - 1]))
+            if prologue := [
+                comment(f"{k:>3} | {x}") for k, x in enumerate(texts.splitlines(), start)
+            ]:
+                lines += ["// On the host, before each launch:", *prologue]
+        if module.target.standard and module.uses_subgroups:
             lines += ["enable subgroups;", ""]
         return lines
 
@@ -167,54 +173,82 @@ class _Writer:
             if memory.space == "workgroup":
                 lines.append(f"var<workgroup> {names[memory]}: {array_type(memory)};")
             elif memory.space == "local" and memory not in self.in_function:
-                lines.append(f"var<private> {names[memory]} = {array_type(memory)}();")
+                zero = (
+                    self.expressions.zero(memory.element)
+                    if memory.scalar
+                    else f"{array_type(memory)}()"
+                )
+                lines.append(f"var<private> {names[memory]} = {zero};")
         return lines
 
     def structs(self, namer: Namer) -> list[list[str]]:
         written: dict[Any, str] = {}
         sections = []
-        for struct in (helper.result for helper in self.module.helpers):
-            if isinstance(struct, ir.Struct):
-                labels, fields = Namer(), []
-                for position, (label, type) in enumerate(struct.fields):
-                    self.names[struct, position] = labels.claim(label)
-                    fields.append(f"{self.names[struct, position]}: {type}")
+
+        def declare(struct: Any) -> None:
+            if not isinstance(struct, ir.Struct):
+                return
+            labels, fields = Namer(), []
+            for position, (label, type) in enumerate(struct.fields):
+                declare(type)
+                self.names[struct, position] = labels.claim(label)
+                fields.append(f"{self.names[struct, position]}: {self.expressions.type(type)}")
+            if not struct.is_array:
                 if (key := (struct.name, *fields)) not in written:
                     written[key] = namer.claim(struct.name)
                     sections.append(_listed(f"struct {written[key]} {{", fields, "}", " "))
                 self.names[struct] = written[key]
+
+        for helper in self.module.helpers:
+            for type in (*(param.type for param in helper.params), helper.result):
+                declare(type)
+        self.struct_names = set(written.values())
+        return sections
+
+    def helpers(self, namer: Namer) -> list[list[str]]:
+        """Ways of calling a function that came out the same share one."""
+        sections, written = [], dict[Any, str]()
+        for helper in self.module.helpers:
+            listed, tail, body = self.helper(helper)
+            if (key := (helper.name, *listed, tail, *body)) not in written:
+                written[key] = namer.claim(helper.name)
+                head = _listed(f"fn {written[key]}(", listed, tail)
+                sections.append([*_wrapped_comment(helper.comment), *head, *body, "}"])
+            self.names[helper] = written[key]
         return sections
 
     def scope(self, function: ir.Function) -> Namer:
         """A namer for a function's own names, which may only shadow what it does not use."""
         nodes = self.module.nodes[function]
-        seen: list[Any] = [*self.used[function], "params", function.result]
+        seen: list[Any] = [*self.used[function], "params"]
         seen += (node.function for node in nodes if isinstance(node, ir.Call))
-        seen += (node.type for node in nodes if isinstance(node.type, ir.Struct))
-        return Namer(self.builtins | {self.names[each] for each in seen if each in self.names})
+        taken = {self.names[each] for each in seen if each in self.names}
+        return Namer(self.builtins | self.struct_names | taken)
 
     def body(self, function: ir.Function, namer: Namer) -> list[str]:
         block = self.module.blocks[function]
         arrays = self.in_function.intersection(self.used[function])
-        lines = BodyWriter(block, self.expressions, self.names, namer, arrays, self.barriers).block(
-            block
-        )
+        options = self.barriers, self.module.target.annotated
+        writer = BodyWriter(block, self.expressions, self.names, namer, arrays, *options)
+        if function is self.module.main:
+            writer.quotation(self.module.loop)  # which the entry point's first lines show
+        lines = writer.block(block)
         if function.result and not ir.ends_in_jump(block):
             # Never reached, but WGSL cannot tell.
             lines.append(f"return {self.expressions.zero(function.result)};")
-        return lines
+        return [part for line in lines for part in wrapped(INDENT + line)]
 
-    def helper(self, function: ir.Function) -> list[str]:
+    def helper(self, function: ir.Function) -> tuple[list[str], str, list[str]]:
+        """Its parameters, what follows them, and its body."""
         names, namer = self.names, Namer() if function.wgsl else self.scope(function)
         params = [*function.params, *self.inputs[function]]
-        names.update((param, namer.claim(param.name)) for param in params)
-        result = f" -> {self.expressions.type(function.result)}" if function.result else ""
-        listed = [f"{names[param]}: {param.type}" for param in params]
-        lines = _wrapped_comment(function.comment) + _listed(
-            f"fn {names[function]}(", listed, f"){result} {{"
+        names.update(
+            (param, namer.claim(_LABELS.get(param.builtin, param.name))) for param in params
         )
+        listed = [f"{names[param]}: {self.expressions.type(param.type)}" for param in params]
+        tail = f") -> {self.expressions.type(function.result)} {{" if function.result else ") {"
         if not function.wgsl:
-            return [*lines, *(INDENT + line for line in self.body(function, namer)), "}"]
+            return listed, tail, self.body(function, namer)
         for param in params:
             if names[param] != param.name:
                 raise CompileError(
@@ -223,7 +257,7 @@ class _Writer:
                     f"WGSL reserves it. Call it `{spelling(param.name)}_value`, say.",
                     (function.span.location(),) if function.span else (),
                 )
-        return [*lines, textwrap.indent(textwrap.dedent(function.wgsl).strip(), INDENT), "}"]
+        return listed, tail, [textwrap.indent(textwrap.dedent(function.wgsl).strip(), INDENT)]
 
     def entry(self) -> list[str]:
         main, loop, names = self.module.main, self.module.loop, self.names
@@ -232,19 +266,24 @@ class _Writer:
         id, groups = namer.claim("id"), namer.claim("groups")
         source = "workgroup_id" if loop.grouped else "global_invocation_id"
         params = [f"@builtin({source}) {id}: vec3u", f"@builtin(num_workgroups) {groups}: vec3u"]
+        converted = []
         for var in self.inputs[main]:
-            names[var] = namer.claim(var.name)
-            params.append(f"@builtin({var.builtin}) {names[var]}: u32")
+            given, names[var] = namer.claim(var.builtin), namer.claim(var.name)
+            params.append(f"@builtin({var.builtin}) {given}: u32")
+            converted.append(f"let {names[var]} = i32({given});")
         # More than 65,535 workgroups do not fit on one axis, so launches fold them into rows.
         row = f"{groups}.x" if loop.grouped else f"{groups}.x * {loop.size}u"
-        body = [
+        own = loop.span and not loop.span.code.in_library
+        start = [
+            *(quoted(loop.span) if self.module.target.annotated and loop.span and own else ()),
             f"let {index} = i32({id}.y * {row} + {id}.x);",
             f"if {index} >= {self.expressions.text(loop.args[0])} {{ return; }}",
-            *self.body(main, namer),
+            *converted,
         ]
         return [
             f"@compute @workgroup_size({loop.size})",
             *_listed(f"fn {names[main]}(", params, ") {"),
-            *(INDENT + line for line in body),
+            *(INDENT + line for line in start),
+            *self.body(main, namer),
             "}",
         ]

@@ -10,10 +10,11 @@ from ...language import operators as ops
 from .. import ir
 from ..passes.effects import assignments
 from ..passes.expressions import negation
+from ..source import Span
 from .expressions import ExpressionWriter, infix
+from .layout import INDENT
 from .names import Namer, comment
 
-INDENT = "    "
 _COMPOUND = {"+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"}
 
 
@@ -22,6 +23,10 @@ def array_type(memory: ir.Memory) -> str:
     if memory.scalar:
         return element
     return f"array<{element}, {memory.length}>" if memory.length else f"array<{element}>"
+
+
+def quoted(span: Span) -> list[str]:
+    return [comment(f"{number:>3} | {text}") for number, text in span.statement_lines()]
 
 
 def declarations(body: ir.Block, wanted: Container[Any]) -> dict[ir.Stmt, list[Any]]:
@@ -59,8 +64,8 @@ def _with_direct_return(block: ir.Block) -> ir.Block:
         and isinstance(block[-1], ir.Return)
         and isinstance(last := block[-2], ir.Assign)
     ):
-        if block[-1].args == [last.var] and not last.var.named:
-            return [*block[:-2], ir.Return(*last.args)]
+        if block[-1].args == [last.var] and (not last.var.named or "." in last.var.name):
+            return [*block[:-2], ir.Return(*last.args).at(last.span)]
     return block
 
 
@@ -73,13 +78,11 @@ class BodyWriter:
         namer: Namer,
         arrays: set[ir.Memory],
         barriers: list[str],
+        annotated: bool,
     ) -> None:
-        self.expressions, self.names, self.namer, self.barriers = (
-            expressions,
-            names,
-            namer,
-            barriers,
-        )
+        self.expressions, self.names, self.namer = expressions, names, namer
+        self.barriers, self.annotated = barriers, annotated
+        self.quoted: list[str] = []
         self.text = expressions.text
         self.counts = assignments(body)
         self.declared = declarations(body, {*self.counts, *arrays})
@@ -89,6 +92,7 @@ class BodyWriter:
         own = []
         for statement in _with_direct_return(block):
             keyword = ""
+            lines += self.quotation(statement)
             for each in self.declared.get(statement, ()):
                 name = self.names[each] = self.namer.claim(each.name)
                 own.append(name)
@@ -107,6 +111,19 @@ class BodyWriter:
             lines += self.statement(statement, keyword)
         self.namer.release(own)
         return lines
+
+    def quotation(self, statement: ir.Stmt) -> list[str]:
+        """The Python that a statement came from, unless it stands above the last one already."""
+        span = statement.span
+        if (
+            not self.annotated
+            or not span
+            or span.code.in_library
+            or isinstance(statement, ir.Comment)
+        ):
+            return []
+        previous, self.quoted = self.quoted, quoted(span)
+        return self.quoted if self.quoted != previous else []
 
     def braced(self, head: str, block: ir.Block) -> list[str]:
         lines = self.block(block)
@@ -158,6 +175,7 @@ class BodyWriter:
             return self.braced(f"if {self.text(test)}", then)
         lines = [f"if {self.text(test)} {{", *(INDENT + line for line in self.block(then))]
         if len(orelse) == 1 and isinstance(orelse[0], ir.If) and orelse[0] not in self.declared:
+            lines += (INDENT + line for line in self.quotation(orelse[0]))
             first, *rest = self.branch(orelse[0], chained=True)
             return [*lines, f"}} else {first}", *rest]
         if orelse:

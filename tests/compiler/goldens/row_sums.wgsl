@@ -7,51 +7,51 @@ struct Params { rows: i32, cols: i32 }
 @group(0) @binding(2) var<storage, read_write> out: array<f32>;
 var<workgroup> partial: array<f32, 32>;
 
-fn reduce_workgroup(value: f32, local_index: u32) -> f32 {
-    let thread = i32(local_index);
-    partial[thread] = value;
+fn reduce_workgroup(value: f32, local_id: i32) -> f32 {
+    partial[local_id] = value;
     workgroupBarrier();
-    if thread < 16 {
-        partial[thread] += partial[thread + 16];
+    if local_id < 16 {
+        partial[local_id] += partial[local_id + 16];
     }
     workgroupBarrier();
-    if thread < 8 {
-        partial[thread] += partial[thread + 8];
+    if local_id < 8 {
+        partial[local_id] += partial[local_id + 8];
     }
     workgroupBarrier();
-    if thread < 4 {
-        partial[thread] += partial[thread + 4];
+    if local_id < 4 {
+        partial[local_id] += partial[local_id + 4];
     }
     workgroupBarrier();
-    if thread < 2 {
-        partial[thread] += partial[thread + 2];
+    if local_id < 2 {
+        partial[local_id] += partial[local_id + 2];
     }
     workgroupBarrier();
-    if thread < 1 {
-        partial[thread] += partial[thread + 1];
+    if local_id < 1 {
+        partial[local_id] += partial[local_id + 1];
     }
     return workgroupUniformLoad(&partial[0]);
 }
 
 // The sum of `value` over the workgroup, in every thread.
-fn workgroup_sum(value: f32, local_index: u32) -> f32 {
-    return reduce_workgroup(value, local_index);
+fn workgroup_sum(value: f32, local_id: i32) -> f32 {
+    return reduce_workgroup(value, local_id);
 }
 
 @compute @workgroup_size(32)
 fn row_sums(
     @builtin(workgroup_id) id: vec3u,
     @builtin(num_workgroups) groups: vec3u,
-    @builtin(local_invocation_index) local_index: u32,
+    @builtin(local_invocation_index) local_invocation_index: u32,
 ) {
     let row = i32(id.y * groups.x + id.x);
     if row >= params.rows { return; }
+    let local_id = i32(local_invocation_index);
     var total = 0.0;
-    for (var c = i32(local_index); c < params.cols; c += 32) {
+    for (var c = local_id; c < params.cols; c += 32) {
         total += x[row * params.cols + c];
     }
-    let total_1 = workgroup_sum(total, local_index);
-    if i32(local_index) == 0 {
+    let total_1 = workgroup_sum(total, local_id);
+    if local_id == 0 {
         out[row] = total_1;
     }
 }

@@ -28,5 +28,6 @@ fn signs(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grou
         plain += x[params.shift];
     }
     // Here it can.
-    x[i] = floor_div(plain, 3) + (plain & 7) + x[wrap_index(i - params.shift, params.x_len)] + x[params.x_len - 1];
+    x[i] = floor_div(plain, 3) + (plain & 7) + x[wrap_index(i - params.shift, params.x_len)]
+        + x[params.x_len - 1];
 }

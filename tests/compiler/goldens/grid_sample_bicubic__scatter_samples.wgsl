@@ -1,0 +1,285 @@
+// scatter_samples, from kernels.py
+// The gradient for the input. A thread takes `together` channels of one point.
+// With Out=f32, Point=vec2f, how=Sampling(mode='bicubic', padding='zeros', align_corners=False),
+// abreast=32, together=1
+struct Params {
+    grad_shape1: i32,
+    grad_shape2: i32,
+    grid_shape1: i32,
+    grid_shape2: i32,
+    channels: i32,
+    sizes_0: i32,
+    sizes_1: i32,
+    totals_stride0: i32,
+    totals_stride1: i32,
+    totals_stride2: i32,
+    totals_stride3: i32,
+    totals_offset: i32,
+    groups: i32,
+    thread_count: i32,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read> grad: array<f32>;
+@group(0) @binding(2) var<storage, read> grid: array<vec2f>;
+@group(0) @binding(3) var<storage, read_write> totals: array<atomic<u32>>;
+
+struct Tap { index: i32, inside: bool, weight: f32 }
+
+// From -1 ... 1 to pixels.
+fn pixel_position(coordinate: f32, size: i32) -> f32 {
+    return (coordinate + 1.0) * 0.5 * f32(size) - 0.5;
+}
+
+fn positions_of(point_start: i32, sizes: array<i32, 2>) -> array<f32, 2> {
+    let coordinates = grid[point_start];
+    // The grid lists x first, and the input has it last.
+    return array(pixel_position(coordinates.y, sizes[0]), pixel_position(coordinates.x, sizes[1]));
+}
+
+fn is_finite(x: f32) -> bool {
+    return (bitcast<u32>(x) & 0x7FFFFFFFu) < 0x7F800000u;
+}
+
+// What to `|` into a result. Drivers may simplify away the NaN weights of such a position.
+fn nan_bits(positions: array<f32, 2>) -> u32 {
+    return select(0x7FC00000u, 0u, is_finite(positions[0]) && is_finite(positions[1]));
+}
+
+fn is_nan(x: f32) -> bool {
+    return (bitcast<u32>(x) & 0x7FFFFFFFu) > 0x7F800000u;
+}
+
+// Keys' kernel at the four pixels around a position that is `t` past the second.
+fn cubic_weights(t: f32) -> array<f32, 4> {
+    let s = 1.0 - t;
+    let near_0 = (1.25 * t - 2.25) * t * t + 1.0;
+    let near_1 = (1.25 * s - 2.25) * s * s + 1.0;
+    return array(-0.75 * t * s * s, near_0, near_1, -0.75 * s * t * t);
+}
+
+fn taps_at(position: f32, size: i32) -> array<Tap, 4> {
+    let base = floor(position);
+    let first = i32(select(clamp(base, -1e9, 1e9), -1e9, is_nan(base)));
+    let t = position - base;
+    let indices_0 = first - 1;
+    let indices_2 = first + 1;
+    let indices_3 = first + 2;
+    let weights = cubic_weights(t);
+    return array(
+        Tap(clamp(indices_0, 0, size - 1), 0 <= indices_0 && indices_0 < size, weights[0]),
+        Tap(clamp(first, 0, size - 1), 0 <= first && first < size, weights[1]),
+        Tap(clamp(indices_2, 0, size - 1), 0 <= indices_2 && indices_2 < size, weights[2]),
+        Tap(clamp(indices_3, 0, size - 1), 0 <= indices_3 && indices_3 < size, weights[3]),
+    );
+}
+
+fn taps_around(positions: array<f32, 2>, sizes: array<i32, 2>) -> array<array<Tap, 4>, 2> {
+    return array(taps_at(positions[0], sizes[0]), taps_at(positions[1], sizes[1]));
+}
+
+fn atomic_add_f32(index: i32, value: f32) -> f32 {
+    // WGSL has no atomics on floats: retry until no other thread comes between.
+    var old = atomicLoad(&totals[index]);
+    loop {
+        let new_ = bitcast<u32>(bitcast<f32>(old) + value);
+        let attempt = atomicCompareExchangeWeak(&totals[index], old, new_);
+        old = attempt.old_value;
+        let exchanged = attempt.exchanged;
+        if exchanged {
+            return bitcast<f32>(old);
+        }
+    }
+    return 0.0;
+}
+
+fn scatter_point(totals_start: i32, channels_0: i32, grads_0: f32, axes: array<array<Tap, 4>, 2>) {
+    let offset = channels_0 * params.totals_stride1 + axes[0][0].index * params.totals_stride2;
+    if axes[0][0].inside && axes[1][0].inside {
+        let weight = axes[0][0].weight * axes[1][0].weight;
+        if channels_0 < params.channels {
+            atomic_add_f32(
+                totals_start + offset + axes[1][0].index * params.totals_stride3
+                    + params.totals_offset,
+                grads_0 * weight,
+            );
+        }
+    }
+    if axes[0][0].inside && axes[1][1].inside {
+        let weight = axes[0][0].weight * axes[1][1].weight;
+        if channels_0 < params.channels {
+            atomic_add_f32(
+                totals_start + offset + axes[1][1].index * params.totals_stride3
+                    + params.totals_offset,
+                grads_0 * weight,
+            );
+        }
+    }
+    if axes[0][0].inside && axes[1][2].inside {
+        let weight = axes[0][0].weight * axes[1][2].weight;
+        if channels_0 < params.channels {
+            atomic_add_f32(
+                totals_start + offset + axes[1][2].index * params.totals_stride3
+                    + params.totals_offset,
+                grads_0 * weight,
+            );
+        }
+    }
+    if axes[0][0].inside && axes[1][3].inside {
+        let weight = axes[0][0].weight * axes[1][3].weight;
+        if channels_0 < params.channels {
+            atomic_add_f32(
+                totals_start + offset + axes[1][3].index * params.totals_stride3
+                    + params.totals_offset,
+                grads_0 * weight,
+            );
+        }
+    }
+    let offset_1 = channels_0 * params.totals_stride1 + axes[0][1].index * params.totals_stride2;
+    if axes[0][1].inside && axes[1][0].inside {
+        let weight = axes[0][1].weight * axes[1][0].weight;
+        if channels_0 < params.channels {
+            atomic_add_f32(
+                totals_start + offset_1 + axes[1][0].index * params.totals_stride3
+                    + params.totals_offset,
+                grads_0 * weight,
+            );
+        }
+    }
+    if axes[0][1].inside && axes[1][1].inside {
+        let weight = axes[0][1].weight * axes[1][1].weight;
+        if channels_0 < params.channels {
+            atomic_add_f32(
+                totals_start + offset_1 + axes[1][1].index * params.totals_stride3
+                    + params.totals_offset,
+                grads_0 * weight,
+            );
+        }
+    }
+    if axes[0][1].inside && axes[1][2].inside {
+        let weight = axes[0][1].weight * axes[1][2].weight;
+        if channels_0 < params.channels {
+            atomic_add_f32(
+                totals_start + offset_1 + axes[1][2].index * params.totals_stride3
+                    + params.totals_offset,
+                grads_0 * weight,
+            );
+        }
+    }
+    if axes[0][1].inside && axes[1][3].inside {
+        let weight = axes[0][1].weight * axes[1][3].weight;
+        if channels_0 < params.channels {
+            atomic_add_f32(
+                totals_start + offset_1 + axes[1][3].index * params.totals_stride3
+                    + params.totals_offset,
+                grads_0 * weight,
+            );
+        }
+    }
+    let offset_2 = channels_0 * params.totals_stride1 + axes[0][2].index * params.totals_stride2;
+    if axes[0][2].inside && axes[1][0].inside {
+        let weight = axes[0][2].weight * axes[1][0].weight;
+        if channels_0 < params.channels {
+            atomic_add_f32(
+                totals_start + offset_2 + axes[1][0].index * params.totals_stride3
+                    + params.totals_offset,
+                grads_0 * weight,
+            );
+        }
+    }
+    if axes[0][2].inside && axes[1][1].inside {
+        let weight = axes[0][2].weight * axes[1][1].weight;
+        if channels_0 < params.channels {
+            atomic_add_f32(
+                totals_start + offset_2 + axes[1][1].index * params.totals_stride3
+                    + params.totals_offset,
+                grads_0 * weight,
+            );
+        }
+    }
+    if axes[0][2].inside && axes[1][2].inside {
+        let weight = axes[0][2].weight * axes[1][2].weight;
+        if channels_0 < params.channels {
+            atomic_add_f32(
+                totals_start + offset_2 + axes[1][2].index * params.totals_stride3
+                    + params.totals_offset,
+                grads_0 * weight,
+            );
+        }
+    }
+    if axes[0][2].inside && axes[1][3].inside {
+        let weight = axes[0][2].weight * axes[1][3].weight;
+        if channels_0 < params.channels {
+            atomic_add_f32(
+                totals_start + offset_2 + axes[1][3].index * params.totals_stride3
+                    + params.totals_offset,
+                grads_0 * weight,
+            );
+        }
+    }
+    let offset_3 = channels_0 * params.totals_stride1 + axes[0][3].index * params.totals_stride2;
+    if axes[0][3].inside && axes[1][0].inside {
+        let weight = axes[0][3].weight * axes[1][0].weight;
+        if channels_0 < params.channels {
+            atomic_add_f32(
+                totals_start + offset_3 + axes[1][0].index * params.totals_stride3
+                    + params.totals_offset,
+                grads_0 * weight,
+            );
+        }
+    }
+    if axes[0][3].inside && axes[1][1].inside {
+        let weight = axes[0][3].weight * axes[1][1].weight;
+        if channels_0 < params.channels {
+            atomic_add_f32(
+                totals_start + offset_3 + axes[1][1].index * params.totals_stride3
+                    + params.totals_offset,
+                grads_0 * weight,
+            );
+        }
+    }
+    if axes[0][3].inside && axes[1][2].inside {
+        let weight = axes[0][3].weight * axes[1][2].weight;
+        if channels_0 < params.channels {
+            atomic_add_f32(
+                totals_start + offset_3 + axes[1][2].index * params.totals_stride3
+                    + params.totals_offset,
+                grads_0 * weight,
+            );
+        }
+    }
+    if axes[0][3].inside && axes[1][3].inside {
+        let weight = axes[0][3].weight * axes[1][3].weight;
+        if channels_0 < params.channels {
+            atomic_add_f32(
+                totals_start + offset_3 + axes[1][3].index * params.totals_stride3
+                    + params.totals_offset,
+                grads_0 * weight,
+            );
+        }
+    }
+}
+
+@compute @workgroup_size(256)
+fn scatter_samples(
+    @builtin(global_invocation_id) id: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+) {
+    let thread = i32(id.y * groups.x * 256u + id.x);
+    if thread >= params.thread_count { return; }
+    let lane = thread % 32;
+    let rest = thread / 32;
+    let point = rest % params.grid_shape1;
+    let rest_1 = rest / params.grid_shape1;
+    let group = rest_1 % params.groups;
+    let n = rest_1 / params.groups;
+    let own_0 = group * 32 + lane;
+    let grads_0 = grad[
+        (n * params.grad_shape1 + min(own_0, params.channels - 1)) * params.grad_shape2 + point
+    ];
+    let sizes = array(params.sizes_0, params.sizes_1);
+    let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
+    if !(nan_bits(positions) != 0u) {
+        scatter_point(n * params.totals_stride0, own_0, grads_0, taps_around(positions, sizes));
+    }
+}

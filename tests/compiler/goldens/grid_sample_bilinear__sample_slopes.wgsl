@@ -1,0 +1,170 @@
+// sample_slopes, from kernels.py
+// The gradient for the grid, in one part for each `together` elements of channels.
+// With Out=f32, Pixel=f32, Point=vec2f, how=Sampling(mode='bilinear', padding='zeros',
+// align_corners=False)
+struct Params {
+    together: i32,
+    grad_shape1: i32,
+    grad_shape2: i32,
+    planes: i32,
+    sizes_0: i32,
+    sizes_1: i32,
+    grid_shape1: i32,
+    grid_shape2: i32,
+    parts_shape1: i32,
+    parts_shape2: i32,
+    parts_shape3: i32,
+    thread_count: i32,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read> grad: array<f32>;
+@group(0) @binding(2) var<storage, read> input: array<f32>;
+@group(0) @binding(3) var<storage, read> grid: array<vec2f>;
+@group(0) @binding(4) var<storage, read_write> parts: array<f32>;
+
+struct Tap { index: i32, inside: bool, weight: f32 }
+
+// From -1 ... 1 to pixels.
+fn pixel_position(coordinate: f32, size: i32) -> f32 {
+    return (coordinate + 1.0) * 0.5 * f32(size) - 0.5;
+}
+
+fn positions_of(point_start: i32, sizes: array<i32, 2>) -> array<f32, 2> {
+    let coordinates = grid[point_start];
+    // The grid lists x first, and the input has it last.
+    return array(pixel_position(coordinates.y, sizes[0]), pixel_position(coordinates.x, sizes[1]));
+}
+
+fn is_nan(x: f32) -> bool {
+    return (bitcast<u32>(x) & 0x7FFFFFFFu) > 0x7F800000u;
+}
+
+fn taps_at(position: f32, size: i32) -> array<Tap, 2> {
+    let base = floor(position);
+    let first = i32(select(clamp(base, -1e9, 1e9), -1e9, is_nan(base)));
+    let t = position - base;
+    let indices_1 = first + 1;
+    let weights_0 = 1.0 - t;
+    return array(
+        Tap(clamp(first, 0, size - 1), 0 <= first && first < size, weights_0),
+        Tap(clamp(indices_1, 0, size - 1), 0 <= indices_1 && indices_1 < size, t),
+    );
+}
+
+fn taps_around(positions: array<f32, 2>, sizes: array<i32, 2>) -> array<array<Tap, 2>, 2> {
+    return array(taps_at(positions[0], sizes[0]), taps_at(positions[1], sizes[1]));
+}
+
+fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 2>) -> array<f32, 4> {
+    return array(
+        input[plane_start + axes[0][0].index * params.sizes_1 + axes[1][0].index],
+        input[plane_start + axes[0][0].index * params.sizes_1 + axes[1][1].index],
+        input[plane_start + axes[0][1].index * params.sizes_1 + axes[1][0].index],
+        input[plane_start + axes[0][1].index * params.sizes_1 + axes[1][1].index],
+    );
+}
+
+fn is_finite(x: f32) -> bool {
+    return (bitcast<u32>(x) & 0x7FFFFFFFu) < 0x7F800000u;
+}
+
+// What to `|` into a result. Drivers may simplify away the NaN weights of such a position.
+fn nan_bits(positions: array<f32, 2>) -> u32 {
+    return select(0x7FC00000u, 0u, is_finite(positions[0]) && is_finite(positions[1]));
+}
+
+// The derivatives of the taps' weights by the grid's coordinate.
+fn slopes_at(size: i32) -> array<f32, 2> {
+    let scale = 0.5 * f32(size);
+    return array(-scale, scale);
+}
+
+fn marked(value: f32, nan: u32) -> f32 {
+    return bitcast<f32>(bitcast<u32>(value) | nan);
+}
+
+fn weighted(values: array<f32, 2>, taps: array<Tap, 2>) -> f32 {
+    return taps[0].weight * select(0.0, values[0], taps[0].inside)
+        + taps[1].weight * select(0.0, values[1], taps[1].inside);
+}
+
+// The sample, from a value for each combination of taps, last axis fastest.
+fn blend(values: array<f32, 4>, axes: array<array<Tap, 2>, 2>) -> f32 {
+    let values_0 = weighted(array(values[0], values[1]), axes[1]);
+    let values_1 = weighted(array(values[2], values[3]), axes[1]);
+    return weighted(array(values_0, values_1), axes[0]);
+}
+
+// `sums` has, for each combination of taps, its pixel times the gradient over the channels.
+fn store_slopes(
+    point_start: i32,
+    sums: array<f32, 4>,
+    positions: array<f32, 2>,
+    sizes: array<i32, 2>,
+) {
+    let axes = taps_around(positions, sizes);
+    let nan = nan_bits(positions);
+    // The derivative along an axis is a sample with slopes for that axis's weights.
+    let slopes = slopes_at(sizes[0]);
+    parts[point_start + 1] = marked(
+        blend(
+            sums,
+            array(
+                array(
+                    Tap(axes[0][0].index, axes[0][0].inside, slopes[0]),
+                    Tap(axes[0][1].index, axes[0][1].inside, slopes[1]),
+                ),
+                axes[1],
+            ),
+        ),
+        nan,
+    );
+    let slopes_1 = slopes_at(sizes[1]);
+    parts[point_start] = marked(
+        blend(
+            sums,
+            array(
+                axes[0],
+                array(
+                    Tap(axes[1][0].index, axes[1][0].inside, slopes_1[0]),
+                    Tap(axes[1][1].index, axes[1][1].inside, slopes_1[1]),
+                ),
+            ),
+        ),
+        nan,
+    );
+}
+
+@compute @workgroup_size(256)
+fn sample_slopes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let thread = i32(id.y * groups.x * 256u + id.x);
+    if thread >= params.thread_count { return; }
+    let point = thread % params.grid_shape1;
+    let rest = thread / params.grid_shape1;
+    let group = rest % params.parts_shape1;
+    let n = rest / params.parts_shape1;
+    let sizes = array(params.sizes_0, params.sizes_1);
+    let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
+    let axes = taps_around(positions, sizes);
+    // The weights are the same for all channels, so they are applied last.
+    var sums_0 = 0.0;
+    var sums_1 = 0.0;
+    var sums_2 = 0.0;
+    var sums_3 = 0.0;
+    let min_value = min((group + 1) * params.together, params.planes);
+    for (var plane = group * params.together; plane < min_value; plane++) {
+        let grads = grad[(n * params.grad_shape1 + plane) * params.grad_shape2 + point];
+        let pixels = pixels_at((n * params.planes + plane) * params.sizes_0 * params.sizes_1, axes);
+        sums_0 += grads * pixels[0];
+        sums_1 += grads * pixels[1];
+        sums_2 += grads * pixels[2];
+        sums_3 += grads * pixels[3];
+    }
+    store_slopes(
+        ((n * params.parts_shape1 + group) * params.parts_shape2 + point) * params.parts_shape3,
+        array(sums_0, sums_1, sums_2, sums_3),
+        positions,
+        sizes,
+    );
+}

@@ -1,0 +1,293 @@
+// both_gradients, from kernels.py
+// With few channels the taps are much of the work, and loads can hide behind the atomics.
+// With Out=f32, Pixel=f32, Point=vec2f, how=Sampling(mode='bilinear', padding='reflection',
+// align_corners=False), channels=3
+struct Params {
+    grad_shape1: i32,
+    grad_shape2: i32,
+    input_shape1: i32,
+    sizes_0: i32,
+    sizes_1: i32,
+    grid_shape1: i32,
+    grid_shape2: i32,
+    totals_shape1: i32,
+    totals_shape2: i32,
+    totals_shape3: i32,
+    slopes_shape1: i32,
+    slopes_shape2: i32,
+    thread_count: i32,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read> grad: array<f32>;
+@group(0) @binding(2) var<storage, read> input: array<f32>;
+@group(0) @binding(3) var<storage, read> grid: array<vec2f>;
+@group(0) @binding(4) var<storage, read_write> totals: array<atomic<u32>>;
+@group(0) @binding(5) var<storage, read_write> slopes: array<f32>;
+
+struct Tap { index: i32, inside: bool, weight: f32 }
+
+// From -1 ... 1 to pixels.
+fn pixel_position(coordinate: f32, size: i32) -> f32 {
+    return (coordinate + 1.0) * 0.5 * f32(size) - 0.5;
+}
+
+fn positions_of(point_start: i32, sizes: array<i32, 2>) -> array<f32, 2> {
+    let coordinates = grid[point_start];
+    // The grid lists x first, and the input has it last.
+    return array(pixel_position(coordinates.y, sizes[0]), pixel_position(coordinates.x, sizes[1]));
+}
+
+// The distance from the first mirror, and the period of the reflections.
+fn reflection(position: f32, size: i32) -> array<f32, 2> {
+    return array(position + 0.5, 2.0 * f32(size));
+}
+
+fn float_mod(a: f32, b: f32) -> f32 {
+    return a - b * floor(a / b);
+}
+
+fn is_nan(x: f32) -> bool {
+    return (bitcast<u32>(x) & 0x7FFFFFFFu) > 0x7F800000u;
+}
+
+// Move a position that lies outside onto the pixels.
+fn padded_position(position: f32, size: i32) -> f32 {
+    let reflection_result = reflection(position, size);
+    let distance = reflection_result[0];
+    let period = reflection_result[1];
+    let phase = float_mod(abs(distance), period);
+    let position_1 = min(phase, period - phase) - 0.5;
+    return select(clamp(position_1, 0.0, f32(size) - 1.0), 0.0, is_nan(position_1));
+}
+
+fn taps_at(position: f32, size: i32) -> array<Tap, 2> {
+    let position_1 = padded_position(position, size);
+    let base = floor(position_1);
+    let first = i32(select(clamp(base, -1e9, 1e9), -1e9, is_nan(base)));
+    let t = position_1 - base;
+    let indices_1 = first + 1;
+    let weights_0 = 1.0 - t;
+    return array(
+        Tap(clamp(first, 0, size - 1), 0 <= first && first < size, weights_0),
+        Tap(clamp(indices_1, 0, size - 1), 0 <= indices_1 && indices_1 < size, t),
+    );
+}
+
+fn taps_around(positions: array<f32, 2>, sizes: array<i32, 2>) -> array<array<Tap, 2>, 2> {
+    return array(taps_at(positions[0], sizes[0]), taps_at(positions[1], sizes[1]));
+}
+
+fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 2>) -> array<f32, 4> {
+    return array(
+        input[plane_start + axes[0][0].index * params.sizes_1 + axes[1][0].index],
+        input[plane_start + axes[0][0].index * params.sizes_1 + axes[1][1].index],
+        input[plane_start + axes[0][1].index * params.sizes_1 + axes[1][0].index],
+        input[plane_start + axes[0][1].index * params.sizes_1 + axes[1][1].index],
+    );
+}
+
+fn atomic_add_f32(index: i32, value: f32) -> f32 {
+    // WGSL has no atomics on floats: retry until no other thread comes between.
+    var old = atomicLoad(&totals[index]);
+    loop {
+        let new_ = bitcast<u32>(bitcast<f32>(old) + value);
+        let attempt = atomicCompareExchangeWeak(&totals[index], old, new_);
+        old = attempt.old_value;
+        let exchanged = attempt.exchanged;
+        if exchanged {
+            return bitcast<f32>(old);
+        }
+    }
+    return 0.0;
+}
+
+fn scatter_point(totals_start: i32, grads: array<f32, 3>, axes: array<array<Tap, 2>, 2>) {
+    let offset = (params.totals_shape2 + axes[0][0].index) * params.totals_shape3;
+    let offset_1 = (2 * params.totals_shape2 + axes[0][0].index) * params.totals_shape3;
+    if axes[0][0].inside && axes[1][0].inside {
+        let weight = axes[0][0].weight * axes[1][0].weight;
+        if 0 < params.totals_shape1 {
+            atomic_add_f32(
+                totals_start + axes[0][0].index * params.totals_shape3 + axes[1][0].index,
+                grads[0] * weight,
+            );
+        }
+        if 1 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset + axes[1][0].index, grads[1] * weight);
+        }
+        if 2 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_1 + axes[1][0].index, grads[2] * weight);
+        }
+    }
+    if axes[0][0].inside && axes[1][1].inside {
+        let weight = axes[0][0].weight * axes[1][1].weight;
+        if 0 < params.totals_shape1 {
+            atomic_add_f32(
+                totals_start + axes[0][0].index * params.totals_shape3 + axes[1][1].index,
+                grads[0] * weight,
+            );
+        }
+        if 1 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset + axes[1][1].index, grads[1] * weight);
+        }
+        if 2 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_1 + axes[1][1].index, grads[2] * weight);
+        }
+    }
+    let offset_2 = (params.totals_shape2 + axes[0][1].index) * params.totals_shape3;
+    let offset_3 = (2 * params.totals_shape2 + axes[0][1].index) * params.totals_shape3;
+    if axes[0][1].inside && axes[1][0].inside {
+        let weight = axes[0][1].weight * axes[1][0].weight;
+        if 0 < params.totals_shape1 {
+            atomic_add_f32(
+                totals_start + axes[0][1].index * params.totals_shape3 + axes[1][0].index,
+                grads[0] * weight,
+            );
+        }
+        if 1 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_2 + axes[1][0].index, grads[1] * weight);
+        }
+        if 2 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_3 + axes[1][0].index, grads[2] * weight);
+        }
+    }
+    if axes[0][1].inside && axes[1][1].inside {
+        let weight = axes[0][1].weight * axes[1][1].weight;
+        if 0 < params.totals_shape1 {
+            atomic_add_f32(
+                totals_start + axes[0][1].index * params.totals_shape3 + axes[1][1].index,
+                grads[0] * weight,
+            );
+        }
+        if 1 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_2 + axes[1][1].index, grads[1] * weight);
+        }
+        if 2 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_3 + axes[1][1].index, grads[2] * weight);
+        }
+    }
+}
+
+// The derivative of `padded_position`.
+fn padding_slope(position: f32, size: i32) -> f32 {
+    let padded = padded_position(position, size);
+    let reflection_result = reflection(position, size);
+    let distance = reflection_result[0];
+    let period = reflection_result[1];
+    let slope =
+        select(-1.0, 1.0, (distance < 0.0) == (float_mod(abs(distance), period) >= 0.5 * period));
+    return select(0.0, slope, 0.0 < padded && padded < f32(size) - 1.0);
+}
+
+// The derivatives of the taps' weights by the grid's coordinate.
+fn slopes_at(position: f32, size: i32) -> array<f32, 2> {
+    var scale = 0.5 * f32(size);
+    scale *= padding_slope(position, size);
+    return array(-scale, scale);
+}
+
+fn marked(value: f32, nan: u32) -> f32 {
+    return bitcast<f32>(bitcast<u32>(value) | nan);
+}
+
+fn weighted(values: array<f32, 2>, taps: array<Tap, 2>) -> f32 {
+    return taps[0].weight * select(0.0, values[0], taps[0].inside)
+        + taps[1].weight * select(0.0, values[1], taps[1].inside);
+}
+
+// The sample, from a value for each combination of taps, last axis fastest.
+fn blend(values: array<f32, 4>, axes: array<array<Tap, 2>, 2>) -> f32 {
+    let values_0 = weighted(array(values[0], values[1]), axes[1]);
+    let values_1 = weighted(array(values[2], values[3]), axes[1]);
+    return weighted(array(values_0, values_1), axes[0]);
+}
+
+// `sums` has, for each combination of taps, its pixel times the gradient over the channels.
+fn store_slopes(
+    point_start: i32,
+    sums: array<f32, 4>,
+    positions: array<f32, 2>,
+    sizes: array<i32, 2>,
+) {
+    let axes = taps_around(positions, sizes);
+    // The derivative along an axis is a sample with slopes for that axis's weights.
+    let slopes_1 = slopes_at(positions[0], sizes[0]);
+    slopes[point_start + 1] = marked(
+        blend(
+            sums,
+            array(
+                array(
+                    Tap(axes[0][0].index, axes[0][0].inside, slopes_1[0]),
+                    Tap(axes[0][1].index, axes[0][1].inside, slopes_1[1]),
+                ),
+                axes[1],
+            ),
+        ),
+        0u,
+    );
+    let slopes_2 = slopes_at(positions[1], sizes[1]);
+    slopes[point_start] = marked(
+        blend(
+            sums,
+            array(
+                axes[0],
+                array(
+                    Tap(axes[1][0].index, axes[1][0].inside, slopes_2[0]),
+                    Tap(axes[1][1].index, axes[1][1].inside, slopes_2[1]),
+                ),
+            ),
+        ),
+        0u,
+    );
+}
+
+@compute @workgroup_size(256)
+fn both_gradients(
+    @builtin(global_invocation_id) id: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+) {
+    let thread = i32(id.y * groups.x * 256u + id.x);
+    if thread >= params.thread_count { return; }
+    let point = thread % params.grid_shape1;
+    let n = thread / params.grid_shape1;
+    let sizes = array(params.sizes_0, params.sizes_1);
+    let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
+    let axes = taps_around(positions, sizes);
+    let grads_0 = grad[n * params.grad_shape1 * params.grad_shape2 + point];
+    let grads_1 = grad[(n * params.grad_shape1 + 1) * params.grad_shape2 + point];
+    let grads_2 = grad[(n * params.grad_shape1 + 2) * params.grad_shape2 + point];
+    let pixels_at_result =
+        pixels_at(n * params.input_shape1 * params.sizes_0 * params.sizes_1, axes);
+    let terms_0_0 = grads_0 * pixels_at_result[0];
+    let terms_0_1 = grads_0 * pixels_at_result[1];
+    let terms_0_2 = grads_0 * pixels_at_result[2];
+    let terms_0_3 = grads_0 * pixels_at_result[3];
+    let pixels_at_result_1 =
+        pixels_at((n * params.input_shape1 + 1) * params.sizes_0 * params.sizes_1, axes);
+    let terms_1_0 = grads_1 * pixels_at_result_1[0];
+    let terms_1_1 = grads_1 * pixels_at_result_1[1];
+    let terms_1_2 = grads_1 * pixels_at_result_1[2];
+    let terms_1_3 = grads_1 * pixels_at_result_1[3];
+    let pixels_at_result_2 =
+        pixels_at((n * params.input_shape1 + 2) * params.sizes_0 * params.sizes_1, axes);
+    let terms_2_0 = grads_2 * pixels_at_result_2[0];
+    let terms_2_1 = grads_2 * pixels_at_result_2[1];
+    let terms_2_2 = grads_2 * pixels_at_result_2[2];
+    let terms_2_3 = grads_2 * pixels_at_result_2[3];
+    scatter_point(
+        n * params.totals_shape1 * params.totals_shape2 * params.totals_shape3,
+        array(grads_0, grads_1, grads_2),
+        axes,
+    );
+    let sums_0 = terms_0_0 + terms_1_0 + terms_2_0;
+    let sums_1 = terms_0_1 + terms_1_1 + terms_2_1;
+    let sums_2 = terms_0_2 + terms_1_2 + terms_2_2;
+    let sums_3 = terms_0_3 + terms_1_3 + terms_2_3;
+    store_slopes(
+        (n * params.slopes_shape1 + point) * params.slopes_shape2,
+        array(sums_0, sums_1, sums_2, sums_3),
+        positions,
+        sizes,
+    );
+}

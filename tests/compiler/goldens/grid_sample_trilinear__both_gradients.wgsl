@@ -1,0 +1,344 @@
+// both_gradients, from kernels.py
+// With few channels the taps are much of the work, and loads can hide behind the atomics.
+// With Out=f32, Pixel=f32, Point=f32, how=Sampling(mode='bilinear', padding='border',
+// align_corners=True), channels=2
+struct Params {
+    grad_shape1: i32,
+    grad_shape2: i32,
+    input_shape1: i32,
+    sizes_0: i32,
+    sizes_1: i32,
+    sizes_2: i32,
+    grid_shape1: i32,
+    grid_shape2: i32,
+    totals_shape1: i32,
+    totals_shape2: i32,
+    totals_shape3: i32,
+    totals_shape4: i32,
+    slopes_shape1: i32,
+    slopes_shape2: i32,
+    thread_count: i32,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read> grad: array<f32>;
+@group(0) @binding(2) var<storage, read> input: array<f32>;
+@group(0) @binding(3) var<storage, read> grid: array<f32>;
+@group(0) @binding(4) var<storage, read_write> totals: array<atomic<u32>>;
+@group(0) @binding(5) var<storage, read_write> slopes: array<f32>;
+
+struct Tap { index: i32, inside: bool, weight: f32 }
+
+// From -1 ... 1 to pixels.
+fn pixel_position(coordinate: f32, size: i32) -> f32 {
+    return (coordinate + 1.0) * 0.5 * f32(size - 1);
+}
+
+fn positions_of(point_start: i32, sizes: array<i32, 3>) -> array<f32, 3> {
+    let coordinates_0 = grid[point_start];
+    let coordinates_1 = grid[point_start + 1];
+    let coordinates_2 = grid[point_start + 2];
+    // The grid lists x first, and the input has it last.
+    return array(
+        pixel_position(coordinates_2, sizes[0]),
+        pixel_position(coordinates_1, sizes[1]),
+        pixel_position(coordinates_0, sizes[2]),
+    );
+}
+
+fn is_nan(x: f32) -> bool {
+    return (bitcast<u32>(x) & 0x7FFFFFFFu) > 0x7F800000u;
+}
+
+// Move a position that lies outside onto the pixels.
+fn padded_position(position: f32, size: i32) -> f32 {
+    return select(clamp(position, 0.0, f32(size) - 1.0), 0.0, is_nan(position));
+}
+
+fn taps_at(position: f32, size: i32) -> array<Tap, 2> {
+    let position_1 = padded_position(position, size);
+    let base = floor(position_1);
+    let first = i32(select(clamp(base, -1e9, 1e9), -1e9, is_nan(base)));
+    let t = position_1 - base;
+    let indices_1 = first + 1;
+    let weights_0 = 1.0 - t;
+    return array(
+        Tap(clamp(first, 0, size - 1), 0 <= first && first < size, weights_0),
+        Tap(clamp(indices_1, 0, size - 1), 0 <= indices_1 && indices_1 < size, t),
+    );
+}
+
+fn taps_around(positions: array<f32, 3>, sizes: array<i32, 3>) -> array<array<Tap, 2>, 3> {
+    return array(
+        taps_at(positions[0], sizes[0]),
+        taps_at(positions[1], sizes[1]),
+        taps_at(positions[2], sizes[2]),
+    );
+}
+
+fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 3>) -> array<f32, 8> {
+    let input_offset = (axes[0][1].index * params.sizes_1 + axes[1][1].index) * params.sizes_2;
+    let input_offset_1 = (axes[0][1].index * params.sizes_1 + axes[1][0].index) * params.sizes_2;
+    let input_offset_2 = (axes[0][0].index * params.sizes_1 + axes[1][1].index) * params.sizes_2;
+    let input_offset_3 = (axes[0][0].index * params.sizes_1 + axes[1][0].index) * params.sizes_2;
+    return array(
+        input[plane_start + input_offset_3 + axes[2][0].index],
+        input[plane_start + input_offset_3 + axes[2][1].index],
+        input[plane_start + input_offset_2 + axes[2][0].index],
+        input[plane_start + input_offset_2 + axes[2][1].index],
+        input[plane_start + input_offset_1 + axes[2][0].index],
+        input[plane_start + input_offset_1 + axes[2][1].index],
+        input[plane_start + input_offset + axes[2][0].index],
+        input[plane_start + input_offset + axes[2][1].index],
+    );
+}
+
+fn atomic_add_f32(index: i32, value: f32) -> f32 {
+    // WGSL has no atomics on floats: retry until no other thread comes between.
+    var old = atomicLoad(&totals[index]);
+    loop {
+        let new_ = bitcast<u32>(bitcast<f32>(old) + value);
+        let attempt = atomicCompareExchangeWeak(&totals[index], old, new_);
+        old = attempt.old_value;
+        let exchanged = attempt.exchanged;
+        if exchanged {
+            return bitcast<f32>(old);
+        }
+    }
+    return 0.0;
+}
+
+fn scatter_point(totals_start: i32, grads: array<f32, 2>, axes: array<array<Tap, 2>, 3>) {
+    let offset = (params.totals_shape2 + axes[0][0].index) * params.totals_shape3;
+    let offset_1 =
+        (axes[0][0].index * params.totals_shape3 + axes[1][0].index) * params.totals_shape4;
+    let offset_2 = (offset + axes[1][0].index) * params.totals_shape4;
+    if axes[0][0].inside && axes[1][0].inside && axes[2][0].inside {
+        let weight = axes[0][0].weight * axes[1][0].weight * axes[2][0].weight;
+        if 0 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_1 + axes[2][0].index, grads[0] * weight);
+        }
+        if 1 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_2 + axes[2][0].index, grads[1] * weight);
+        }
+    }
+    if axes[0][0].inside && axes[1][0].inside && axes[2][1].inside {
+        let weight = axes[0][0].weight * axes[1][0].weight * axes[2][1].weight;
+        if 0 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_1 + axes[2][1].index, grads[0] * weight);
+        }
+        if 1 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_2 + axes[2][1].index, grads[1] * weight);
+        }
+    }
+    let offset_3 =
+        (axes[0][0].index * params.totals_shape3 + axes[1][1].index) * params.totals_shape4;
+    let offset_4 = (offset + axes[1][1].index) * params.totals_shape4;
+    if axes[0][0].inside && axes[1][1].inside && axes[2][0].inside {
+        let weight = axes[0][0].weight * axes[1][1].weight * axes[2][0].weight;
+        if 0 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_3 + axes[2][0].index, grads[0] * weight);
+        }
+        if 1 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_4 + axes[2][0].index, grads[1] * weight);
+        }
+    }
+    if axes[0][0].inside && axes[1][1].inside && axes[2][1].inside {
+        let weight = axes[0][0].weight * axes[1][1].weight * axes[2][1].weight;
+        if 0 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_3 + axes[2][1].index, grads[0] * weight);
+        }
+        if 1 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_4 + axes[2][1].index, grads[1] * weight);
+        }
+    }
+    let offset_5 = (params.totals_shape2 + axes[0][1].index) * params.totals_shape3;
+    let offset_6 =
+        (axes[0][1].index * params.totals_shape3 + axes[1][0].index) * params.totals_shape4;
+    let offset_7 = (offset_5 + axes[1][0].index) * params.totals_shape4;
+    if axes[0][1].inside && axes[1][0].inside && axes[2][0].inside {
+        let weight = axes[0][1].weight * axes[1][0].weight * axes[2][0].weight;
+        if 0 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_6 + axes[2][0].index, grads[0] * weight);
+        }
+        if 1 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_7 + axes[2][0].index, grads[1] * weight);
+        }
+    }
+    if axes[0][1].inside && axes[1][0].inside && axes[2][1].inside {
+        let weight = axes[0][1].weight * axes[1][0].weight * axes[2][1].weight;
+        if 0 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_6 + axes[2][1].index, grads[0] * weight);
+        }
+        if 1 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_7 + axes[2][1].index, grads[1] * weight);
+        }
+    }
+    let offset_8 =
+        (axes[0][1].index * params.totals_shape3 + axes[1][1].index) * params.totals_shape4;
+    let offset_9 = (offset_5 + axes[1][1].index) * params.totals_shape4;
+    if axes[0][1].inside && axes[1][1].inside && axes[2][0].inside {
+        let weight = axes[0][1].weight * axes[1][1].weight * axes[2][0].weight;
+        if 0 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_8 + axes[2][0].index, grads[0] * weight);
+        }
+        if 1 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_9 + axes[2][0].index, grads[1] * weight);
+        }
+    }
+    if axes[0][1].inside && axes[1][1].inside && axes[2][1].inside {
+        let weight = axes[0][1].weight * axes[1][1].weight * axes[2][1].weight;
+        if 0 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_8 + axes[2][1].index, grads[0] * weight);
+        }
+        if 1 < params.totals_shape1 {
+            atomic_add_f32(totals_start + offset_9 + axes[2][1].index, grads[1] * weight);
+        }
+    }
+}
+
+// The derivative of `padded_position`.
+fn padding_slope(position: f32, size: i32) -> f32 {
+    let padded = padded_position(position, size);
+    return select(0.0, 1.0, 0.0 < padded && padded < f32(size) - 1.0);
+}
+
+// The derivatives of the taps' weights by the grid's coordinate.
+fn slopes_at(position: f32, size: i32) -> array<f32, 2> {
+    var scale = 0.5 * f32(size - 1);
+    scale *= padding_slope(position, size);
+    return array(-scale, scale);
+}
+
+fn weighted(values: array<f32, 2>, taps: array<Tap, 2>) -> f32 {
+    return taps[0].weight * select(0.0, values[0], taps[0].inside)
+        + taps[1].weight * select(0.0, values[1], taps[1].inside);
+}
+
+// The sample, from a value for each combination of taps, last axis fastest.
+fn blend(values: array<f32, 8>, axes: array<array<Tap, 2>, 3>) -> f32 {
+    let values_0 = weighted(array(values[0], values[1]), axes[2]);
+    let values_1 = weighted(array(values[2], values[3]), axes[2]);
+    let values_2 = weighted(array(values[4], values[5]), axes[2]);
+    let values_3 = weighted(array(values[6], values[7]), axes[2]);
+    let values_0_1 = weighted(array(values_0, values_1), axes[1]);
+    let values_1_1 = weighted(array(values_2, values_3), axes[1]);
+    return weighted(array(values_0_1, values_1_1), axes[0]);
+}
+
+fn marked(value: f32, nan: u32) -> f32 {
+    return bitcast<f32>(bitcast<u32>(value) | nan);
+}
+
+// `sums` has, for each combination of taps, its pixel times the gradient over the channels.
+fn store_slopes(
+    point_start: i32,
+    sums: array<f32, 8>,
+    positions: array<f32, 3>,
+    sizes: array<i32, 3>,
+) {
+    let axes = taps_around(positions, sizes);
+    // The derivative along an axis is a sample with slopes for that axis's weights.
+    let slopes_1 = slopes_at(positions[0], sizes[0]);
+    slopes[point_start + 2] = marked(
+        blend(
+            sums,
+            array(
+                array(
+                    Tap(axes[0][0].index, axes[0][0].inside, slopes_1[0]),
+                    Tap(axes[0][1].index, axes[0][1].inside, slopes_1[1]),
+                ),
+                axes[1],
+                axes[2],
+            ),
+        ),
+        0u,
+    );
+    let slopes_2 = slopes_at(positions[1], sizes[1]);
+    slopes[point_start + 1] = marked(
+        blend(
+            sums,
+            array(
+                axes[0],
+                array(
+                    Tap(axes[1][0].index, axes[1][0].inside, slopes_2[0]),
+                    Tap(axes[1][1].index, axes[1][1].inside, slopes_2[1]),
+                ),
+                axes[2],
+            ),
+        ),
+        0u,
+    );
+    let slopes_3 = slopes_at(positions[2], sizes[2]);
+    slopes[point_start] = marked(
+        blend(
+            sums,
+            array(
+                axes[0],
+                axes[1],
+                array(
+                    Tap(axes[2][0].index, axes[2][0].inside, slopes_3[0]),
+                    Tap(axes[2][1].index, axes[2][1].inside, slopes_3[1]),
+                ),
+            ),
+        ),
+        0u,
+    );
+}
+
+@compute @workgroup_size(256)
+fn both_gradients(
+    @builtin(global_invocation_id) id: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+) {
+    let thread = i32(id.y * groups.x * 256u + id.x);
+    if thread >= params.thread_count { return; }
+    let point = thread % params.grid_shape1;
+    let n = thread / params.grid_shape1;
+    let sizes = array(params.sizes_0, params.sizes_1, params.sizes_2);
+    let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
+    let axes = taps_around(positions, sizes);
+    let grads_0 = grad[n * params.grad_shape1 * params.grad_shape2 + point];
+    let grads_1 = grad[(n * params.grad_shape1 + 1) * params.grad_shape2 + point];
+    let pixels_at_result =
+        pixels_at(n * params.input_shape1 * params.sizes_0 * params.sizes_1 * params.sizes_2, axes);
+    let terms_0_0 = grads_0 * pixels_at_result[0];
+    let terms_0_1 = grads_0 * pixels_at_result[1];
+    let terms_0_2 = grads_0 * pixels_at_result[2];
+    let terms_0_3 = grads_0 * pixels_at_result[3];
+    let terms_0_4 = grads_0 * pixels_at_result[4];
+    let terms_0_5 = grads_0 * pixels_at_result[5];
+    let terms_0_6 = grads_0 * pixels_at_result[6];
+    let terms_0_7 = grads_0 * pixels_at_result[7];
+    let pixels_at_result_1 = pixels_at(
+        (n * params.input_shape1 + 1) * params.sizes_0 * params.sizes_1 * params.sizes_2, axes,
+    );
+    let terms_1_0 = grads_1 * pixels_at_result_1[0];
+    let terms_1_1 = grads_1 * pixels_at_result_1[1];
+    let terms_1_2 = grads_1 * pixels_at_result_1[2];
+    let terms_1_3 = grads_1 * pixels_at_result_1[3];
+    let terms_1_4 = grads_1 * pixels_at_result_1[4];
+    let terms_1_5 = grads_1 * pixels_at_result_1[5];
+    let terms_1_6 = grads_1 * pixels_at_result_1[6];
+    let terms_1_7 = grads_1 * pixels_at_result_1[7];
+    scatter_point(
+        n * params.totals_shape1 * params.totals_shape2 * params.totals_shape3
+            * params.totals_shape4,
+        array(grads_0, grads_1),
+        axes,
+    );
+    let sums_0 = terms_0_0 + terms_1_0;
+    let sums_1 = terms_0_1 + terms_1_1;
+    let sums_2 = terms_0_2 + terms_1_2;
+    let sums_3 = terms_0_3 + terms_1_3;
+    let sums_4 = terms_0_4 + terms_1_4;
+    let sums_5 = terms_0_5 + terms_1_5;
+    let sums_6 = terms_0_6 + terms_1_6;
+    let sums_7 = terms_0_7 + terms_1_7;
+    store_slopes(
+        (n * params.slopes_shape1 + point) * params.slopes_shape2,
+        array(sums_0, sums_1, sums_2, sums_3, sums_4, sums_5, sums_6, sums_7),
+        positions,
+        sizes,
+    );
+}

@@ -1,0 +1,74 @@
+// add_slices, from gradients.py
+// By atomics alone. `total` holds the slices from `start` on, of `length` in all.
+// With Position=i32, In=f32
+struct Params {
+    length: i32,
+    start: i32,
+    total_shape1: i32,
+    total_shape2: i32,
+    grad_shape1: i32,
+    grad_shape2: i32,
+    kernel_id: i32,
+    thread_count: i32,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read_write> total: array<atomic<u32>>;
+@group(0) @binding(2) var<storage, read> index: array<i32>;
+@group(0) @binding(3) var<storage, read> grad: array<f32>;
+@group(0) @binding(4) var<storage, read_write> report: array<atomic<u32>>;
+var<private> raised = false;
+
+// The first error wins. The host finds its message by `site`.
+fn report_error(site: u32, value_0: u32, value_1: u32) {
+    if atomicExchange(&report[0], 1u) == 0u {
+        atomicStore(&report[1], u32(params.kernel_id));
+        atomicStore(&report[2], site);
+        atomicStore(&report[3], value_0);
+        atomicStore(&report[4], value_1);
+    }
+}
+
+fn checked_position(position: i32, length: i32) -> i32 {
+    if position < 0 || position >= length {
+        // IndexError: index {} is out of range for an axis of length {}
+        report_error(1u, u32(position), u32(length));
+        raised = true;
+        return 0;
+    }
+    return position;
+}
+
+fn atomic_add_f32(index: i32, value: f32) -> f32 {
+    // WGSL has no atomics on floats: retry until no other thread comes between.
+    var old = atomicLoad(&total[index]);
+    loop {
+        let new_ = bitcast<u32>(bitcast<f32>(old) + value);
+        let attempt = atomicCompareExchangeWeak(&total[index], old, new_);
+        old = attempt.old_value;
+        let exchanged = attempt.exchanged;
+        if exchanged {
+            return bitcast<f32>(old);
+        }
+    }
+    return 0.0;
+}
+
+@compute @workgroup_size(256)
+fn add_slices(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let thread = i32(id.y * groups.x * 256u + id.x);
+    if thread >= params.thread_count { return; }
+    let inner = thread % params.grad_shape2;
+    let rest = thread / params.grad_shape2;
+    let k = rest % params.grad_shape1;
+    let outer = rest / params.grad_shape1;
+    let checked_position_result = checked_position(index[k], params.length);
+    if raised { return; }
+    let position = checked_position_result - params.start;
+    if 0 <= position && position < params.total_shape1 {
+        atomic_add_f32(
+            (outer * params.total_shape1 + position) * params.total_shape2 + inner,
+            grad[(outer * params.grad_shape1 + k) * params.grad_shape2 + inner],
+        );
+    }
+}

@@ -1,0 +1,39 @@
+// check_positions, from kernels.py
+// With Position=i32
+struct Params { length: i32, index_len: i32, kernel_id: i32 }
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read> index: array<i32>;
+@group(0) @binding(2) var<storage, read_write> report: array<atomic<u32>>;
+var<private> raised = false;
+
+// The first error wins. The host finds its message by `site`.
+fn report_error(site: u32, value_0: u32, value_1: u32) {
+    if atomicExchange(&report[0], 1u) == 0u {
+        atomicStore(&report[1], u32(params.kernel_id));
+        atomicStore(&report[2], site);
+        atomicStore(&report[3], value_0);
+        atomicStore(&report[4], value_1);
+    }
+}
+
+fn checked_position(position: i32, length: i32) -> i32 {
+    if position < 0 || position >= length {
+        // IndexError: index {} is out of range for an axis of length {}
+        report_error(1u, u32(position), u32(length));
+        raised = true;
+        return 0;
+    }
+    return position;
+}
+
+@compute @workgroup_size(256)
+fn check_positions(
+    @builtin(global_invocation_id) id: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+) {
+    let k = i32(id.y * groups.x * 256u + id.x);
+    if k >= params.index_len { return; }
+    checked_position(index[k], params.length);
+    if raised { return; }
+}

@@ -1,0 +1,52 @@
+// gather_slices, from gradients.py
+// Add up what each slice's first takers got, without atomics.
+// With In=f32, Out=f32
+struct Params {
+    grad_shape1: i32,
+    grad_shape2: i32,
+    total_shape1: i32,
+    total_shape2: i32,
+    thread_count: i32,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read> grad: array<f32>;
+@group(0) @binding(2) var<storage, read> takers: array<vec4i>;
+@group(0) @binding(3) var<storage, read_write> total: array<f32>;
+
+@compute @workgroup_size(256)
+fn gather_slices(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let thread = i32(id.y * groups.x * 256u + id.x);
+    if thread >= params.thread_count { return; }
+    let inner = thread % params.total_shape2;
+    let rest = thread / params.total_shape2;
+    let position = rest % params.total_shape1;
+    let outer = rest / params.total_shape1;
+    let takers_value = takers[position];
+    let takers_value_x = takers_value.x;
+    var terms_0 = 0.0;
+    if takers_value_x > 0 {
+        terms_0 =
+            grad[(outer * params.grad_shape1 + takers_value_x - 1) * params.grad_shape2 + inner];
+    }
+    let takers_value_y = takers_value.y;
+    var terms_1 = 0.0;
+    if takers_value_y > 0 {
+        terms_1 =
+            grad[(outer * params.grad_shape1 + takers_value_y - 1) * params.grad_shape2 + inner];
+    }
+    let takers_value_z = takers_value.z;
+    var terms_2 = 0.0;
+    if takers_value_z > 0 {
+        terms_2 =
+            grad[(outer * params.grad_shape1 + takers_value_z - 1) * params.grad_shape2 + inner];
+    }
+    let takers_value_w = takers_value.w;
+    var terms_3 = 0.0;
+    if takers_value_w > 0 {
+        terms_3 =
+            grad[(outer * params.grad_shape1 + takers_value_w - 1) * params.grad_shape2 + inner];
+    }
+    total[(outer * params.total_shape1 + position) * params.total_shape2 + inner] =
+        terms_0 + terms_1 + terms_2 + terms_3;
+}
