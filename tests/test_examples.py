@@ -1,0 +1,88 @@
+"""Each example checks its own results. Here it runs small, under `checked()` and simulated."""
+
+import importlib
+import inspect
+
+import dask
+import pytest
+
+import pywgsl
+from pywgsl import RaceError
+from pywgsl.language import collectives
+
+from .support import PRELUDE, ROOT, load_module
+
+SIZES = {
+    "compaction": (260, 3),
+    "dask_volume": (20, 6),
+    "image": (90, 9),
+    "live_warp": (32, 8),
+    "mandelbrot": (64, 20),
+    "matmul": (132, 4),
+    "nbody": (150, 70),
+    "new_operator": (30, 3),
+    "optical_flow": (48, 12),
+    "registration": (10, 4),
+    "softmax": (50, 2),
+}
+
+
+def test_no_example_is_left_out():
+    assert {path.stem for path in (ROOT / "examples").glob("*.py")} == {*SIZES, "demo"}
+
+
+@pytest.mark.usefixtures("gpu_and_simulator")
+@pytest.mark.parametrize("name", SIZES)
+def test_example(name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    main = importlib.import_module(f"examples.{name}").main
+    few_steps = {"steps": 5} if name == "registration" else {}
+    with pywgsl.checked(), dask.config.set(scheduler="synchronous"):  # in this thread's context
+        main(SIZES[name][pywgsl.current_device().backend == "sim"], **few_steps)
+    assert capsys.readouterr().out or list(tmp_path.iterdir())
+
+
+LIBRARY = PRELUDE + "from pywgsl.language.parallel import uniform_load\n"
+USES = {
+    "reduce_workgroup": "reduce_workgroup(x[t], lambda a, b: a + b)",
+    "workgroup_scan": "workgroup_scan(x[t], exclusive=True)",
+}
+CALLER = """
+@kernel
+def twice(x: Array[i32]):
+    for _ in workgroups(1, size=8):
+        t = local_id()
+        for _ in range(2):
+            x[t] = {}
+
+def main(size):
+    twice(np.arange(8, dtype=i32))
+"""
+
+
+def without_each_barrier():
+    """Sources that `main(size)` runs, each with one barrier deleted."""
+    sources = {
+        name: (ROOT / f"examples/{name}.py").read_text() for name in ("matmul", "nbody", "image")
+    }
+    for name, use in USES.items():
+        function = inspect.getsource(getattr(collectives, name))
+        sources[name] = f"{LIBRARY}{function}{CALLER.format(use)}"
+    for name, source in sources.items():
+        parts = source.split(" barrier()\n")
+        for k in range(len(parts)):
+            seeded = " barrier()\n".join(parts[:k]) + " pass\n" + " barrier()\n".join(parts[k:])
+            yield pytest.param(name, seeded if k else source, k, id=f"{name}-{k}")
+
+
+@pytest.mark.parametrize(("name", "source", "deleted"), list(without_each_barrier()))
+def test_the_simulator_misses_no_deleted_barrier(name, source, deleted, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(pywgsl, "benchmark", lambda *args, **keywords: pywgsl.Timing(1, 1, 0))
+    main = load_module(tmp_path / "seeded.py", source).main
+    size = {"matmul": 20, "nbody": 70, "image": 4}.get(name)
+    with pywgsl.use_device("sim"):
+        if not deleted:
+            return main(size)
+        with pytest.raises(RaceError):
+            main(size)
