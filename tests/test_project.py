@@ -1,12 +1,15 @@
 """The demo, the benchmark, the docs and the layout."""
 
 import ast
+import json
 import re
 import tomllib
 
 import pytest
+import torch
 
 import pywgsl.ops
+from benchmarks.calls import Call
 
 from .support import ROOT, load_module, python
 
@@ -50,10 +53,28 @@ def test_the_demo_needs_no_torch(tmp_path):
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_benchmark_checks_every_row():
-    result = python("-m", "benchmarks.forward", "--shrink", 256, "--seconds", 0)
+def test_the_benchmark_writes_its_tables_its_figures_and_a_chart(tmp_path):
+    files = "--json", tmp_path / "a.json", "--chart", tmp_path / "a.svg"
+    result = python(
+        "-m", "benchmarks", "--shrink=256", "--seconds=0", "--no-compile", "--only=RAFT", *files
+    )
     assert result.returncode == 0, result.stderr
-    assert result.stdout.count("×") == 20
+    assert len(json.loads(files[1].read_text())["rows"]) == result.stdout.count("RAFT") == 4
+    assert "RAFT lookup" in files[3].read_text()
+
+
+def test_the_benchmark_refuses_a_wrong_result():
+    call = Call("avg_pool2d", (torch.randn(1, 4, 4), 2), backward=True)
+    call.check()
+    call.on_device = lambda: pywgsl.zeros((1, 4, 4))
+    with pytest.raises(AssertionError, match="wrong"):
+        call.check()
+
+
+@pytest.mark.parametrize("command", ["sweep --count=4 --shrink=1024", "twins --size=128"])
+def test_the_other_benchmarks_check_their_results(command):
+    result = python("-m", *f"benchmarks.{command} --seconds=0".split())
+    assert result.returncode == 0 and "× |" in result.stdout, result.stderr
 
 
 def test_every_package_is_installed():

@@ -27,6 +27,9 @@ is_portable: ContextVar[bool] = ContextVar("portable", default=False)
 class Listener:
     """Is told what the code in a `listening` block does with devices."""
 
+    def queueing(self, device: Device, command: Command, used: Sequence[Allocation]) -> None:
+        """The command is about to be queued, and other work can still go before it."""
+
     def queued(self, device: Device, command: Command, used: Sequence[Allocation]) -> None:
         pass
 
@@ -126,6 +129,7 @@ class Device(ABC):
             for listener in listeners.get():
                 listener.transferred(memory, True)
             self._write(memory, offset, data)
+            memory.filled = True
 
     def _download(self, memory: Allocation, offset: int, size: int) -> np.ndarray:
         """`size` bytes, from an `offset` that is at a word. It raises what a kernel raised."""

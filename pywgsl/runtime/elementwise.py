@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from ..compiler.annotations import annotations_of
+from ..compiler.arguments import Target
 from ..compiler.frontend.values import Hole, type_of
+from ..compiler.shader import Shader
 from ..compiler.source import keep_text
 from ..errors import CompileError
 from ..language import mapping
@@ -21,6 +23,7 @@ from . import strides as views
 from .array import DeviceArray, allocate, upload
 from .caches import remember
 from .device import Device
+from .inspection import Inspectable
 from .kernel import Kernel
 from .launch import check_writable, device_of, narrowed, write_back
 from .parameters import ArrayArgument, ArrayParameter, Call, plain_number
@@ -34,7 +37,7 @@ from .tensors import is_tensor, like_tensor, needs_grad
 _KINDS = {"bool": 0, "u8": 1, "i32": 1, "u32": 1, "f16": 2, "f32": 2}
 
 
-class Elementwise:
+class Elementwise(Inspectable):
     """What `@elementwise` gives. Inside a kernel it is still the function of scalars."""
 
     __module__ = "pywgsl"
@@ -52,7 +55,7 @@ class Elementwise:
     def _kernel(self, template: Any, suffix: str) -> Kernel:
         name = f"{self._function.__name__.strip('<>')}_{suffix}"
         named = FunctionType(template.__code__, template.__globals__, name)
-        named.__annotations__ = template.__annotations__
+        named.__annotations__, named.__dict__["mapped"] = template.__annotations__, self._function
         return Kernel(named, {}, {"function": self._function})
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -64,15 +67,16 @@ class Elementwise:
     def __repr__(self) -> str:
         return f"<elementwise {self._function.__qualname__}>"
 
-    @property
-    def wgsl(self) -> str:
-        """The shader for contiguous arrays: of f32, unless a parameter is annotated otherwise."""
+    def _example(self, target: Target) -> Shader:
+        """For arrays of f32, unless a parameter is annotated otherwise."""
         annotations = annotations_of(self._function)
         types = [type_named_by(annotations.get(name)) or F32 for name in self._signature.parameters]
         result = self._result([Hole(each.loaded) for each in types])
         reads = tuple(("flat", CLASSES[each]) for each in types)
         out, *runs = (np.zeros(1, run_dtype(each, 4)) for each in (result, *types))
-        return self._runs._portable([self._function, reads, CLASSES[result], 4, (4,), out, runs])
+        return self._runs._example(
+            target, [self._function, reads, CLASSES[result], 4, (4,), out, runs]
+        )
 
     def _result(self, operands: Sequence[Any]) -> Type:
         kinds = tuple(

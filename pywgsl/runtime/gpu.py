@@ -89,7 +89,8 @@ class GpuDevice(Device):
 
     def _share(self, memory: Allocation) -> Allocation:
         with locked():
-            memory.shared, self._shared[memory.buffer] = True, memory
+            memory.shared = memory.filled = True
+            self._shared[memory.buffer] = memory
             self._submit()
         return memory
 
@@ -125,17 +126,23 @@ class GpuDevice(Device):
                 log.deliver(shader)
 
     def _append(self, command: Command, used: Sequence[Allocation]) -> None:
-        batch, urgent = self._batch, False
+        batch, urgent, listening = self._batch, False, listeners.get()
         for memory in used:
             if memory.shared:
                 usage = "STORAGE" if type(command) is Dispatch else "COPY_SRC|COPY_DST"
                 self._pipelines.check_usable(memory.buffer, usage)
                 urgent = True
-        batch.commands.append(command)
+        for listener in listening:
+            listener.queueing(self, command, used)
+        for memory in used:
+            memory.filled = True
         if type(command) is Clear and not urgent and command.size <= self._largest_binding - 16:
-            batch.commands[-1] = self._pipelines.clearing(command)
+            bound = min(command.buffer.size, self._largest_binding)
+            batch.commands.append(self._pipelines.clearing(command, bound))
+        else:
+            batch.commands.append(command)
         try:
-            for listener in listeners.get():
+            for listener in listening:
                 listener.queued(self, command, used)
         finally:
             if urgent or len(batch.commands) >= batch.limit:

@@ -18,6 +18,7 @@ from ..errors import CompileError
 from ..language.types import Type
 from ..language.vectors import type_named_by
 from .caches import remember
+from .inspection import Inspectable
 from .launch import Prepared, host_layout, launch
 from .parameters import (
     BadAnnotation,
@@ -37,7 +38,7 @@ MAX_VERSIONS = 8
 """How many sets of values of its globals one variant keeps shaders for."""
 
 
-class Kernel:
+class Kernel(Inspectable):
     """A function that runs on the GPU. Call it like the function; `.wgsl` is its shader."""
 
     __module__ = "pywgsl"
@@ -86,19 +87,11 @@ class Kernel:
         except CompileError as error:
             raise error.with_traceback(None) from None
 
-    @property
-    def wgsl(self) -> str:
-        """The shader, as standard WGSL, for contiguous arrays. It needs no GPU."""
-        try:
-            return self._portable(self._interface.examples())
-        except CompileError as error:
-            raise error.with_traceback(None) from None
-
-    def _portable(self, values: Sequence[Any]) -> str:
-        """The standard WGSL for a value, on the host, for each parameter."""
-        arguments, call = self._interface.take(values)
+    def _example(self, target: Target, values: Sequence[Any] | None = None) -> Shader:
+        """`values` are on the host, one for each parameter."""
+        arguments, call = self._interface.take(values or self._interface.examples())
         layouts = tuple(map(host_layout, call.arrays))
-        return self._shader(arguments, tuple(call.types.items()), layouts, Target()).wgsl
+        return self._shader(arguments, tuple(call.types.items()), layouts, target)
 
     def specialize(self, /, **choices: Any) -> Kernel:
         """This kernel with some things fixed, for calling or for its `.wgsl`.
@@ -155,6 +148,8 @@ class _Interface:
         self.fixed: dict[str, Any] = {}
         self.types: dict[Any, Type] = {}
         self.generic_scalars = False
+        self.settable: dict[str, bool] = {}
+        """What `specialize` takes, each with whether it has to be a string."""
         self.choices, self.unused = choices, set(choices)
         annotations = annotations_of(function, nearby)
         for position, (name, declared) in enumerate(self.signature.parameters.items()):
@@ -188,6 +183,7 @@ class _Interface:
         )
         if declared.kind is declared.VAR_POSITIONAL:
             parameter = Record(tuple, [parameter], any_length=True)
+        self.settable[name] = isinstance(parameter, Constant) and parameter.expected is str
         if name in self.choices:
             self.unused.discard(name)
             choice = self.choices[name]
@@ -200,6 +196,7 @@ class _Interface:
 
     def note_variable(self, variable: TypeVar, scalar: bool) -> None:
         self.generic_scalars |= scalar
+        self.settable[variable.__name__] = False
         if (name := variable.__name__) in self.choices:
             self.unused.discard(name)
             if (chosen := type_named_by(self.choices[name])) is None:

@@ -151,7 +151,7 @@ def _queue(
 
 def _fitted(shader: Shader, values: Sequence[Any]) -> list[Any]:
     """Floats that are too large for f32 become inf. An int that does not fit is an error."""
-    for name, value in zip(shader.uniforms, values, strict=True):
+    for (name, _), value in zip(shader.uniforms, values, strict=True):
         if type(value) is int and not I32_MIN <= value <= I32_MAX:
             raise OverflowError(
                 f"`{name}` in `{shader.name}` is {value}, which does not fit in an i32"

@@ -22,7 +22,17 @@ Form = tuple[tuple[int, ...], Any]
 class Allocation:
     """One buffer, shared by an array and its views. It goes back to the pool with the last."""
 
-    __slots__ = ("__weakref__", "buffer", "device", "form", "released", "reports", "shared", "size")
+    __slots__ = (
+        "__weakref__",
+        "buffer",
+        "device",
+        "filled",
+        "form",
+        "released",
+        "reports",
+        "shared",
+        "size",
+    )
 
     def __init__(
         self, device: Any, buffer: Any, released: deque[tuple[Any, bool]], form: Form
@@ -31,6 +41,8 @@ class Allocation:
         self.size: int = buffer.size // 4 * 4
         self.reports: Any = None
         """Where the last kernel that used this memory and may raise reports to."""
+        self.filled = False
+        """Whether the host or a command may have written it."""
         self.shared = False
         """Whether other wgpu code holds the buffer too."""
 

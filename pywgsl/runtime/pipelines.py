@@ -16,12 +16,13 @@ MAX_BIND_GROUPS = 2048
 
 
 _CLEAR = """
+@group(0) @binding(0) var<uniform> count: u32;
 @group(0) @binding(1) var<storage, read_write> blocks: array<vec4u>;
 
 @compute @workgroup_size(256)
 fn clear(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let i = id.y * groups.x * 256u + id.x;
-    if i < arrayLength(&blocks) { blocks[i] = vec4u(); }
+    if i < count { blocks[i] = vec4u(); }
 }
 """
 
@@ -42,14 +43,15 @@ class Pipelines:
         found = self._pipelines.get(shader.wgsl)
         return found or remember(self._pipelines, shader.wgsl, self._build(shader), MAX_PIPELINES)
 
-    def clearing(self, clear: Clear) -> Dispatch:
-        """`clear_buffer` ends the compute pass, and starting another costs as much as five launches.
+    def clearing(self, clear: Clear, bound: int) -> Dispatch:
+        """`clear_buffer` would end the compute pass, and starting another is slow.
 
-        This rounds the size up to 16 bytes, for which the pool's buffers have room.
+        This rounds the size up to 16 bytes, for which the pool's buffers have room. It binds
+        `bound` bytes, so that one bind group serves every size.
         """
         blocks = -(-clear.size // 16)
-        ranges, pipeline = ((clear.buffer, 0, 16 * blocks),), self._clear
-        work = bytes(4), *folded(-(-blocks // 256)), ()
+        ranges, pipeline = ((clear.buffer, 0, bound),), self._clear
+        work = blocks.to_bytes(4, "little"), *folded(-(-blocks // 256)), ()
         group = self.bind_group(pipeline.layout, ranges)
         return Dispatch(None, ranges, work, pipeline.compute, group)  # type: ignore[arg-type]
 

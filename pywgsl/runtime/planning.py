@@ -49,7 +49,7 @@ class _Plan(Listener):
         self.device = device
         self.memories = [array._memory for array in arrays]
         self.sizes: list[tuple[int, Form]] = []
-        self.steps: list[tuple[Any, Shader | None, list[Any]]] = []
+        self.steps: list[tuple[Any, Shader | None, list[Any], list[int]]] = []
         self.shaders: dict[Shader, None] = {}
         self.result: Any = None
         self.repeatable = True
@@ -70,12 +70,14 @@ class _Plan(Listener):
         places = {memory.buffer: position for position, memory in enumerate(self.memories)}
         if device is not self.device or not all(memory.buffer in places for memory in used):
             self.repeatable = False
-        elif isinstance(command, Dispatch):
+            return
+        own = list({places[memory.buffer] for memory in used})
+        if isinstance(command, Dispatch):
             ranges = [(places[each[0]], *each[1:]) for each in command.ranges]
-            self.steps.append((command.work, command.shader, ranges))
+            self.steps.append((command.work, command.shader, ranges, own))
         else:
             fields = [(places.get(each), None if each in places else each) for each in command]
-            self.steps.append((type(command), None, fields))
+            self.steps.append((type(command), None, fields, own))
 
     def finish(self, result: Any, arrays: list[DeviceArray]) -> None:
         def template(value: Any) -> Any:
@@ -98,13 +100,14 @@ class _Plan(Listener):
                 listener.chose(each)
         for size, form in self.sizes:
             memories.append(device._allocate(size, form))
-        for command, shader, parts in self.steps:
+        for command, shader, parts, own in self.steps:
+            used = memories if len(own) == len(memories) else [memories[k] for k in own]
             if shader:
                 ranges = tuple([(memories[k].buffer, start, size) for k, start, size in parts])
-                device._dispatch(shader, ranges, command, memories)
+                device._dispatch(shader, ranges, command, used)
             else:
                 fields = (value if k is None else memories[k].buffer for k, value in parts)
-                device._queue(command(*fields), memories)
+                device._queue(command(*fields), used)
         return _built(self.result, arrays, memories)
 
 

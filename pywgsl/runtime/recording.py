@@ -1,14 +1,16 @@
-"""`record()`: notes the work that a block of code queues, to look at it or run it again."""
+"""`record()`: notes the work that a block of code queues, to look at it, repeat it or export it."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from .commands import Command, Dispatch
-from .device import Device, Listener, is_portable, listening, setting
-from .memory import Allocation
+from .array import DeviceArray
+from .commands import Dispatch
+from .device import is_portable, listening, setting
+from .journal import Journal
 
 
 class Launch(NamedTuple):
@@ -23,13 +25,14 @@ class Recording:
 
     __module__ = "pywgsl"
 
-    def __init__(self) -> None:
-        self._commands: list[tuple[Device, Command, Sequence[Allocation]]] = []
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
 
     @property
     def launches(self) -> list[Launch]:
         """Each launch's `.name` and `.wgsl`, in order."""
-        shaders = (x.shader.portable() for _, x, _ in self._commands if isinstance(x, Dispatch))
+        commands = (command for _, command, _ in self._journal.commands)
+        shaders = (each.shader.portable() for each in commands if isinstance(each, Dispatch))
         return [Launch(shader.name, shader.wgsl) for shader in shaders]
 
     def replay(self) -> None:
@@ -37,27 +40,34 @@ class Recording:
 
         Transfers to and from the host are not part of it.
         """
-        for device, command, used in list(self._commands):
+        for device, command, used in list(self._journal.commands):
             device._queue(command, used)
 
+    def export(
+        self,
+        folder: str | os.PathLike[str],
+        inputs: Mapping[str, DeviceArray] | None = None,
+        outputs: Mapping[str, DeviceArray] | None = None,
+    ) -> None:
+        """Write the shaders, a `manifest.json`, and a `run.js` that runs them in a browser.
 
-class _Recorder(Listener):
-    def __init__(self, recording: Recording) -> None:
-        self.recording = recording
+        `inputs` and `outputs` name the arrays that JavaScript passes and gets. Other arrays whose
+        contents matter are saved with the rest. Without them, the arrays that the work reads are
+        its inputs and those that it leaves are its outputs, named after the kernels' parameters.
+        """
+        from .export import write_folder
 
-    def queued(self, device: Device, command: Command, used: Sequence[Allocation]) -> None:
-        if isinstance(command, Dispatch):
-            command.shader.portable()  # now, while its globals are as they were
-        self.recording._commands.append((device, command, used))
+        write_folder(self._journal, folder, inputs, outputs)
 
 
 @contextlib.contextmanager
 def record(portable: bool = True) -> Iterator[Recording]:
     """Run the `with` block, and note each launch in it.
 
-    Unless `portable` is False, devices claim only WebGPU's default limits in the block. The
-    operators and `pieces` then choose launches that any browser can run.
+    If `portable`, the block is made ready for `export`: devices claim only WebGPU's default limits,
+    so that the operators choose launches that any browser can run, and an array is copied before
+    the block first changes it. Pass False for a recording that is only replayed.
     """
-    recording = Recording()
-    with listening(_Recorder(recording)), setting(is_portable, portable):
-        yield recording
+    journal = Journal(portable)
+    with listening(journal), setting(is_portable, portable):
+        yield Recording(journal)

@@ -41,11 +41,11 @@ class _Pending:
 
 class SimulatedDevice(Device):
     name, backend, features = "simulator", "sim", frozenset({"subgroup"})
-    _targets = (Target(simulated=True),) * 2
 
     def __init__(self, dry: bool = False) -> None:
         """A `dry` device compiles and records kernels, and runs none."""
         super().__init__(dict(LIMITS))
+        self._targets = (Target(simulated=not dry),) * 2
         self._pool = Pool(Buffer, lambda buffer: None, LIMITS["max-buffer-size"])
         self._dry, self._lock, self._started = dry, threading.RLock(), 0.0
         self._pending: dict[threading.Thread, _Pending] = {}
@@ -81,6 +81,10 @@ class SimulatedDevice(Device):
 
     def _queue(self, command: Command, used: Sequence[Allocation]) -> None:
         with self._lock:
+            for listener in listeners.get():
+                listener.queueing(self, command, used)
+            for memory in used:
+                memory.filled = True
             self._started = time.perf_counter()
             if isinstance(command, Clear):
                 command.buffer.store(0, np.zeros(command.size, np.uint8))

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import functools
 import itertools
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ..compiler.arguments import Target
 from ..compiler.frontend.values import map_leaves
 from ..compiler.shader import Shader
 from ..errors import CompileError, DeviceError
@@ -17,6 +19,7 @@ from .caches import remember
 from .commands import Copy
 from .creation import asarray
 from .device import Device, Listener, is_portable, listeners, setting
+from .inspection import Inspectable
 from .kernel import Kernel
 from .launch import device_of
 from .memory import Allocation
@@ -29,7 +32,7 @@ TRIALS = 5
 Config = dict[str, Any]
 
 
-class Autotuned:
+class Autotuned(Inspectable):
     """What `@autotune` gives. Call it like the kernel, without the parameters that it tunes."""
 
     __module__ = "pywgsl"
@@ -66,10 +69,8 @@ class Autotuned:
         """The kernel with the latest choice, or else the first, and then with `choices`."""
         return self.kernel.specialize(**(self.best or self.configs[0]) | choices)
 
-    @property
-    def wgsl(self) -> str:
-        """The shader for the latest choice, or else for the first."""
-        return self.specialize().wgsl
+    def _example(self, target: Target) -> Shader:
+        return self.specialize()._example(target)
 
     def __call__(self, *args: Any, **keywords: Any) -> None:
         """Run the kernel, after trying each choice if these arguments are of a new kind."""
@@ -93,7 +94,7 @@ class Autotuned:
         with setting(listeners, (_WithinLimits(device),)), use_device(device):
             for variant in self._variants:
                 try:
-                    results.append(_time(variant, call, args, keywords))
+                    results.append(_time(variant, device, call, args, keywords))
                 except (CompileError, DeviceError, AssertionError) as error:
                     results.append(error)
         self.timings = list(zip(self.configs, results, strict=True))
@@ -122,18 +123,30 @@ def _sizes(call: Call) -> tuple[Any, ...]:
     return *arrays, *(abs(each).bit_length() for each in call.scalars if type(each) is int)
 
 
-def _time(variant: Kernel, call: Call, args: Sequence[Any], keywords: Mapping[str, Any]) -> float:
+def _time(
+    variant: Kernel, device: Device, call: Call, args: Sequence[Any], keywords: Mapping[str, Any]
+) -> float:
     """The least time of several runs, each on fresh copies, since a run may change its input."""
     best = float("inf")
-    for _ in range(TRIALS):
+    for trial in range(TRIALS):
         fresh = functools.partial(map_leaves, name="", change=_copier(call))
         given, named = fresh(tuple(args)), {name: fresh(each) for name, each in keywords.items()}
-        with profile() as measured:
-            variant(*given, **named)
-        best = min(best, sum(entry.seconds for entry in measured.entries))
-        if best > 0.1:
+        best = min(best, _once(device, functools.partial(variant, *given, **named)))
+        if trial and best > 0.1:  # the first also compiles
             break
     return best
+
+
+def _once(device: Device, launch: Callable[[], None]) -> float:
+    if "timestamp-query" in device.features:
+        with profile() as measured:
+            launch()
+        return sum(entry.seconds for entry in measured.entries)
+    device.synchronize()
+    start = time.perf_counter()
+    launch()
+    device.synchronize()
+    return time.perf_counter() - start
 
 
 def _copier(call: Call) -> Callable[[Any, str], Any]:

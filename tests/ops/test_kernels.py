@@ -133,10 +133,14 @@ def test_in_f16_in_the_simulator(operator, arguments, forward, backward):
         run(operator, arguments, forward, backward, torch.float16)
 
 
-def test_the_cases_name_every_kernel():
+def operator_kernels():
     modules = pkgutil.walk_packages(ops.__path__, "pywgsl.ops.")
     members = (vars(importlib.import_module(module.name)).values() for module in modules)
-    kernels = {x.__name__ for each in members for x in each if isinstance(x, Kernel)}
+    return {x.__name__ for each in members for x in each if isinstance(x, Kernel)}
+
+
+def test_the_cases_name_every_kernel():
+    kernels = operator_kernels()
     named = {x for each in CASES + SINGLE + HALF for x in " ".join(each.values[2:]).split()}
     assert kernels and kernels <= named
 

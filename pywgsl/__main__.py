@@ -1,0 +1,5 @@
+"""`python -m pywgsl`."""
+
+from .cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,114 @@
+"""The `pywgsl` command: `dump`, `check` and `devices`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from .. import __version__
+from ..compiler.limits import DEFAULT_LIMITS
+from ..compiler.wgsl.names import Namer
+from ..errors import DeviceError
+from ..runtime.gpu import backend_of
+from ..runtime.selection import adapters, current_device
+from .targets import Outcome, UsageError, compiled, described
+
+_TARGET = "FILE.py, FILE.py:NAME, module or module:NAME"
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("pywgsl", description="GPU kernels in Python, as WGSL.")
+    parser.add_argument("--version", action="version", version=f"pywgsl {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    dump = commands.add_parser("dump", help="print kernels' WGSL; needs no GPU")
+    check = commands.add_parser("check", help="compile kernels, and show only their errors")
+    commands.add_parser("devices", help="list the adapters, with their features and limits")
+    for each, count in ((dump, "*"), (check, "+")):
+        each.add_argument("targets", nargs=count, metavar="TARGET", help=_TARGET)
+        each.add_argument(
+            "--set",
+            action="append",
+            default=[],
+            metavar="NAME=VALUE",
+            help="a Const parameter, type variable or rank: width=64, T=f32, x='Array2D[f32]'",
+        )
+    dump.add_argument("--source", action="store_true", help="put each Python line above its WGSL")
+    dump.add_argument("--ops", action="store_true", help="the operators' shaders, in typical calls")
+    dump.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="write NAME.wgsl files")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    if options.command == "dump" and not (options.targets or options.ops):
+        parser.error(f"dump needs --ops or a target: {_TARGET}")
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8")  # as WGSL is, whatever the locale
+    try:
+        status = _devices() if options.command == "devices" else _compile(options)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (UsageError, DeviceError, OSError) as error:
+        print(f"pywgsl: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _outcomes(options: argparse.Namespace) -> Iterator[Outcome]:
+    annotated = getattr(options, "source", False)
+    yield from compiled(options.targets, options.set, annotated)
+    if getattr(options, "ops", False):
+        from .operators import operator_shaders
+
+        yield from operator_shaders(annotated).items()
+
+
+def _compile(options: argparse.Namespace) -> int:
+    failed, stems, shown = 0, Namer(), 0
+    for name, result in _outcomes(options):
+        if isinstance(result, BaseException):
+            print(f"{name}: {described(result)}", file=sys.stderr)
+            failed += 1
+        elif options.command == "check":
+            print(f"{name}: ok")
+        elif options.output:
+            options.output.mkdir(parents=True, exist_ok=True)
+            path = options.output / f"{stems.claim(name)}.wgsl"
+            path.write_bytes(result.encode())
+            print(path)
+        else:
+            print("\n" * bool(shown) + _coloured(result), end="")
+            shown += 1
+    return int(failed > 0)
+
+
+def _coloured(wgsl: str) -> str:
+    if not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return wgsl
+    from pygments import highlight
+    from pygments.formatters import TerminalFormatter
+    from pygments.lexers import get_lexer_by_name
+
+    return highlight(wgsl, get_lexer_by_name("wgsl"), TerminalFormatter())
+
+
+def _devices() -> int:
+    for adapter in adapters():
+        info = adapter.info
+        print(f"{info['device']} ({backend_of(adapter)}, {info['adapter_type']})")
+        features = {"subgroup", "shader-float32-atomic", "timestamp-query"} & adapter.features
+        print(f"  {'features':<40}{', '.join(sorted(features)) or 'none that pywgsl uses'}")
+        for limit, default in DEFAULT_LIMITS.items():
+            print(f"  {limit:<40}{adapter.limits[limit]:,} (a browser's default: {default:,})")
+    print("simulator (sim, CPU)")
+    device = current_device()
+    print(f"\nThe default is {device.name} ({device.backend}). PYWGSL_DEVICE chooses another.")
+    return 0

@@ -1,0 +1,240 @@
+"""Writes a recording out for another WebGPU host. `docs/export.md` describes the format."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import warnings
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..compiler.arguments import Target
+from ..compiler.limits import BINDING_SIZE, Need, beyond_defaults
+from ..compiler.messages import REPORT_HEADER, REPORT_WORDS
+from ..compiler.shader import Shader
+from ..compiler.wgsl.names import Namer
+from . import strides as views
+from .array import DeviceArray
+from .commands import Clear, Command, Dispatch
+from .inspection import bindings_of
+from .journal import Journal, Usage
+from .launch import work_for
+from .memory import Allocation
+
+FORMAT, VERSION = "pywgsl-export", 1
+Named = Mapping[str, DeviceArray]
+
+
+def write_folder(
+    journal: Journal, folder: str | os.PathLike[str], inputs: Named | None, outputs: Named | None
+) -> None:
+    export = _Export(journal)
+    manifest = export.manifest(inputs, outputs)
+    files = export.files | {
+        "run.js": resources.files(__package__).joinpath("run.js").read_bytes(),
+        "manifest.json": (json.dumps(manifest, indent=1, allow_nan=False) + "\n").encode(),
+    }
+    path = Path(folder)
+    earlier = _earlier_files(path)
+    if foreign := sorted(name for name in files.keys() - earlier if (path / name).exists()):
+        raise FileExistsError(
+            f"{path / foreign[0]} is not from an export, and would be lost; choose another folder"
+        )
+    path.mkdir(parents=True, exist_ok=True)
+    for name, data in files.items():
+        (path / name).write_bytes(data)
+    for name in earlier - files.keys():
+        (path / name).unlink(missing_ok=True)
+    needed = [f"{name} {amount:,}" for name, amount in manifest["requiredLimits"].items()]
+    if needed := needed + manifest["requiredFeatures"]:
+        text = f"this export needs more than WebGPU's defaults: {', '.join(needed)}"
+        warnings.warn(text, RuntimeWarning, stacklevel=3)
+
+
+def _earlier_files(folder: Path) -> set[str]:
+    """The files of the export that is in a folder, if one is."""
+    try:
+        manifest = json.loads((folder / "manifest.json").read_bytes())
+        listed = [
+            each["file"] for each in manifest["shaders"] + manifest["buffers"] if "file" in each
+        ]
+        own = {name for name in listed if Path(name).name == name}
+        return {"manifest.json", "run.js", *own} if manifest["format"] == FORMAT else set()
+    except (OSError, ValueError, LookupError, TypeError):
+        return set()
+
+
+def _whole(memory: Allocation) -> DeviceArray:
+    shape, dtype = memory.form
+    return DeviceArray(memory, shape, views.dense(shape, dtype.itemsize), 0, dtype)
+
+
+class _Export:
+    def __init__(self, journal: Journal) -> None:
+        if not any(isinstance(command, Dispatch) for _, command, _ in journal.commands):
+            raise ValueError("there is nothing to export: the recording has no launches")
+        self.journal, self.usages = journal, journal.usages
+        self.numbers = {memory.buffer: number for number, memory in enumerate(self.usages)}
+        namer = Namer()
+        self.names = {
+            x: namer.claim(y.name or "buffer", ascii=True) for x, y in self.usages.items()
+        }
+        self.shaders: dict[str, tuple[int, Shader]] = {}
+        self.files: dict[str, bytes] = {}
+        self.needs: list[Need] = []
+        self._stems = Namer()
+
+    def file(self, stem: str, suffix: str, data: bytes) -> str:
+        # Some file systems ignore case.
+        self.files[name := self._stems.claim(stem.lower()[:60], ascii=True) + suffix] = data
+        return name
+
+    def manifest(self, inputs: Named | None, outputs: Named | None) -> dict[str, Any]:
+        usages = self.usages.items()
+        if inputs is None:
+            inputs = {self.names[x]: _whole(x) for x, usage in usages if usage.read}
+        if outputs is None:
+            left = (
+                x for x, y in usages if y.written and (y.filled or y.downloaded or not y.consumed)
+            )
+            outputs = {self.names[x]: _whole(x) for x in left}
+        described = [[self.view(*each) for each in named.items()] for named in (inputs, outputs)]
+        for name, array in inputs.items():
+            if not self.usages[array._memory].filled:
+                raise ValueError(f"`{name}` cannot be an input: the recorded work itself makes it")
+        steps = [self.step(command) for _, command, _ in self.journal.commands]
+        shaders = [self.shader(shader) for _, shader in self.shaders.values()]
+        buffers = [self.buffer(memory, usage, inputs) for memory, usage in usages]
+        subgroups = any(shader.uses_subgroups for _, shader in self.shaders.values())
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "requiredFeatures": ["subgroups"] * subgroups,
+            "requiredLimits": beyond_defaults(self.needs),
+            "inputs": described[0],
+            "outputs": described[1],
+            "buffers": buffers,
+            "report": {"size": 4 * REPORT_WORDS, "valuesAt": REPORT_HEADER},
+            "shaders": shaders,
+            "steps": steps,
+        }
+
+    def view(self, name: str, array: DeviceArray) -> dict[str, Any]:
+        if not isinstance(name, str) or not isinstance(array, DeviceArray):
+            raise TypeError(
+                f"inputs and outputs map strings to device arrays, not {name!r} to "
+                f"{type(array).__name__}; upload a host array with `asarray` before recording"
+            )
+        if array._memory not in self.usages:
+            raise ValueError(f"no recorded launch uses the array that is named `{name}`")
+        if array.dtype.names and len({array.dtype[k] for k in array.dtype.names}) == 1:
+            array = array[..., None].view(array.dtype[0])
+        if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
+            raise TypeError(f"JavaScript has no array of {array.dtype}; pass `{name}.view(u8)`")
+        return {
+            "name": name,
+            "dtype": array.dtype.name,
+            "shape": list(array.shape),
+            "buffer": self.numbers[array._memory.buffer],
+            "offset": array.offset,
+            "strides": list(array.strides),
+        }
+
+    def buffer(self, memory: Allocation, usage: Usage, inputs: Named) -> dict[str, Any]:
+        name, size = self.names[memory], _whole(memory).nbytes
+        if usage.overwritten:
+            raise ValueError(
+                f"the host wrote to `{name}` between two launches, which cannot be exported; "
+                "use two arrays, or two recordings"
+            )
+        self.needs.append(Need("max-buffer-size", memory.size, "bytes"))
+        described = {"name": name, "size": memory.size, "reset": usage.filled and usage.written}
+        given = (each for each in inputs.values() if each._memory is memory)
+        if not usage.filled or any(
+            each.nbytes == size and not views.repeats(each.shape, each.strides) for each in given
+        ):
+            return described
+        source = usage.original if usage.written else memory
+        if source is None or (usage.uploaded and not usage.written):
+            raise ValueError(f"what `{name}` held when it was recorded is gone; make it an input")
+        size = memory.size if memory.shared else -(-size // 4) * 4
+        data = source.device._download(source, 0, size) if size else np.zeros(0, np.uint8)
+        return described | ({"file": self.file(name, ".bin", data.tobytes())} if data.any() else {})
+
+    def shader(self, shader: Shader) -> dict[str, Any]:
+        self.needs += shader.needs
+        errors = [
+            {
+                "type": site.error.__name__,
+                "message": site.template,
+                "values": [str(arg.type) for arg in site.args],
+            }
+            for site in shader.messages.raises
+        ]
+        return {
+            "name": shader.name,
+            "file": self.file(shader.name, ".wgsl", shader.wgsl.encode()),
+            "entryPoint": shader.entry_point,
+            "workgroupSize": shader.workgroup_size,
+            "bindings": [
+                {
+                    "binding": each.binding,
+                    "name": each.name,
+                    "access": each.access,
+                    "type": each.type,
+                }
+                for each in bindings_of(shader)
+            ],
+            "errors": errors,
+        }
+
+    def step(self, command: Command) -> dict[str, Any]:
+        if isinstance(command, Dispatch):
+            return self.dispatch(command)
+        if isinstance(command, Clear):
+            return {"op": "clear", "buffer": self.numbers[command.buffer], "size": command.size}
+        return {
+            "op": "copy",
+            "source": self.numbers[command.source],
+            "sourceOffset": command.source_offset,
+            "target": self.numbers[command.target],
+            "targetOffset": command.target_offset,
+            "size": command.size,
+        }
+
+    def dispatch(self, command: Dispatch) -> dict[str, Any]:
+        shader = command.shader.retargeted(Target())
+        if shader.messages.prints or shader.prologue_prints:
+            raise ValueError(f"`{shader.name}` calls `print`, which cannot be exported; remove it")
+        number, _ = self.shaders.setdefault(shader.wgsl, (len(self.shaders), shader))
+        work = work_for(shader, (*command.work[3][:-1], number))
+        assert work
+        values = zip(shader.uniforms, shader.uniform_layout.unpack(work[0]), strict=True)
+        bound = zip(command.shader.bindings, command.ranges, strict=False)
+        ranges = {binding.array: where for binding, where in bound}
+        bindings: list[dict[str, Any]] = []
+        for position, binding in enumerate(shader.bindings, 1):
+            if binding.array is None:
+                bindings.append({"binding": position, "buffer": "report"})
+                continue
+            buffer, offset, size = ranges[binding.array]
+            self.needs.append(Need(BINDING_SIZE, size, "bytes"))
+            where = {"buffer": self.numbers[buffer], "offset": offset, "size": size}
+            bindings.append({"binding": position, **where})
+        return {
+            "op": "dispatch",
+            "shader": number,
+            "workgroups": [work[1], work[2], 1],
+            "uniforms": [{"name": x, "type": y, "value": _number(z)} for (x, y), z in values],
+            "bindings": bindings,
+        }
+
+
+def _number(value: float) -> float | str:
+    """JSON has no inf or NaN, but JavaScript's `Number` reads these names."""
+    return value if math.isfinite(value) else json.dumps(value)

@@ -1,0 +1,94 @@
+// select_slices, from kernels.py:39
+// A thread moves one element, as wide a vector as they allow, of each of `together` slices.
+// With T=u32, Position=i32, together=4
+struct Params {
+    length: i32,
+    start: i32,
+    held: i32,
+    source_shape2: i32,
+    count: i32,
+    width: i32,
+    kernel_id: i32,
+    bands: i32,
+    thread_count: i32,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read> source: array<u32>;
+@group(0) @binding(2) var<storage, read> index: array<i32>;
+@group(0) @binding(3) var<storage, read_write> out: array<u32>;
+@group(0) @binding(4) var<storage, read_write> report: array<atomic<u32>>;
+var<private> raised = false;
+
+// The first error wins. The host finds its message by `site`.
+fn report_error(site: u32, value_0: u32, value_1: u32) {
+    if atomicExchange(&report[0], 1u) == 0u {
+        atomicStore(&report[1], u32(params.kernel_id));
+        atomicStore(&report[2], site);
+        atomicStore(&report[3], value_0);
+        atomicStore(&report[4], value_1);
+    }
+}
+
+fn checked_position(position: i32, length: i32) -> i32 {
+    if position < 0 || position >= length {
+        // IndexError: index {} is out of range for an axis of length {}
+        report_error(1u, u32(position), u32(length));
+        raised = true;
+        return 0;
+    }
+    return position;
+}
+
+@compute @workgroup_size(256)
+fn select_slices(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let thread = i32(id.y * groups.x * 256u + id.x);
+    if thread >= params.thread_count { return; }
+    let inner = thread % params.width;
+    let rest = thread / params.width;
+    let band = rest % params.bands;
+    let outer = rest / params.bands;
+    let slots_1 = band + params.bands;
+    let slots_2 = band + 2 * params.bands;
+    let slots_3 = band + 3 * params.bands;
+    let positions_0 = index[min(band, params.count - 1)];
+    let positions_1 = index[min(slots_1, params.count - 1)];
+    let positions_2 = index[min(slots_2, params.count - 1)];
+    let positions_3 = index[min(slots_3, params.count - 1)];
+    let checked_position_result = checked_position(positions_0, params.length);
+    if raised { return; }
+    let places_0 = checked_position_result - params.start;
+    let checked_position_result_1 = checked_position(positions_1, params.length);
+    if raised { return; }
+    let places_1 = checked_position_result_1 - params.start;
+    let checked_position_result_2 = checked_position(positions_2, params.length);
+    if raised { return; }
+    let places_2 = checked_position_result_2 - params.start;
+    let checked_position_result_3 = checked_position(positions_3, params.length);
+    if raised { return; }
+    let places_3 = checked_position_result_3 - params.start;
+    let values_0 = source[
+        (outer * params.held + clamp(places_0, 0, params.held - 1)) * params.source_shape2 + inner
+    ];
+    let values_1 = source[
+        (outer * params.held + clamp(places_1, 0, params.held - 1)) * params.source_shape2 + inner
+    ];
+    let values_2 = source[
+        (outer * params.held + clamp(places_2, 0, params.held - 1)) * params.source_shape2 + inner
+    ];
+    let values_3 = source[
+        (outer * params.held + clamp(places_3, 0, params.held - 1)) * params.source_shape2 + inner
+    ];
+    if band < params.count && 0 <= places_0 && places_0 < params.held {
+        out[(outer * params.count + band) * params.width + inner] = values_0;
+    }
+    if slots_1 < params.count && 0 <= places_1 && places_1 < params.held {
+        out[(outer * params.count + slots_1) * params.width + inner] = values_1;
+    }
+    if slots_2 < params.count && 0 <= places_2 && places_2 < params.held {
+        out[(outer * params.count + slots_2) * params.width + inner] = values_2;
+    }
+    if slots_3 < params.count && 0 <= places_3 && places_3 < params.held {
+        out[(outer * params.count + slots_3) * params.width + inner] = values_3;
+    }
+}

@@ -1,0 +1,138 @@
+"""`benchmark`, `profile` and `@autotune`. No test depends on how long anything takes."""
+
+import itertools
+import pickle
+import time
+
+import numpy as np
+import pytest
+
+import pywgsl
+from pywgsl import (
+    Array,
+    Const,
+    DeviceError,
+    asarray,
+    autotune,
+    benchmark,
+    f32,
+    i32,
+    kernel,
+    profile,
+    record,
+    threads,
+    use_device,
+    zeros,
+)
+from pywgsl.runtime import tuning
+
+from ..support import ints
+
+pytestmark = pytest.mark.usefixtures("gpu_and_simulator")
+
+
+@kernel
+def bump(x: Array[i32], size: Const[int] = 64, step: Const[int] = 1):
+    assert size != 3, "not this size"
+    for i in threads(len(x), size=size):
+        x[i] += step
+
+
+def test_benchmark_divides_by_the_calls_that_it_made(monkeypatch):
+    x, clock = zeros(4, i32), [0.0]
+
+    def call():
+        bump(x)
+        clock[0] += 0.001
+
+    monkeypatch.setattr(
+        "pywgsl.runtime.timing.time", type("", (), {"perf_counter": lambda: clock[0]})
+    )
+    timing = benchmark(call, seconds=0.1, samples=3)
+    assert timing.wall == pytest.approx(0.001) and timing.spread == pytest.approx(0, abs=1e-6)
+    assert x.numpy()[0] == round(1000 * clock[0]) > 20
+    assert (timing.gpu is None) == (x.device.backend == "sim") and (timing.gpu or 1) > 0
+    with pytest.raises(TypeError, match="lambda"):
+        benchmark(bump(x))
+
+
+def test_profile_counts_each_kernel_and_stays_within_the_wall_clock():
+    x, start = zeros(100, i32), time.perf_counter()
+    with profile() as measured:
+        for _ in range(300):
+            bump(x)
+        zeros(10)[...] = zeros(10)
+    entries = {entry.name: entry for entry in measured.entries}
+    assert {name: x.calls for name, x in entries.items()} == {
+        "bump": 300,
+        "(clear)": 2,
+        "(copy)": 1,
+    }
+    assert 0 < sum(x.seconds for x in entries.values()) < time.perf_counter() - start
+    assert x.numpy()[0] == 300 and "bump" in str(measured)
+
+
+def test_a_device_without_timestamps_says_so():
+    if adapter := getattr(pywgsl.current_device().wgpu, "adapter", None):
+        with use_device(adapter.request_device_sync()):
+            x = zeros(1, i32)
+            assert benchmark(lambda: bump(x), seconds=0).gpu is None
+            with pytest.raises(DeviceError, match="timestamp-query"), profile():
+                bump(x)
+            autotune(size=(1, 2))(bump)(x)
+
+
+@pytest.fixture
+def trials(monkeypatch):
+    """The trials run, but a size takes as long as it is far from 32."""
+    tried, real = [], tuning._time
+
+    def rigged(variant, *arguments):
+        tried.append(variant._choices["size"])
+        real(variant, *arguments)
+        return abs(tried[-1] - 32)
+
+    monkeypatch.setattr(tuning, "_time", rigged)
+    return tried
+
+
+@pytest.mark.parametrize("place", [np.asarray, asarray])
+def test_autotune_picks_the_fastest_once_and_runs_once_on_the_callers_array(place, trials):
+    tuned, x = autotune(size=(8, 3, 32, 2**15, 128))(bump), place(np.zeros(200, i32))
+    with record() as recording:
+        tuned(x[::2], step=5)
+    assert np.asarray(x).tolist() == [5, 0] * 100 and len(recording.launches) == 1
+    assert tuned.best == {"size": 32} and "workgroup_size(32)" in tuned.wgsl
+    failures = [type(result) for _, result in tuned.timings if isinstance(result, Exception)]
+    assert failures == [AssertionError, DeviceError]
+    with record():
+        tuned(x[:120], step=5)
+        tuned(x, size=8)
+        assert len(trials) == 5
+        tuned(x[:3], step=5)
+    assert len(trials) == 10
+
+
+def test_autotune_stays_portable_while_recording(trials):
+    tuned, x = autotune(size=(300, 4))(bump), zeros(4, i32)
+    tuned(x)
+    assert not isinstance(tuned.timings[0][1], Exception)
+    with record():
+        tuned(x)
+    assert "default" in str(tuned.timings[0][1])
+
+
+def test_autotune_takes_combinations_and_refuses_nonsense():
+    tuned = pickle.loads(pickle.dumps(autotune([{"step": 1}, {"step": 2}], size=(4, 8))(bump)))
+    assert [tuple(x.values()) for x in tuned.configs] == list(itertools.product((1, 2), (4, 8)))
+    for action, error, text in (
+        (lambda: autotune(bump), TypeError, "values to try"),
+        (lambda: autotune(size=4), TypeError, "tuple of values"),
+        (lambda: autotune(size=()), ValueError, "at least one"),
+        (lambda: autotune(size=(1,))(bump.__wrapped__), TypeError, "above @kernel"),
+        (lambda: autotune(wide=(1,))(bump)(ints(1)), TypeError, "'wide'"),
+        (lambda: autotune(size=(3,))(bump)(ints(1)), AssertionError, "not this size"),
+        (lambda: autotune(size=(1,))(bump)(np.zeros(1, f32)), TypeError, "`x` must hold i32"),
+    ):
+        with pytest.raises(error, match=text):
+            action()
