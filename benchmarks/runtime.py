@@ -4,6 +4,8 @@ python -m benchmarks.runtime [--launches N]
 """
 
 import argparse
+import functools
+import inspect
 import os
 import resource
 import statistics
@@ -17,7 +19,9 @@ from typing import Any
 import numpy as np
 
 import pywgsl
-from pywgsl import Array, f32, kernel, ops, threads
+from ops._grid_sample import kernels as sampling
+from ops._grid_sample.taps import Sampling
+from pywgsl import Array, Array5D, f32, kernel, ops, threads
 
 BATCH = 256
 
@@ -175,6 +179,24 @@ def imports() -> None:
     )
 
 
+def compilation() -> None:
+    """From Python to WGSL, once the compiler is imported."""
+    how = Sampling("bicubic", "reflection", True)
+    choices = {"Point": f32, "Out": f32, "how": how, "input": Array5D[f32]}
+    print("\n| kernel | Python to WGSL, ms |\n|---|--:|")
+    for name, original, fixed in (
+        ("saxpy", saxpy, {}),
+        ("tricubic sampling", sampling.sample, choices | {"together": 2, "repeats": 1}),
+        ("its gradient for the grid", sampling.sample_slopes, choices),
+    ):
+        compile_anew = functools.partial(_compile, inspect.unwrap(original), fixed)
+        print(f"| {name} | {1e3 * medians(compile_anew)[0]:.1f} |")
+
+
+def _compile(function: Callable[..., None], fixed: dict[str, Any]) -> str:
+    return kernel(function).specialize(**fixed).wgsl
+
+
 def memory(count: int) -> None:
     pywgsl.empty_cache()
     print("\n| launches of changing size | peak host MiB | device MiB | buffers made |")
@@ -209,6 +231,7 @@ def main() -> None:
     launches(device.wgpu)
     transfers(device.wgpu, options.megabytes * 10**6)
     imports()
+    compilation()
 
 
 if __name__ == "__main__":

@@ -43,7 +43,11 @@ def taps_around(positions: list[float], sizes: list[int], how: Sampling) -> list
 
 
 def pixels_at(plane: ArrayND[Any], axes: list[list[Tap]]) -> list[Any]:
-    return [widened(plane[tuple(tap.index for tap in taps)]) for taps in itertools.product(*axes)]
+    """One for each combination of taps, last axis fastest."""
+    rows = [plane]
+    for taps in axes[:-1]:
+        rows = [row[tap.index] for row in rows for tap in taps]
+    return [widened(row[tap.index]) for row in rows for tap in axes[-1]]
 
 
 def marked(value: float, nan: u32) -> float:
@@ -99,15 +103,17 @@ def sample(
                     out[n, channel, slot] = narrowed(vector(values), out.dtype)
 
 
-def scatter_point(
-    totals: ArrayND[f32], channels: list[int], grads: list[float], axes: list[list[Tap]]
-) -> None:
-    for taps in itertools.product(*axes):
-        if all(tap.inside for tap in taps):
-            weight, pixel = math.prod(tap.weight for tap in taps), [tap.index for tap in taps]
-            for channel, grad in zip(channels, grads, strict=True):
-                if channel < len(totals):
-                    atomic_add(totals, (channel, *pixel), grad * weight)
+def scatter_row(row: Array[f32], taps: list[Tap], grad: float) -> None:
+    for tap in taps:
+        if tap.inside:
+            atomic_add(row, tap.index, grad * tap.weight)
+
+
+def scatter(plane: ArrayND[f32], axes: list[list[Tap]], grad: float) -> None:
+    for outer in itertools.product(*axes[:-1]):
+        if all(tap.inside for tap in outer):
+            row = plane[tuple(tap.index for tap in outer)]
+            scatter_row(row, axes[-1], grad * math.prod(tap.weight for tap in outer))
 
 
 def store_slopes(
@@ -144,8 +150,10 @@ def scatter_samples(
         own = [(group * together + k) * abreast + lane for k in range(together)]
         grads = [grad[n, min(channel, channels - 1), point] for channel in own]
         positions = positions_of(grid[n, point], sizes, how)
-        if not nan_bits(positions, how):
-            scatter_point(totals[n], own, grads, taps_around(positions, sizes, how))
+        axes, nan = taps_around(positions, sizes, how), nan_bits(positions, how)
+        for channel, value in zip(own, grads, strict=True):
+            if channel < channels and not nan:
+                scatter(totals[n, channel], axes, value)
 
 
 @kernel
@@ -197,6 +205,7 @@ def both_gradients(
         grads = [grad[n, channel, point] for channel in range(channels)]
         terms = [[grads[k] * x for x in pixels_at(input[n, k], axes)] for k in range(channels)]
         if not nan_bits(positions, how):
-            scatter_point(totals[n], list(range(channels)), grads, axes)
+            for channel, value in enumerate(grads):
+                scatter(totals[n, channel], axes, value)
         sums = [sum(each) for each in zip(*terms, strict=True)]
         store_slopes(slopes[n, point], sums, positions, sizes, how)

@@ -17,7 +17,7 @@ The front end emits one operation per statement, so each has its own span. `Slot
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -379,12 +379,14 @@ class Leave(Stmt):
         self.region = region
 
 
-def statements(block: Iterable[Stmt]) -> Iterator[Stmt]:
+def statements(block: Iterable[Stmt]) -> list[Stmt]:
     """Every statement in a block, nested ones too, in source order."""
+    found: list[Stmt] = []
     for statement in block:
-        yield statement
+        found.append(statement)
         for inner in statement.blocks:
-            yield from statements(inner)
+            found += statements(inner)
+    return found
 
 
 def remove(block: Block, unwanted: Callable[[Stmt], bool]) -> None:

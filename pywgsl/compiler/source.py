@@ -60,6 +60,7 @@ class Code:
         arguments = node.args
         listed = [*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs]
         self.parameters = [each for each in (*listed, arguments.kwarg) if each]
+        self.nodes = list(own_nodes(self.body))
         self.locals = {each.arg for each in self.parameters} | assigned_names(self.body)
         self.comments = file.comments(node)
 

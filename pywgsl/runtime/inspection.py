@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
@@ -62,6 +61,8 @@ class Inspectable(ABC):
         return bindings_of(self._compiled())
 
     def _repr_html_(self) -> str:
+        import html
+
         from pygments import highlight
         from pygments.formatters import HtmlFormatter
         from pygments.lexers import get_lexer_by_name

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from .batch import LARGEST_BATCH
 from .commands import Command, Dispatch, Stamp
@@ -82,11 +83,11 @@ def benchmark(function: Callable[[], Any], *, seconds: float = 0.2, samples: int
     while (taken := calls * wall(calls)) < share / 2:
         calls = max(round(calls * min(share / taken, 16)), calls + 1)
     walls = [wall(calls) for _ in range(samples)] if taken < seconds or samples > 1 else [taken]
-    median = statistics.median(walls)
+    median = float(np.median(walls))
     on_gpu = None
     if "timestamp-query" in device.features:
         held = min(calls, (LARGEST_BATCH - 3) // max(len(counter.devices), 1))
-        on_gpu = statistics.median(gpu(max(held, 1)) for _ in range(samples))
+        on_gpu = float(np.median([gpu(max(held, 1)) for _ in range(samples)]))
     return Timing(median, on_gpu, (max(walls) - min(walls)) / median)
 
 

@@ -14,7 +14,7 @@ from ...language.types import Type
 from ...language.vectors import type_named_by
 from .. import ir
 from ..annotations import annotations_of
-from ..source import Code, Span, code_of, own_nodes
+from ..source import Code, Span, code_of
 from . import names, outside, signatures, unsupported
 from .builder import MAX_STEPS, LimitError, NeedsRunTime
 from .conversions import coerce, operand
@@ -35,6 +35,7 @@ from .values import (
 FOLDING_STEPS = 50_000
 MAX_CALL_DEPTH = 40
 _NOT_FOLDED: Any = object()
+_WHOLE_FUNCTION = ast.Yield, ast.YieldFrom, ast.Global, ast.Nonlocal, ast.AsyncFunctionDef
 
 
 @dataclass
@@ -66,7 +67,7 @@ def signature_of(closure: Closure) -> inspect.Signature:
 
 
 def new_scope(code: Code, function: FunctionType, parent: Scope | None = None) -> Scope:
-    assigned = (node for node in own_nodes(code.body) if isinstance(node, ast.NamedExpr))
+    assigned = (node for node in code.nodes if isinstance(node, ast.NamedExpr))
     walrus = frozenset(() if isinstance(code.node, ast.Lambda) else (x.target.id for x in assigned))
     return Scope(code, function, code.locals, parent, walrus=walrus)
 
@@ -204,10 +205,8 @@ class Helpers(Loops):
 
     def check_definition(self, code: Code) -> None:
         """Refuse what changes the meaning of a whole function, even from a dropped branch."""
-        for node in (code.node, *own_nodes(code.body)):
-            if isinstance(
-                node, ast.Yield | ast.YieldFrom | ast.Global | ast.Nonlocal | ast.AsyncFunctionDef
-            ):
+        for node in (code.node, *code.nodes):
+            if isinstance(node, _WHOLE_FUNCTION):
                 b = self.b
                 b.call_sites.append(b.span)
                 b.span = Span(code, node)

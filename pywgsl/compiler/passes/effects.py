@@ -15,7 +15,7 @@ class Effects:
 
     def _summary(self, function: ir.Function) -> tuple[bool, bool]:
         if function not in self._functions:
-            statements = list(ir.statements(function.body))
+            statements = ir.statements(function.body)
             expressions = ir.subexpressions(arg for each in statements for arg in each.args)
             self._functions[function] = (
                 any(map(self.reads, expressions)),

@@ -74,24 +74,29 @@ fn nan_bits(positions: array<f32, 2>) -> u32 {
     return select(0x7FC00000u, 0u, is_finite(positions[0]) && is_finite(positions[1]));
 }
 
+// One for each combination of taps, last axis fastest.
 fn pixels_at(plane_start: i32, axes: array<array<Tap, 4>, 2>) -> array<f32, 16> {
+    let rows_0_start = plane_start + axes[0][0].index * params.sizes_1;
+    let rows_1_start = plane_start + axes[0][1].index * params.sizes_1;
+    let rows_2_start = plane_start + axes[0][2].index * params.sizes_1;
+    let rows_3_start = plane_start + axes[0][3].index * params.sizes_1;
     return array(
-        input[plane_start + axes[0][0].index * params.sizes_1 + axes[1][0].index],
-        input[plane_start + axes[0][0].index * params.sizes_1 + axes[1][1].index],
-        input[plane_start + axes[0][0].index * params.sizes_1 + axes[1][2].index],
-        input[plane_start + axes[0][0].index * params.sizes_1 + axes[1][3].index],
-        input[plane_start + axes[0][1].index * params.sizes_1 + axes[1][0].index],
-        input[plane_start + axes[0][1].index * params.sizes_1 + axes[1][1].index],
-        input[plane_start + axes[0][1].index * params.sizes_1 + axes[1][2].index],
-        input[plane_start + axes[0][1].index * params.sizes_1 + axes[1][3].index],
-        input[plane_start + axes[0][2].index * params.sizes_1 + axes[1][0].index],
-        input[plane_start + axes[0][2].index * params.sizes_1 + axes[1][1].index],
-        input[plane_start + axes[0][2].index * params.sizes_1 + axes[1][2].index],
-        input[plane_start + axes[0][2].index * params.sizes_1 + axes[1][3].index],
-        input[plane_start + axes[0][3].index * params.sizes_1 + axes[1][0].index],
-        input[plane_start + axes[0][3].index * params.sizes_1 + axes[1][1].index],
-        input[plane_start + axes[0][3].index * params.sizes_1 + axes[1][2].index],
-        input[plane_start + axes[0][3].index * params.sizes_1 + axes[1][3].index],
+        input[rows_0_start + axes[1][0].index],
+        input[rows_0_start + axes[1][1].index],
+        input[rows_0_start + axes[1][2].index],
+        input[rows_0_start + axes[1][3].index],
+        input[rows_1_start + axes[1][0].index],
+        input[rows_1_start + axes[1][1].index],
+        input[rows_1_start + axes[1][2].index],
+        input[rows_1_start + axes[1][3].index],
+        input[rows_2_start + axes[1][0].index],
+        input[rows_2_start + axes[1][1].index],
+        input[rows_2_start + axes[1][2].index],
+        input[rows_2_start + axes[1][3].index],
+        input[rows_3_start + axes[1][0].index],
+        input[rows_3_start + axes[1][1].index],
+        input[rows_3_start + axes[1][2].index],
+        input[rows_3_start + axes[1][3].index],
     );
 }
 

@@ -37,15 +37,6 @@ fn positions_of(point_start: i32, sizes: array<i32, 2>) -> array<f32, 2> {
     return array(pixel_position(coordinates.y, sizes[0]), pixel_position(coordinates.x, sizes[1]));
 }
 
-fn is_finite(x: f32) -> bool {
-    return (bitcast<u32>(x) & 0x7FFFFFFFu) < 0x7F800000u;
-}
-
-// What to `|` into a result. Drivers may simplify away the NaN weights of such a position.
-fn nan_bits(positions: array<f32, 2>) -> u32 {
-    return select(0x7FC00000u, 0u, is_finite(positions[0]) && is_finite(positions[1]));
-}
-
 fn is_nan(x: f32) -> bool {
     return (bitcast<u32>(x) & 0x7FFFFFFFu) > 0x7F800000u;
 }
@@ -78,6 +69,15 @@ fn taps_around(positions: array<f32, 2>, sizes: array<i32, 2>) -> array<array<Ta
     return array(taps_at(positions[0], sizes[0]), taps_at(positions[1], sizes[1]));
 }
 
+fn is_finite(x: f32) -> bool {
+    return (bitcast<u32>(x) & 0x7FFFFFFFu) < 0x7F800000u;
+}
+
+// What to `|` into a result. Drivers may simplify away the NaN weights of such a position.
+fn nan_bits(positions: array<f32, 2>) -> u32 {
+    return select(0x7FC00000u, 0u, is_finite(positions[0]) && is_finite(positions[1]));
+}
+
 fn atomic_add_f32(index: i32, value: f32) -> f32 {
     // WGSL has no atomics on floats: retry until no other thread comes between.
     var old = atomicLoad(&totals[index]);
@@ -93,170 +93,49 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
     return 0.0;
 }
 
-fn scatter_point(totals_start: i32, channels_0: i32, grads_0: f32, axes: array<array<Tap, 4>, 2>) {
-    let offset = channels_0 * params.totals_stride1 + axes[0][0].index * params.totals_stride2;
-    if axes[0][0].inside && axes[1][0].inside {
-        let weight = axes[0][0].weight * axes[1][0].weight;
-        if channels_0 < params.channels {
-            atomic_add_f32(
-                totals_start + offset + axes[1][0].index * params.totals_stride3
-                    + params.totals_offset,
-                grads_0 * weight,
-            );
-        }
+fn scatter_row(row_start: i32, taps: array<Tap, 4>, grad: f32) {
+    if taps[0].inside {
+        atomic_add_f32(
+            row_start + taps[0].index * params.totals_stride3 + params.totals_offset,
+            grad * taps[0].weight,
+        );
     }
-    if axes[0][0].inside && axes[1][1].inside {
-        let weight = axes[0][0].weight * axes[1][1].weight;
-        if channels_0 < params.channels {
-            atomic_add_f32(
-                totals_start + offset + axes[1][1].index * params.totals_stride3
-                    + params.totals_offset,
-                grads_0 * weight,
-            );
-        }
+    if taps[1].inside {
+        atomic_add_f32(
+            row_start + taps[1].index * params.totals_stride3 + params.totals_offset,
+            grad * taps[1].weight,
+        );
     }
-    if axes[0][0].inside && axes[1][2].inside {
-        let weight = axes[0][0].weight * axes[1][2].weight;
-        if channels_0 < params.channels {
-            atomic_add_f32(
-                totals_start + offset + axes[1][2].index * params.totals_stride3
-                    + params.totals_offset,
-                grads_0 * weight,
-            );
-        }
+    if taps[2].inside {
+        atomic_add_f32(
+            row_start + taps[2].index * params.totals_stride3 + params.totals_offset,
+            grad * taps[2].weight,
+        );
     }
-    if axes[0][0].inside && axes[1][3].inside {
-        let weight = axes[0][0].weight * axes[1][3].weight;
-        if channels_0 < params.channels {
-            atomic_add_f32(
-                totals_start + offset + axes[1][3].index * params.totals_stride3
-                    + params.totals_offset,
-                grads_0 * weight,
-            );
-        }
+    if taps[3].inside {
+        atomic_add_f32(
+            row_start + taps[3].index * params.totals_stride3 + params.totals_offset,
+            grad * taps[3].weight,
+        );
     }
-    let offset_1 = channels_0 * params.totals_stride1 + axes[0][1].index * params.totals_stride2;
-    if axes[0][1].inside && axes[1][0].inside {
-        let weight = axes[0][1].weight * axes[1][0].weight;
-        if channels_0 < params.channels {
-            atomic_add_f32(
-                totals_start + offset_1 + axes[1][0].index * params.totals_stride3
-                    + params.totals_offset,
-                grads_0 * weight,
-            );
-        }
+}
+
+fn scatter(plane_start: i32, axes: array<array<Tap, 4>, 2>, grad: f32) {
+    if axes[0][0].inside {
+        let row_start = plane_start + axes[0][0].index * params.totals_stride2;
+        scatter_row(row_start, axes[1], grad * axes[0][0].weight);
     }
-    if axes[0][1].inside && axes[1][1].inside {
-        let weight = axes[0][1].weight * axes[1][1].weight;
-        if channels_0 < params.channels {
-            atomic_add_f32(
-                totals_start + offset_1 + axes[1][1].index * params.totals_stride3
-                    + params.totals_offset,
-                grads_0 * weight,
-            );
-        }
+    if axes[0][1].inside {
+        let row_start = plane_start + axes[0][1].index * params.totals_stride2;
+        scatter_row(row_start, axes[1], grad * axes[0][1].weight);
     }
-    if axes[0][1].inside && axes[1][2].inside {
-        let weight = axes[0][1].weight * axes[1][2].weight;
-        if channels_0 < params.channels {
-            atomic_add_f32(
-                totals_start + offset_1 + axes[1][2].index * params.totals_stride3
-                    + params.totals_offset,
-                grads_0 * weight,
-            );
-        }
+    if axes[0][2].inside {
+        let row_start = plane_start + axes[0][2].index * params.totals_stride2;
+        scatter_row(row_start, axes[1], grad * axes[0][2].weight);
     }
-    if axes[0][1].inside && axes[1][3].inside {
-        let weight = axes[0][1].weight * axes[1][3].weight;
-        if channels_0 < params.channels {
-            atomic_add_f32(
-                totals_start + offset_1 + axes[1][3].index * params.totals_stride3
-                    + params.totals_offset,
-                grads_0 * weight,
-            );
-        }
-    }
-    let offset_2 = channels_0 * params.totals_stride1 + axes[0][2].index * params.totals_stride2;
-    if axes[0][2].inside && axes[1][0].inside {
-        let weight = axes[0][2].weight * axes[1][0].weight;
-        if channels_0 < params.channels {
-            atomic_add_f32(
-                totals_start + offset_2 + axes[1][0].index * params.totals_stride3
-                    + params.totals_offset,
-                grads_0 * weight,
-            );
-        }
-    }
-    if axes[0][2].inside && axes[1][1].inside {
-        let weight = axes[0][2].weight * axes[1][1].weight;
-        if channels_0 < params.channels {
-            atomic_add_f32(
-                totals_start + offset_2 + axes[1][1].index * params.totals_stride3
-                    + params.totals_offset,
-                grads_0 * weight,
-            );
-        }
-    }
-    if axes[0][2].inside && axes[1][2].inside {
-        let weight = axes[0][2].weight * axes[1][2].weight;
-        if channels_0 < params.channels {
-            atomic_add_f32(
-                totals_start + offset_2 + axes[1][2].index * params.totals_stride3
-                    + params.totals_offset,
-                grads_0 * weight,
-            );
-        }
-    }
-    if axes[0][2].inside && axes[1][3].inside {
-        let weight = axes[0][2].weight * axes[1][3].weight;
-        if channels_0 < params.channels {
-            atomic_add_f32(
-                totals_start + offset_2 + axes[1][3].index * params.totals_stride3
-                    + params.totals_offset,
-                grads_0 * weight,
-            );
-        }
-    }
-    let offset_3 = channels_0 * params.totals_stride1 + axes[0][3].index * params.totals_stride2;
-    if axes[0][3].inside && axes[1][0].inside {
-        let weight = axes[0][3].weight * axes[1][0].weight;
-        if channels_0 < params.channels {
-            atomic_add_f32(
-                totals_start + offset_3 + axes[1][0].index * params.totals_stride3
-                    + params.totals_offset,
-                grads_0 * weight,
-            );
-        }
-    }
-    if axes[0][3].inside && axes[1][1].inside {
-        let weight = axes[0][3].weight * axes[1][1].weight;
-        if channels_0 < params.channels {
-            atomic_add_f32(
-                totals_start + offset_3 + axes[1][1].index * params.totals_stride3
-                    + params.totals_offset,
-                grads_0 * weight,
-            );
-        }
-    }
-    if axes[0][3].inside && axes[1][2].inside {
-        let weight = axes[0][3].weight * axes[1][2].weight;
-        if channels_0 < params.channels {
-            atomic_add_f32(
-                totals_start + offset_3 + axes[1][2].index * params.totals_stride3
-                    + params.totals_offset,
-                grads_0 * weight,
-            );
-        }
-    }
-    if axes[0][3].inside && axes[1][3].inside {
-        let weight = axes[0][3].weight * axes[1][3].weight;
-        if channels_0 < params.channels {
-            atomic_add_f32(
-                totals_start + offset_3 + axes[1][3].index * params.totals_stride3
-                    + params.totals_offset,
-                grads_0 * weight,
-            );
-        }
+    if axes[0][3].inside {
+        let row_start = plane_start + axes[0][3].index * params.totals_stride2;
+        scatter_row(row_start, axes[1], grad * axes[0][3].weight);
     }
 }
 
@@ -279,7 +158,9 @@ fn scatter_samples(
     ];
     let sizes = array(params.sizes_0, params.sizes_1);
     let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
-    if !(nan_bits(positions) != 0u) {
-        scatter_point(n * params.totals_stride0, own_0, grads_0, taps_around(positions, sizes));
+    let axes = taps_around(positions, sizes);
+    let nan = nan_bits(positions);
+    if own_0 < params.channels && !(nan != 0u) {
+        scatter(n * params.totals_stride0 + own_0 * params.totals_stride1, axes, grads_0);
     }
 }

@@ -56,12 +56,15 @@ fn taps_around(positions: array<f32, 2>, sizes: array<i32, 2>) -> array<array<Ta
     return array(taps_at(positions[0], sizes[0]), taps_at(positions[1], sizes[1]));
 }
 
+// One for each combination of taps, last axis fastest.
 fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 2>) -> array<f32, 4> {
+    let rows_0_start = plane_start + axes[0][0].index * params.sizes_1;
+    let rows_1_start = plane_start + axes[0][1].index * params.sizes_1;
     return array(
-        input[plane_start + axes[0][0].index * params.sizes_1 + axes[1][0].index],
-        input[plane_start + axes[0][0].index * params.sizes_1 + axes[1][1].index],
-        input[plane_start + axes[0][1].index * params.sizes_1 + axes[1][0].index],
-        input[plane_start + axes[0][1].index * params.sizes_1 + axes[1][1].index],
+        input[rows_0_start + axes[1][0].index],
+        input[rows_0_start + axes[1][1].index],
+        input[rows_1_start + axes[1][0].index],
+        input[rows_1_start + axes[1][1].index],
     );
 }
 

@@ -57,8 +57,10 @@ fn blend(values_0: f32, axes: array<Tap, 2>) -> f32 {
     return weighted(values_0_1, axes[0]);
 }
 
+// One for each combination of taps, last axis fastest.
 fn pixels_at(plane_start: i32, axes: array<Tap, 2>) -> f32 {
-    return input[plane_start + axes[0].index * params.sizes_1 + axes[1].index];
+    let rows_0_start = plane_start + axes[0].index * params.sizes_1;
+    return input[rows_0_start + axes[1].index];
 }
 
 fn marked(value: f32, nan: u32) -> f32 {

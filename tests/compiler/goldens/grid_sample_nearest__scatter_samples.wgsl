@@ -61,41 +61,16 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
     return 0.0;
 }
 
-fn scatter_point(
-    totals_start: i32,
-    channels: array<i32, 4>,
-    grads: array<f32, 4>,
-    axes: array<Tap, 2>,
-) {
-    if axes[0].inside && axes[1].inside {
-        if channels[0] < params.channels {
-            atomic_add_f32(
-                totals_start + (channels[0] * params.sizes_0 + axes[0].index) * params.sizes_1
-                    + axes[1].index,
-                grads[0],
-            );
-        }
-        if channels[1] < params.channels {
-            atomic_add_f32(
-                totals_start + (channels[1] * params.sizes_0 + axes[0].index) * params.sizes_1
-                    + axes[1].index,
-                grads[1],
-            );
-        }
-        if channels[2] < params.channels {
-            atomic_add_f32(
-                totals_start + (channels[2] * params.sizes_0 + axes[0].index) * params.sizes_1
-                    + axes[1].index,
-                grads[2],
-            );
-        }
-        if channels[3] < params.channels {
-            atomic_add_f32(
-                totals_start + (channels[3] * params.sizes_0 + axes[0].index) * params.sizes_1
-                    + axes[1].index,
-                grads[3],
-            );
-        }
+fn scatter_row(row_start: i32, taps: Tap, grad: f32) {
+    if taps.inside {
+        atomic_add_f32(row_start + taps.index, grad);
+    }
+}
+
+fn scatter(plane_start: i32, axes: array<Tap, 2>, grad: f32) {
+    if axes[0].inside {
+        let row_start = plane_start + axes[0].index * params.sizes_1;
+        scatter_row(row_start, axes[1], grad);
     }
 }
 
@@ -128,10 +103,17 @@ fn scatter_samples(
     ];
     let sizes = array(params.sizes_0, params.sizes_1);
     let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
-    scatter_point(
-        n * params.channels * params.sizes_0 * params.sizes_1,
-        array(own_0, own_1, own_2, own_3),
-        array(grads_0, grads_1, grads_2, grads_3),
-        taps_around(positions, sizes),
-    );
+    let axes = taps_around(positions, sizes);
+    if own_0 < params.channels {
+        scatter((n * params.channels + own_0) * params.sizes_0 * params.sizes_1, axes, grads_0);
+    }
+    if own_1 < params.channels {
+        scatter((n * params.channels + own_1) * params.sizes_0 * params.sizes_1, axes, grads_1);
+    }
+    if own_2 < params.channels {
+        scatter((n * params.channels + own_2) * params.sizes_0 * params.sizes_1, axes, grads_2);
+    }
+    if own_3 < params.channels {
+        scatter((n * params.channels + own_3) * params.sizes_0 * params.sizes_1, axes, grads_3);
+    }
 }

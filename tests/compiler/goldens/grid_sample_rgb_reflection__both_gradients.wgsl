@@ -78,12 +78,15 @@ fn taps_around(positions: array<f32, 2>, sizes: array<i32, 2>) -> array<array<Ta
     return array(taps_at(positions[0], sizes[0]), taps_at(positions[1], sizes[1]));
 }
 
+// One for each combination of taps, last axis fastest.
 fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 2>) -> array<f32, 4> {
+    let rows_0_start = plane_start + axes[0][0].index * params.sizes_1;
+    let rows_1_start = plane_start + axes[0][1].index * params.sizes_1;
     return array(
-        input[plane_start + axes[0][0].index * params.sizes_1 + axes[1][0].index],
-        input[plane_start + axes[0][0].index * params.sizes_1 + axes[1][1].index],
-        input[plane_start + axes[0][1].index * params.sizes_1 + axes[1][0].index],
-        input[plane_start + axes[0][1].index * params.sizes_1 + axes[1][1].index],
+        input[rows_0_start + axes[1][0].index],
+        input[rows_0_start + axes[1][1].index],
+        input[rows_1_start + axes[1][0].index],
+        input[rows_1_start + axes[1][1].index],
     );
 }
 
@@ -102,70 +105,23 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
     return 0.0;
 }
 
-fn scatter_point(totals_start: i32, grads: array<f32, 3>, axes: array<array<Tap, 2>, 2>) {
-    let offset = (params.totals_shape2 + axes[0][0].index) * params.totals_shape3;
-    let offset_1 = (2 * params.totals_shape2 + axes[0][0].index) * params.totals_shape3;
-    if axes[0][0].inside && axes[1][0].inside {
-        let weight = axes[0][0].weight * axes[1][0].weight;
-        if 0 < params.totals_shape1 {
-            atomic_add_f32(
-                totals_start + axes[0][0].index * params.totals_shape3 + axes[1][0].index,
-                grads[0] * weight,
-            );
-        }
-        if 1 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset + axes[1][0].index, grads[1] * weight);
-        }
-        if 2 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_1 + axes[1][0].index, grads[2] * weight);
-        }
+fn scatter_row(row_start: i32, taps: array<Tap, 2>, grad: f32) {
+    if taps[0].inside {
+        atomic_add_f32(row_start + taps[0].index, grad * taps[0].weight);
     }
-    if axes[0][0].inside && axes[1][1].inside {
-        let weight = axes[0][0].weight * axes[1][1].weight;
-        if 0 < params.totals_shape1 {
-            atomic_add_f32(
-                totals_start + axes[0][0].index * params.totals_shape3 + axes[1][1].index,
-                grads[0] * weight,
-            );
-        }
-        if 1 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset + axes[1][1].index, grads[1] * weight);
-        }
-        if 2 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_1 + axes[1][1].index, grads[2] * weight);
-        }
+    if taps[1].inside {
+        atomic_add_f32(row_start + taps[1].index, grad * taps[1].weight);
     }
-    let offset_2 = (params.totals_shape2 + axes[0][1].index) * params.totals_shape3;
-    let offset_3 = (2 * params.totals_shape2 + axes[0][1].index) * params.totals_shape3;
-    if axes[0][1].inside && axes[1][0].inside {
-        let weight = axes[0][1].weight * axes[1][0].weight;
-        if 0 < params.totals_shape1 {
-            atomic_add_f32(
-                totals_start + axes[0][1].index * params.totals_shape3 + axes[1][0].index,
-                grads[0] * weight,
-            );
-        }
-        if 1 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_2 + axes[1][0].index, grads[1] * weight);
-        }
-        if 2 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_3 + axes[1][0].index, grads[2] * weight);
-        }
+}
+
+fn scatter(plane_start: i32, axes: array<array<Tap, 2>, 2>, grad: f32) {
+    if axes[0][0].inside {
+        let row_start = plane_start + axes[0][0].index * params.totals_shape3;
+        scatter_row(row_start, axes[1], grad * axes[0][0].weight);
     }
-    if axes[0][1].inside && axes[1][1].inside {
-        let weight = axes[0][1].weight * axes[1][1].weight;
-        if 0 < params.totals_shape1 {
-            atomic_add_f32(
-                totals_start + axes[0][1].index * params.totals_shape3 + axes[1][1].index,
-                grads[0] * weight,
-            );
-        }
-        if 1 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_2 + axes[1][1].index, grads[1] * weight);
-        }
-        if 2 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_3 + axes[1][1].index, grads[2] * weight);
-        }
+    if axes[0][1].inside {
+        let row_start = plane_start + axes[0][1].index * params.totals_shape3;
+        scatter_row(row_start, axes[1], grad * axes[0][1].weight);
     }
 }
 
@@ -275,10 +231,12 @@ fn both_gradients(
     let terms_2_1 = grads_2 * pixels_at_result_2[1];
     let terms_2_2 = grads_2 * pixels_at_result_2[2];
     let terms_2_3 = grads_2 * pixels_at_result_2[3];
-    scatter_point(
-        n * params.totals_shape1 * params.totals_shape2 * params.totals_shape3,
-        array(grads_0, grads_1, grads_2),
-        axes,
+    scatter(n * params.totals_shape1 * params.totals_shape2 * params.totals_shape3, axes, grads_0);
+    scatter(
+        (n * params.totals_shape1 + 1) * params.totals_shape2 * params.totals_shape3, axes, grads_1,
+    );
+    scatter(
+        (n * params.totals_shape1 + 2) * params.totals_shape2 * params.totals_shape3, axes, grads_2,
     );
     let sums_0 = terms_0_0 + terms_1_0 + terms_2_0;
     let sums_1 = terms_0_1 + terms_1_1 + terms_2_1;

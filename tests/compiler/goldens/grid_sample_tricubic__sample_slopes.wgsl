@@ -79,88 +79,93 @@ fn taps_around(positions: array<f32, 3>, sizes: array<i32, 3>) -> array<array<Ta
     );
 }
 
+// One for each combination of taps, last axis fastest.
 fn pixels_at(plane_start: i32, axes: array<array<Tap, 4>, 3>) -> array<f32, 64> {
-    let input_offset = (axes[0][3].index * params.sizes_1 + axes[1][3].index) * params.sizes_2;
-    let input_offset_1 = (axes[0][3].index * params.sizes_1 + axes[1][2].index) * params.sizes_2;
-    let input_offset_2 = (axes[0][3].index * params.sizes_1 + axes[1][1].index) * params.sizes_2;
-    let input_offset_3 = (axes[0][3].index * params.sizes_1 + axes[1][0].index) * params.sizes_2;
-    let input_offset_4 = (axes[0][2].index * params.sizes_1 + axes[1][3].index) * params.sizes_2;
-    let input_offset_5 = (axes[0][2].index * params.sizes_1 + axes[1][2].index) * params.sizes_2;
-    let input_offset_6 = (axes[0][2].index * params.sizes_1 + axes[1][1].index) * params.sizes_2;
-    let input_offset_7 = (axes[0][2].index * params.sizes_1 + axes[1][0].index) * params.sizes_2;
-    let input_offset_8 = (axes[0][1].index * params.sizes_1 + axes[1][3].index) * params.sizes_2;
-    let input_offset_9 = (axes[0][1].index * params.sizes_1 + axes[1][2].index) * params.sizes_2;
-    let input_offset_10 = (axes[0][1].index * params.sizes_1 + axes[1][1].index) * params.sizes_2;
-    let input_offset_11 = (axes[0][1].index * params.sizes_1 + axes[1][0].index) * params.sizes_2;
-    let input_offset_12 = (axes[0][0].index * params.sizes_1 + axes[1][3].index) * params.sizes_2;
-    let input_offset_13 = (axes[0][0].index * params.sizes_1 + axes[1][2].index) * params.sizes_2;
-    let input_offset_14 = (axes[0][0].index * params.sizes_1 + axes[1][1].index) * params.sizes_2;
-    let input_offset_15 = (axes[0][0].index * params.sizes_1 + axes[1][0].index) * params.sizes_2;
+    let rows_0_start = plane_start + axes[0][0].index * params.sizes_1 * params.sizes_2;
+    let rows_1_start = plane_start + axes[0][1].index * params.sizes_1 * params.sizes_2;
+    let rows_2_start = plane_start + axes[0][2].index * params.sizes_1 * params.sizes_2;
+    let rows_3_start = plane_start + axes[0][3].index * params.sizes_1 * params.sizes_2;
+    let rows_0_start_1 = rows_0_start + axes[1][0].index * params.sizes_2;
+    let rows_1_start_1 = rows_0_start + axes[1][1].index * params.sizes_2;
+    let rows_2_start_1 = rows_0_start + axes[1][2].index * params.sizes_2;
+    let rows_3_start_1 = rows_0_start + axes[1][3].index * params.sizes_2;
+    let rows_4_start = rows_1_start + axes[1][0].index * params.sizes_2;
+    let rows_5_start = rows_1_start + axes[1][1].index * params.sizes_2;
+    let rows_6_start = rows_1_start + axes[1][2].index * params.sizes_2;
+    let rows_7_start = rows_1_start + axes[1][3].index * params.sizes_2;
+    let rows_8_start = rows_2_start + axes[1][0].index * params.sizes_2;
+    let rows_9_start = rows_2_start + axes[1][1].index * params.sizes_2;
+    let rows_10_start = rows_2_start + axes[1][2].index * params.sizes_2;
+    let rows_11_start = rows_2_start + axes[1][3].index * params.sizes_2;
+    let rows_12_start = rows_3_start + axes[1][0].index * params.sizes_2;
+    let rows_13_start = rows_3_start + axes[1][1].index * params.sizes_2;
+    let rows_14_start = rows_3_start + axes[1][2].index * params.sizes_2;
+    let rows_15_start = rows_3_start + axes[1][3].index * params.sizes_2;
     return array(
-        input[plane_start + input_offset_15 + axes[2][0].index],
-        input[plane_start + input_offset_15 + axes[2][1].index],
-        input[plane_start + input_offset_15 + axes[2][2].index],
-        input[plane_start + input_offset_15 + axes[2][3].index],
-        input[plane_start + input_offset_14 + axes[2][0].index],
-        input[plane_start + input_offset_14 + axes[2][1].index],
-        input[plane_start + input_offset_14 + axes[2][2].index],
-        input[plane_start + input_offset_14 + axes[2][3].index],
-        input[plane_start + input_offset_13 + axes[2][0].index],
-        input[plane_start + input_offset_13 + axes[2][1].index],
-        input[plane_start + input_offset_13 + axes[2][2].index],
-        input[plane_start + input_offset_13 + axes[2][3].index],
-        input[plane_start + input_offset_12 + axes[2][0].index],
-        input[plane_start + input_offset_12 + axes[2][1].index],
-        input[plane_start + input_offset_12 + axes[2][2].index],
-        input[plane_start + input_offset_12 + axes[2][3].index],
-        input[plane_start + input_offset_11 + axes[2][0].index],
-        input[plane_start + input_offset_11 + axes[2][1].index],
-        input[plane_start + input_offset_11 + axes[2][2].index],
-        input[plane_start + input_offset_11 + axes[2][3].index],
-        input[plane_start + input_offset_10 + axes[2][0].index],
-        input[plane_start + input_offset_10 + axes[2][1].index],
-        input[plane_start + input_offset_10 + axes[2][2].index],
-        input[plane_start + input_offset_10 + axes[2][3].index],
-        input[plane_start + input_offset_9 + axes[2][0].index],
-        input[plane_start + input_offset_9 + axes[2][1].index],
-        input[plane_start + input_offset_9 + axes[2][2].index],
-        input[plane_start + input_offset_9 + axes[2][3].index],
-        input[plane_start + input_offset_8 + axes[2][0].index],
-        input[plane_start + input_offset_8 + axes[2][1].index],
-        input[plane_start + input_offset_8 + axes[2][2].index],
-        input[plane_start + input_offset_8 + axes[2][3].index],
-        input[plane_start + input_offset_7 + axes[2][0].index],
-        input[plane_start + input_offset_7 + axes[2][1].index],
-        input[plane_start + input_offset_7 + axes[2][2].index],
-        input[plane_start + input_offset_7 + axes[2][3].index],
-        input[plane_start + input_offset_6 + axes[2][0].index],
-        input[plane_start + input_offset_6 + axes[2][1].index],
-        input[plane_start + input_offset_6 + axes[2][2].index],
-        input[plane_start + input_offset_6 + axes[2][3].index],
-        input[plane_start + input_offset_5 + axes[2][0].index],
-        input[plane_start + input_offset_5 + axes[2][1].index],
-        input[plane_start + input_offset_5 + axes[2][2].index],
-        input[plane_start + input_offset_5 + axes[2][3].index],
-        input[plane_start + input_offset_4 + axes[2][0].index],
-        input[plane_start + input_offset_4 + axes[2][1].index],
-        input[plane_start + input_offset_4 + axes[2][2].index],
-        input[plane_start + input_offset_4 + axes[2][3].index],
-        input[plane_start + input_offset_3 + axes[2][0].index],
-        input[plane_start + input_offset_3 + axes[2][1].index],
-        input[plane_start + input_offset_3 + axes[2][2].index],
-        input[plane_start + input_offset_3 + axes[2][3].index],
-        input[plane_start + input_offset_2 + axes[2][0].index],
-        input[plane_start + input_offset_2 + axes[2][1].index],
-        input[plane_start + input_offset_2 + axes[2][2].index],
-        input[plane_start + input_offset_2 + axes[2][3].index],
-        input[plane_start + input_offset_1 + axes[2][0].index],
-        input[plane_start + input_offset_1 + axes[2][1].index],
-        input[plane_start + input_offset_1 + axes[2][2].index],
-        input[plane_start + input_offset_1 + axes[2][3].index],
-        input[plane_start + input_offset + axes[2][0].index],
-        input[plane_start + input_offset + axes[2][1].index],
-        input[plane_start + input_offset + axes[2][2].index],
-        input[plane_start + input_offset + axes[2][3].index],
+        input[rows_0_start_1 + axes[2][0].index],
+        input[rows_0_start_1 + axes[2][1].index],
+        input[rows_0_start_1 + axes[2][2].index],
+        input[rows_0_start_1 + axes[2][3].index],
+        input[rows_1_start_1 + axes[2][0].index],
+        input[rows_1_start_1 + axes[2][1].index],
+        input[rows_1_start_1 + axes[2][2].index],
+        input[rows_1_start_1 + axes[2][3].index],
+        input[rows_2_start_1 + axes[2][0].index],
+        input[rows_2_start_1 + axes[2][1].index],
+        input[rows_2_start_1 + axes[2][2].index],
+        input[rows_2_start_1 + axes[2][3].index],
+        input[rows_3_start_1 + axes[2][0].index],
+        input[rows_3_start_1 + axes[2][1].index],
+        input[rows_3_start_1 + axes[2][2].index],
+        input[rows_3_start_1 + axes[2][3].index],
+        input[rows_4_start + axes[2][0].index],
+        input[rows_4_start + axes[2][1].index],
+        input[rows_4_start + axes[2][2].index],
+        input[rows_4_start + axes[2][3].index],
+        input[rows_5_start + axes[2][0].index],
+        input[rows_5_start + axes[2][1].index],
+        input[rows_5_start + axes[2][2].index],
+        input[rows_5_start + axes[2][3].index],
+        input[rows_6_start + axes[2][0].index],
+        input[rows_6_start + axes[2][1].index],
+        input[rows_6_start + axes[2][2].index],
+        input[rows_6_start + axes[2][3].index],
+        input[rows_7_start + axes[2][0].index],
+        input[rows_7_start + axes[2][1].index],
+        input[rows_7_start + axes[2][2].index],
+        input[rows_7_start + axes[2][3].index],
+        input[rows_8_start + axes[2][0].index],
+        input[rows_8_start + axes[2][1].index],
+        input[rows_8_start + axes[2][2].index],
+        input[rows_8_start + axes[2][3].index],
+        input[rows_9_start + axes[2][0].index],
+        input[rows_9_start + axes[2][1].index],
+        input[rows_9_start + axes[2][2].index],
+        input[rows_9_start + axes[2][3].index],
+        input[rows_10_start + axes[2][0].index],
+        input[rows_10_start + axes[2][1].index],
+        input[rows_10_start + axes[2][2].index],
+        input[rows_10_start + axes[2][3].index],
+        input[rows_11_start + axes[2][0].index],
+        input[rows_11_start + axes[2][1].index],
+        input[rows_11_start + axes[2][2].index],
+        input[rows_11_start + axes[2][3].index],
+        input[rows_12_start + axes[2][0].index],
+        input[rows_12_start + axes[2][1].index],
+        input[rows_12_start + axes[2][2].index],
+        input[rows_12_start + axes[2][3].index],
+        input[rows_13_start + axes[2][0].index],
+        input[rows_13_start + axes[2][1].index],
+        input[rows_13_start + axes[2][2].index],
+        input[rows_13_start + axes[2][3].index],
+        input[rows_14_start + axes[2][0].index],
+        input[rows_14_start + axes[2][1].index],
+        input[rows_14_start + axes[2][2].index],
+        input[rows_14_start + axes[2][3].index],
+        input[rows_15_start + axes[2][0].index],
+        input[rows_15_start + axes[2][1].index],
+        input[rows_15_start + axes[2][2].index],
+        input[rows_15_start + axes[2][3].index],
     );
 }
 

@@ -76,20 +76,23 @@ fn taps_around(positions: array<f32, 3>, sizes: array<i32, 3>) -> array<array<Ta
     );
 }
 
+// One for each combination of taps, last axis fastest.
 fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 3>) -> array<f32, 8> {
-    let input_offset = (axes[0][1].index * params.sizes_1 + axes[1][1].index) * params.sizes_2;
-    let input_offset_1 = (axes[0][1].index * params.sizes_1 + axes[1][0].index) * params.sizes_2;
-    let input_offset_2 = (axes[0][0].index * params.sizes_1 + axes[1][1].index) * params.sizes_2;
-    let input_offset_3 = (axes[0][0].index * params.sizes_1 + axes[1][0].index) * params.sizes_2;
+    let rows_0_start = plane_start + axes[0][0].index * params.sizes_1 * params.sizes_2;
+    let rows_1_start = plane_start + axes[0][1].index * params.sizes_1 * params.sizes_2;
+    let rows_0_start_1 = rows_0_start + axes[1][0].index * params.sizes_2;
+    let rows_1_start_1 = rows_0_start + axes[1][1].index * params.sizes_2;
+    let rows_2_start = rows_1_start + axes[1][0].index * params.sizes_2;
+    let rows_3_start = rows_1_start + axes[1][1].index * params.sizes_2;
     return array(
-        input[plane_start + input_offset_3 + axes[2][0].index],
-        input[plane_start + input_offset_3 + axes[2][1].index],
-        input[plane_start + input_offset_2 + axes[2][0].index],
-        input[plane_start + input_offset_2 + axes[2][1].index],
-        input[plane_start + input_offset_1 + axes[2][0].index],
-        input[plane_start + input_offset_1 + axes[2][1].index],
-        input[plane_start + input_offset + axes[2][0].index],
-        input[plane_start + input_offset + axes[2][1].index],
+        input[rows_0_start_1 + axes[2][0].index],
+        input[rows_0_start_1 + axes[2][1].index],
+        input[rows_1_start_1 + axes[2][0].index],
+        input[rows_1_start_1 + axes[2][1].index],
+        input[rows_2_start + axes[2][0].index],
+        input[rows_2_start + axes[2][1].index],
+        input[rows_3_start + axes[2][0].index],
+        input[rows_3_start + axes[2][1].index],
     );
 }
 
@@ -108,92 +111,35 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
     return 0.0;
 }
 
-fn scatter_point(totals_start: i32, grads: array<f32, 2>, axes: array<array<Tap, 2>, 3>) {
-    let offset = (params.totals_shape2 + axes[0][0].index) * params.totals_shape3;
-    let offset_1 =
-        (axes[0][0].index * params.totals_shape3 + axes[1][0].index) * params.totals_shape4;
-    let offset_2 = (offset + axes[1][0].index) * params.totals_shape4;
-    if axes[0][0].inside && axes[1][0].inside && axes[2][0].inside {
-        let weight = axes[0][0].weight * axes[1][0].weight * axes[2][0].weight;
-        if 0 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_1 + axes[2][0].index, grads[0] * weight);
-        }
-        if 1 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_2 + axes[2][0].index, grads[1] * weight);
-        }
+fn scatter_row(row_start: i32, taps: array<Tap, 2>, grad: f32) {
+    if taps[0].inside {
+        atomic_add_f32(row_start + taps[0].index, grad * taps[0].weight);
     }
-    if axes[0][0].inside && axes[1][0].inside && axes[2][1].inside {
-        let weight = axes[0][0].weight * axes[1][0].weight * axes[2][1].weight;
-        if 0 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_1 + axes[2][1].index, grads[0] * weight);
-        }
-        if 1 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_2 + axes[2][1].index, grads[1] * weight);
-        }
+    if taps[1].inside {
+        atomic_add_f32(row_start + taps[1].index, grad * taps[1].weight);
     }
-    let offset_3 =
-        (axes[0][0].index * params.totals_shape3 + axes[1][1].index) * params.totals_shape4;
-    let offset_4 = (offset + axes[1][1].index) * params.totals_shape4;
-    if axes[0][0].inside && axes[1][1].inside && axes[2][0].inside {
-        let weight = axes[0][0].weight * axes[1][1].weight * axes[2][0].weight;
-        if 0 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_3 + axes[2][0].index, grads[0] * weight);
-        }
-        if 1 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_4 + axes[2][0].index, grads[1] * weight);
-        }
+}
+
+fn scatter(plane_start: i32, axes: array<array<Tap, 2>, 3>, grad: f32) {
+    if axes[0][0].inside && axes[1][0].inside {
+        let row_start = plane_start
+            + (axes[0][0].index * params.totals_shape3 + axes[1][0].index) * params.totals_shape4;
+        scatter_row(row_start, axes[2], grad * (axes[0][0].weight * axes[1][0].weight));
     }
-    if axes[0][0].inside && axes[1][1].inside && axes[2][1].inside {
-        let weight = axes[0][0].weight * axes[1][1].weight * axes[2][1].weight;
-        if 0 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_3 + axes[2][1].index, grads[0] * weight);
-        }
-        if 1 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_4 + axes[2][1].index, grads[1] * weight);
-        }
+    if axes[0][0].inside && axes[1][1].inside {
+        let row_start = plane_start
+            + (axes[0][0].index * params.totals_shape3 + axes[1][1].index) * params.totals_shape4;
+        scatter_row(row_start, axes[2], grad * (axes[0][0].weight * axes[1][1].weight));
     }
-    let offset_5 = (params.totals_shape2 + axes[0][1].index) * params.totals_shape3;
-    let offset_6 =
-        (axes[0][1].index * params.totals_shape3 + axes[1][0].index) * params.totals_shape4;
-    let offset_7 = (offset_5 + axes[1][0].index) * params.totals_shape4;
-    if axes[0][1].inside && axes[1][0].inside && axes[2][0].inside {
-        let weight = axes[0][1].weight * axes[1][0].weight * axes[2][0].weight;
-        if 0 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_6 + axes[2][0].index, grads[0] * weight);
-        }
-        if 1 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_7 + axes[2][0].index, grads[1] * weight);
-        }
+    if axes[0][1].inside && axes[1][0].inside {
+        let row_start = plane_start
+            + (axes[0][1].index * params.totals_shape3 + axes[1][0].index) * params.totals_shape4;
+        scatter_row(row_start, axes[2], grad * (axes[0][1].weight * axes[1][0].weight));
     }
-    if axes[0][1].inside && axes[1][0].inside && axes[2][1].inside {
-        let weight = axes[0][1].weight * axes[1][0].weight * axes[2][1].weight;
-        if 0 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_6 + axes[2][1].index, grads[0] * weight);
-        }
-        if 1 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_7 + axes[2][1].index, grads[1] * weight);
-        }
-    }
-    let offset_8 =
-        (axes[0][1].index * params.totals_shape3 + axes[1][1].index) * params.totals_shape4;
-    let offset_9 = (offset_5 + axes[1][1].index) * params.totals_shape4;
-    if axes[0][1].inside && axes[1][1].inside && axes[2][0].inside {
-        let weight = axes[0][1].weight * axes[1][1].weight * axes[2][0].weight;
-        if 0 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_8 + axes[2][0].index, grads[0] * weight);
-        }
-        if 1 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_9 + axes[2][0].index, grads[1] * weight);
-        }
-    }
-    if axes[0][1].inside && axes[1][1].inside && axes[2][1].inside {
-        let weight = axes[0][1].weight * axes[1][1].weight * axes[2][1].weight;
-        if 0 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_8 + axes[2][1].index, grads[0] * weight);
-        }
-        if 1 < params.totals_shape1 {
-            atomic_add_f32(totals_start + offset_9 + axes[2][1].index, grads[1] * weight);
-        }
+    if axes[0][1].inside && axes[1][1].inside {
+        let row_start = plane_start
+            + (axes[0][1].index * params.totals_shape3 + axes[1][1].index) * params.totals_shape4;
+        scatter_row(row_start, axes[2], grad * (axes[0][1].weight * axes[1][1].weight));
     }
 }
 
@@ -321,11 +267,17 @@ fn both_gradients(
     let terms_1_5 = grads_1 * pixels_at_result_1[5];
     let terms_1_6 = grads_1 * pixels_at_result_1[6];
     let terms_1_7 = grads_1 * pixels_at_result_1[7];
-    scatter_point(
+    scatter(
         n * params.totals_shape1 * params.totals_shape2 * params.totals_shape3
             * params.totals_shape4,
-        array(grads_0, grads_1),
         axes,
+        grads_0,
+    );
+    scatter(
+        (n * params.totals_shape1 + 1) * params.totals_shape2 * params.totals_shape3
+            * params.totals_shape4,
+        axes,
+        grads_1,
     );
     let sums_0 = terms_0_0 + terms_1_0;
     let sums_1 = terms_0_1 + terms_1_1;

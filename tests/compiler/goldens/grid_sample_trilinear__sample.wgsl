@@ -70,20 +70,23 @@ fn taps_around(positions: array<f32, 3>, sizes: array<i32, 3>) -> array<array<Ta
     );
 }
 
+// One for each combination of taps, last axis fastest.
 fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 3>) -> array<f32, 8> {
-    let input_offset = (axes[0][1].index * params.sizes_1 + axes[1][1].index) * params.sizes_2;
-    let input_offset_1 = (axes[0][1].index * params.sizes_1 + axes[1][0].index) * params.sizes_2;
-    let input_offset_2 = (axes[0][0].index * params.sizes_1 + axes[1][1].index) * params.sizes_2;
-    let input_offset_3 = (axes[0][0].index * params.sizes_1 + axes[1][0].index) * params.sizes_2;
+    let rows_0_start = plane_start + axes[0][0].index * params.sizes_1 * params.sizes_2;
+    let rows_1_start = plane_start + axes[0][1].index * params.sizes_1 * params.sizes_2;
+    let rows_0_start_1 = rows_0_start + axes[1][0].index * params.sizes_2;
+    let rows_1_start_1 = rows_0_start + axes[1][1].index * params.sizes_2;
+    let rows_2_start = rows_1_start + axes[1][0].index * params.sizes_2;
+    let rows_3_start = rows_1_start + axes[1][1].index * params.sizes_2;
     return array(
-        input[plane_start + input_offset_3 + axes[2][0].index],
-        input[plane_start + input_offset_3 + axes[2][1].index],
-        input[plane_start + input_offset_2 + axes[2][0].index],
-        input[plane_start + input_offset_2 + axes[2][1].index],
-        input[plane_start + input_offset_1 + axes[2][0].index],
-        input[plane_start + input_offset_1 + axes[2][1].index],
-        input[plane_start + input_offset + axes[2][0].index],
-        input[plane_start + input_offset + axes[2][1].index],
+        input[rows_0_start_1 + axes[2][0].index],
+        input[rows_0_start_1 + axes[2][1].index],
+        input[rows_1_start_1 + axes[2][0].index],
+        input[rows_1_start_1 + axes[2][1].index],
+        input[rows_2_start + axes[2][0].index],
+        input[rows_2_start + axes[2][1].index],
+        input[rows_3_start + axes[2][0].index],
+        input[rows_3_start + axes[2][1].index],
     );
 }
 
