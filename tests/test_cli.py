@@ -44,16 +44,7 @@ def cli(tmp_path, monkeypatch, capsys):
     (tmp_path / "mine.py").write_text(PRELUDE + SOURCE)
     (tmp_path / "beside.py").write_text("def double(value):\n    return 2 * value\n")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-
-    def run(*arguments):
-        try:
-            return main(arguments), *capsys.readouterr()
-        finally:
-            for name in ("mine", "beside", "broken"):
-                sys.modules.pop(name, None)
-
-    return run
+    return lambda *arguments: (main(arguments), *capsys.readouterr())
 
 
 @pytest.mark.parametrize("target", ["tests/compiler/showcase.py", "tests.compiler.showcase"])
@@ -126,6 +117,15 @@ def test_errors_go_to_stderr_without_a_traceback(cli, tmp_path, arguments, sourc
     settings = ["--set", "x=Array[f32]", "--set", "mode=a"] * ("generic" in arguments)
     status, out, errors = cli(*arguments.split(), *settings)
     assert status and not out and message in errors and "Traceback" not in errors
+
+
+def test_each_target_has_its_own_neighbours(cli, tmp_path):
+    (other := tmp_path / "v1.2").mkdir()
+    (other / "__init__.py").touch()
+    (other / "mine.py").write_text(PRELUDE + SOURCE)
+    (other / "beside.py").write_text("def double(value):\n    return value + value\n")
+    _, out, _ = cli("dump", "mine.py:plain", "v1.2/mine.py:plain")
+    assert "2.0 * value" in out and "value + value" in out
 
 
 def test_check_and_devices(cli):

@@ -81,7 +81,7 @@ def _compile(options: argparse.Namespace) -> int:
             print(f"{name}: ok")
         elif options.output:
             options.output.mkdir(parents=True, exist_ok=True)
-            path = options.output / f"{stems.claim(name)}.wgsl"
+            path = options.output / f"{stems.claim(name.lower())}.wgsl"  # case may be ignored
             path.write_bytes(result.encode())
             print(path)
         else:

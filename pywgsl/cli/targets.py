@@ -8,6 +8,7 @@ import importlib.util
 import os
 import re
 import sys
+import sysconfig
 import traceback
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -27,14 +28,35 @@ class UsageError(Exception):
     pass
 
 
+def _is_users(file: str) -> bool:
+    ours = Path(language.__file__).parent.parent
+    others = [ours, ours.with_name("ops"), Path(sysconfig.get_path("stdlib"))]
+    return (
+        not any(Path(file).is_relative_to(each) for each in others) and "site-packages" not in file
+    )
+
+
+@contextlib.contextmanager
+def _own_imports() -> Iterator[None]:
+    """Forget the user's modules afterwards: the next target may have others of the same names."""
+    path, known = list(sys.path), set(sys.modules)
+    try:
+        yield
+    finally:
+        sys.path[:] = path
+        for name in set(sys.modules) - known:
+            file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+            if file and os.path.isabs(file) and _is_users(file):
+                del sys.modules[name]
+
+
 def described(error: BaseException) -> str:
     """What went wrong and where, without a traceback."""
     if isinstance(error, CompileError):
         return re.sub(r"Write `\.specialize\((.*)\)\.wgsl`", r"Pass `--set '\1'`", str(error))
     text = "".join(traceback.format_exception_only(error)).rstrip()
-    ours = os.path.dirname(os.path.dirname(language.__file__)) + os.sep
     frames = traceback.extract_tb(error.__traceback__)
-    own = [each for each in frames if each.line and not each.filename.startswith(ours)]
+    own = [each for each in frames if each.line and _is_users(each.filename)]
     if own and not isinstance(error, SyntaxError):
         text += (
             f"\n  {own[-1].filename}:{own[-1].lineno}, in {own[-1].name}\n        {own[-1].line}"
@@ -51,7 +73,7 @@ def _import(name: str) -> ModuleType:
     if not path.is_file():
         raise UsageError(f"there is no file {name}")
     parts, root = [path.stem], path.parent
-    while (root / "__init__.py").is_file():
+    while (root / "__init__.py").is_file() and (root.name + path.stem).isidentifier():
         parts, root = [root.name, *parts], root.parent
     sys.path.insert(0, str(root))
     whole = ".".join(parts).removesuffix(".__init__")
@@ -125,23 +147,26 @@ def _choices(kernel: Any, texts: dict[str, str], module: ModuleType) -> dict[str
     }
 
 
-def compiled(targets: Sequence[str], settings: Sequence[str], annotated: bool) -> Iterator[Outcome]:
+def _wgsl(kernel: Any, choices: dict[str, Any], annotated: bool) -> str | BaseException:
+    try:
+        return (kernel.specialize(**choices) if choices else kernel)._compiled(annotated).wgsl
+    except Exception as error:
+        return error
+
+
+def compiled(targets: Sequence[str], settings: Sequence[str], annotated: bool) -> list[Outcome]:
     pairs = [setting.partition("=") for setting in settings]
     if bad := [name for name, equals, _ in pairs if not (equals and name.isidentifier())]:
         raise UsageError(f"--set takes NAME=VALUE, not {bad[0]!r}")
-    texts, loaded = {name: text for name, _, text in pairs}, list(map(_kernels, targets))
-    known = {name for _, kernels in loaded for each in kernels.values() for name in _settable(each)}
-    if unknown := texts.keys() - known:
-        raise UsageError(f"no kernel here has a parameter or type variable called `{min(unknown)}`")
-    jobs = [
-        (name, kernel, _choices(kernel, texts, module))
-        for module, kernels in loaded
-        for name, kernel in kernels.items()
-    ]
-    for name, kernel, choices in jobs:
-        result: str | BaseException
-        try:
-            result = (kernel.specialize(**choices) if choices else kernel)._compiled(annotated).wgsl
-        except Exception as error:
-            result = error
-        yield name, result
+    texts, outcomes = {name: text for name, _, text in pairs}, list[Outcome]()
+    unused = set(texts)
+    for target in targets:
+        with _own_imports():
+            module, kernels = _kernels(target)
+            for name, kernel in kernels.items():
+                choices = _choices(kernel, texts, module)
+                unused -= choices.keys()
+                outcomes.append((name, _wgsl(kernel, choices, annotated)))
+    if unused:
+        raise UsageError(f"no kernel here has a parameter or type variable called `{min(unused)}`")
+    return outcomes

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from types import FunctionType
 
 from ..errors import CompileError
+from ..language.types import F16
 from ..language.vectors import Composite, type_named_by
 from . import ir
 from .arguments import ConstArgument, Signature, Target
@@ -25,6 +26,7 @@ from .passes.dead_code import remove_dead_code, remove_parameters
 from .passes.division import divide_unsigned
 from .passes.effects import Effects
 from .passes.expressions import rebuild_expressions
+from .passes.halves import halves_are_copied
 from .passes.jumps import remove_regions
 from .passes.lowering import Library, Lowering, drop_needless_bounds
 from .passes.opaque import hide_from_driver
@@ -119,7 +121,8 @@ def _lower(
     facts = find_ranges(root)
     for function in functions:
         drop_needless_bounds(function.body, facts)
-    lowering = Lowering(library, facts, float_atomics)
+    has_halves = any(x.array.element == F16 for x in memory.accesses(list(device.values())))
+    lowering = Lowering(library, facts, float_atomics, has_halves and halves_are_copied(device))
     for block in device.values():
         if not target.checked:
             drop_faults(block)

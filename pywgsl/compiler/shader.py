@@ -64,5 +64,8 @@ class Shader:
     """For the simulator: the front end's IR, which no pass has changed."""
     number: int = field(default_factory=itertools.count().__next__)
 
+    def __post_init__(self) -> None:
+        self.talks = self.reports or bool(self.messages.prints)
+
     def portable(self) -> Shader:
         return self.retargeted(Target(checked=self.target.checked))

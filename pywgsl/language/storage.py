@@ -21,6 +21,10 @@ def load_bool(words: Array[u32], index: int) -> bool:
     return load_u8(words, index) != 0
 
 
+def load_f16_number(words: Array[u32], index: int) -> float:
+    return unpack2x16float(words[index >> 1] >> (index & 1) * 16).x
+
+
 def load_f16(words: Array[u32], index: int) -> float:
     half = words[index >> 1] >> (index & 1) * 16
     # inf and NaN keep their bits.

@@ -96,6 +96,8 @@ class _Export:
 
     def manifest(self, inputs: Named | None, outputs: Named | None) -> dict[str, Any]:
         usages = self.usages.items()
+        if not all(each is None or isinstance(each, Mapping) for each in (inputs, outputs)):
+            raise TypeError('inputs and outputs are dicts of device arrays, such as {"image": x}')
         if inputs is None:
             inputs = {self.names[x]: _whole(x) for x, usage in usages if usage.read}
         if outputs is None:
@@ -105,9 +107,13 @@ class _Export:
             outputs = {self.names[x]: _whole(x) for x in left}
         described = [[self.view(*each) for each in named.items()] for named in (inputs, outputs)]
         for name, array in inputs.items():
-            if not self.usages[array._memory].filled:
+            if not (usage := self.usages[array._memory]).filled and not usage.read:
                 raise ValueError(f"`{name}` cannot be an input: the recorded work itself makes it")
-        steps = [self.step(command) for _, command, _ in self.journal.commands]
+        for name, array in outputs.items():
+            if self.usages[array._memory].uploaded:
+                raise ValueError(f"the host wrote to the output `{name}`, which cannot be exported")
+        commands = enumerate(self.journal.commands)
+        steps = [self.step(x) for k, (_, x, _) in commands if k not in self.journal.superseded]
         shaders = [self.shader(shader) for _, shader in self.shaders.values()]
         buffers = [self.buffer(memory, usage, inputs) for memory, usage in usages]
         subgroups = any(shader.uses_subgroups for _, shader in self.shaders.values())
@@ -159,8 +165,12 @@ class _Export:
             each.nbytes == size and not views.repeats(each.shape, each.strides) for each in given
         ):
             return described
-        source = usage.original if usage.written else memory
-        if source is None or (usage.uploaded and not usage.written):
+        if usage.from_results and usage.read:
+            raise ValueError(
+                f"`{name}` came from the host after a result was read, so a browser could not work "
+                "it out again; keep results in device arrays, or make it an input"
+            )
+        if (source := usage.original) is None:
             raise ValueError(f"what `{name}` held when it was recorded is gone; make it an input")
         size = memory.size if memory.shared else -(-size // 4) * 4
         data = source.device._download(source, 0, size) if size else np.zeros(0, np.uint8)

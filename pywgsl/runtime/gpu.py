@@ -95,7 +95,7 @@ class GpuDevice(Device):
         return memory
 
     def _queue(self, command: Command, used: Sequence[Allocation]) -> None:
-        if type(command) is Dispatch and (command.shader.reports or command.shader.messages.prints):
+        if type(command) is Dispatch and command.shader.talks:
             return self._dispatch(*command[:3], used)  # to this thread's report
         with locked():
             self._append(command, used)
@@ -108,45 +108,48 @@ class GpuDevice(Device):
         used: Sequence[Allocation],
     ) -> None:
         with locked():
-            pipeline, bound, log = self._pipelines.pipeline(shader), ranges, None
-            if shader.messages.prints:
-                log = self._log = self._log or Log(
-                    self._create_buffer, self._batch, self._transfers
-                )
-                bound += (log.cleared(),)
-            if shader.reports:
-                reports = self._own_reports()
-                reports.expected[shader.number] = shader
-                bound += (reports.binding,)
-                for memory in used:
-                    memory.reports = reports
+            pipeline = self._pipelines.pipeline(shader)
+            bound = ranges + self._channels(shader, used) if shader.talks else ranges
             group = self._pipelines.bind_group(pipeline.layout, bound)
-            self._append(Dispatch(shader, ranges, work, pipeline.compute, group), used)
-            if log:
-                log.deliver(shader)
+            # Quicker than the constructor.
+            fields = shader, ranges, work, pipeline.compute, group
+            self._append(tuple.__new__(Dispatch, fields), used)
+            if self._log and shader.messages.prints:
+                self._log.deliver(shader)
+
+    def _channels(self, shader: Shader, used: Sequence[Allocation]) -> tuple[BufferRange, ...]:
+        """The buffers through which a shader talks to the host."""
+        channels: tuple[BufferRange, ...] = ()
+        if shader.messages.prints:
+            self._log = self._log or Log(self._create_buffer, self._batch, self._transfers)
+            channels += (self._log.cleared(),)
+        if shader.reports:
+            reports = self._own_reports()
+            reports.expected[shader.number] = shader
+            channels += (reports.binding,)
+            for memory in used:
+                memory.reports = reports
+        return channels
 
     def _append(self, command: Command, used: Sequence[Allocation]) -> None:
         batch, urgent, listening = self._batch, False, listeners.get()
-        for memory in used:
-            if memory.shared:
-                usage = "STORAGE" if type(command) is Dispatch else "COPY_SRC|COPY_DST"
-                self._pipelines.check_usable(memory.buffer, usage)
-                urgent = True
         for listener in listening:
             listener.queueing(self, command, used)
         for memory in used:
             memory.filled = True
+            if memory.shared:
+                usage = "STORAGE" if type(command) is Dispatch else "COPY_SRC|COPY_DST"
+                self._pipelines.check_usable(memory.buffer, usage)
+                urgent = True
         if type(command) is Clear and not urgent and command.size <= self._largest_binding - 16:
             bound = min(command.buffer.size, self._largest_binding)
             batch.commands.append(self._pipelines.clearing(command, bound))
         else:
             batch.commands.append(command)
-        try:
-            for listener in listening:
-                listener.queued(self, command, used)
-        finally:
-            if urgent or len(batch.commands) >= batch.limit:
-                self._submit()
+        for listener in listening:
+            listener.queued(self, command, used)
+        if urgent or len(batch.commands) >= batch.limit:
+            self._submit()
 
     def _submit(self) -> None:
         self._batch.submit()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,17 +22,21 @@ class Usage:
     name: str
     filled: bool
     """Whether it held anything when the first command used it."""
+    original: Allocation | None = None
+    """A copy of what it held then."""
+    from_results: bool = False
+    """Whether the host filled it after reading a result, on which it may therefore depend."""
     read: bool = False
-    """Whether a command may have read what it held then."""
+    """Whether a command read it before any wrote it."""
     written: bool = False
+    only_cleared: bool = True
     consumed: bool = False
     """Whether a command read it after the last one that wrote it."""
     downloaded: bool = False
-    overwritten: bool = False
-    """Whether the host wrote to it between two commands that used it."""
     uploaded: bool = False
-    original: Allocation | None = None
-    """A copy of what it held, if a command then wrote it."""
+    """Whether the host wrote to it after a command had used it."""
+    overwritten: bool = False
+    """Whether another command then used it."""
 
 
 def _touches(command: Command) -> Iterator[tuple[Any, str, bool, bool]]:
@@ -50,28 +55,44 @@ class Journal(Listener):
     def __init__(self, keeps_originals: bool) -> None:
         self.commands: list[tuple[Device, Command, Sequence[Allocation]]] = []
         self.usages: dict[Allocation, Usage] = {}
+        self.superseded: set[int] = set()
+        """The clears, by position, of arrays that the host then filled before their first use."""
         self._keeps_originals = keeps_originals
+        self._after_download: weakref.WeakSet[Allocation] | None = None
 
     def queueing(self, device: Device, command: Command, used: Sequence[Allocation]) -> None:
         if isinstance(command, Dispatch):
             command.shader.portable()  # now, while its globals are as they were
         memories = {memory.buffer: memory for memory in used}
         for buffer, name, reads, writes in _touches(command):
-            memory = memories[buffer]
-            usage = self.usages.setdefault(memory, Usage(name, memory.filled))
-            if writes and usage.filled and not usage.written and self._keeps_originals:
-                usage.original = _copied(memory)
+            if (memory := memories[buffer]) not in self.usages:
+                original = _copied(memory) if memory.filled and self._keeps_originals else None
+                late = memory in (self._after_download or ())
+                self.usages[memory] = Usage(name, memory.filled, original, late)
+            usage = self.usages[memory]
             usage.name = usage.name or name
-            usage.read |= reads and usage.filled and not usage.written
+            usage.read |= reads and not usage.written
             usage.consumed = not writes and (reads or usage.consumed)
             usage.written |= writes
+            usage.only_cleared &= isinstance(command, Clear)
             usage.overwritten |= usage.uploaded
+
+    def queued(self, device: Device, command: Command, used: Sequence[Allocation]) -> None:
         self.commands.append((device, command, used))
 
     def transferred(self, memory: Allocation, upward: bool) -> None:
-        if usage := self.usages.get(memory):
-            usage.uploaded |= upward
-            usage.downloaded |= not upward
+        usage = self.usages.get(memory)
+        if upward and self._after_download is not None:
+            self._after_download.add(memory)
+        if usage and upward and usage.only_cleared:
+            del self.usages[memory]
+            self.superseded |= {k for k, (*_, used) in enumerate(self.commands) if memory in used}
+        elif usage and upward:
+            usage.uploaded = True
+        elif usage and not usage.only_cleared:
+            usage.downloaded = True
+            if usage.written and self._after_download is None:
+                self._after_download = weakref.WeakSet()
 
 
 def _copied(memory: Allocation) -> Allocation | None:

@@ -65,8 +65,8 @@ def record(portable: bool = True) -> Iterator[Recording]:
     """Run the `with` block, and note each launch in it.
 
     If `portable`, the block is made ready for `export`: devices claim only WebGPU's default limits,
-    so that the operators choose launches that any browser can run, and an array is copied before
-    the block first changes it. Pass False for a recording that is only replayed.
+    so that the operators choose launches that any browser can run, and arrays are copied before
+    the block first uses them. Pass False for a recording that is only replayed.
     """
     journal = Journal(portable)
     with listening(journal), setting(is_portable, portable):

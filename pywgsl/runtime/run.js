@@ -222,12 +222,24 @@ class Program {
     const [taken, shader, site] = new Uint32Array(report);
     if (!taken) return;
     const { type, message, values } = this.manifest.shaders[shader].errors[site - 1];
-    const numbers = values.map((each, k) => new WORDS[each](report)[this.manifest.report.valuesAt + k]);
+    const words = values.map((each, k) => [each, new WORDS[each](report)[this.manifest.report.valuesAt + k]]);
     const text = message.replace(/\{\{|\}\}|\{[^}]*\}/g, (field) =>
-      field === "{{" || field === "}}" ? field[0] : numbers.shift(),
+      field === "{{" || field === "}}" ? field[0] : shown(...words.shift(), field),
     );
     throw Object.assign(new Error(text), { name: type });
   }
+}
+
+/** About as Python shows it. Of a format spec, only the decimals count. */
+function shown(type, value, field) {
+  const decimals = field.match(/\.(\d\d?)f\}/);
+  if (decimals) return value.toFixed(decimals[1]);
+  if (type === "bool") return value ? "True" : "False";
+  for (let digits = 1; type === "f32" && digits < 10; digits++) {
+    const short = Number(value.toPrecision(digits));
+    if (Math.fround(short) === value) return short;
+  }
+  return value;
 }
 
 function count({ shape }) {

@@ -109,10 +109,19 @@ def test_what_cannot_be_exported_is_refused_before_anything_is_written(tmp_path)
         scale(x, made := pywgsl.empty(2))
     with record(portable=False) as fast:
         scale(x, out)
+    with record() as through_host:
+        scale(x, between := floats(0, 0))
+        scale(between, out)
+    with record() as patched:
+        scale(x, out)
+        out[0] = 7
     for recording, named, error, text in (
+        (through_host, ({"x": x}, {"out": out}), ValueError, "came from the host"),
+        (patched, (), ValueError, "host wrote to the output `out`"),
+        (plain, ([x],), TypeError, "dicts"),
         (nothing, (), ValueError, "no launches"),
         (printing, (), ValueError, "`chatty` calls `print`"),
-        (interrupted, (), ValueError, "host wrote to `x`"),
+        (interrupted, (), ValueError, "host wrote to `x` between"),
         (plain, ({"x": floats(1, 2)},), TypeError, "asarray"),
         (plain, ({"other": out},), ValueError, "no recorded launch uses .* `other`"),
         (plain, ({"made": made},), ValueError, "`made` cannot be an input"),
@@ -128,3 +137,13 @@ def test_a_global_counts_as_it_was_when_recorded(tmp_path, monkeypatch):
         scale(zeros(2), zeros(2))
     monkeypatch.setitem(globals(), "GAIN", 3.0)
     assert b"2.0 * x[i]" in exported(recording, tmp_path)[1]["scale.wgsl"]
+
+
+def test_a_constant_counts_as_it_was_when_first_used(tmp_path):
+    with record() as recording:
+        x = zeros(2)
+        x[1] = 3
+        scale(x, out := pywgsl.empty(2))
+    x[...] = 5
+    manifest, files = exported(recording, tmp_path, {}, {"out": out})
+    assert files["x.bin"] == floats(0, 3).tobytes() and len(manifest["steps"]) == 1

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 
 COLUMNS = 6
 OUTPUTS = 12
+FIRST_REPEATING = 3000
+"""From this seed on, an operation often has the same expression on both sides."""
 KINDS = ("int", "int", "int", "float", "float", "bool", "word", "pair", "vector")
 # WGSL's keywords and built-ins, the writer's own names, and names that need respelling.
 AWKWARD = """
@@ -62,6 +64,7 @@ class Generator:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.unused = self.random.sample(AWKWARD, len(AWKWARD))
+        self.repeating = random.Random(seed) if seed >= FIRST_REPEATING else None
         self.helpers = []
         self.count = 0
         self.budget = 0
@@ -162,6 +165,8 @@ class Generator:
         names = sorted({x.id for x in ast.walk(ast.parse(template)) if isinstance(x, ast.Name)})
         holes = [name for name in names if name[0] in kinds and name[1:].isdigit()]
         parts = {hole: self.expression(kinds[hole[0]], scope, depth) for hole in holes}
+        if self.repeating and self.repeating.random() < 0.3:
+            parts |= {hole: parts[hole[0] + "1"] for hole in holes if hole[0] + "1" in parts}
         return node(template, **parts, **given)
 
     def target(self, scope, kind):

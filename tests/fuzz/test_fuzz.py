@@ -4,7 +4,7 @@ from .. import tint
 from .differential import check
 
 # The last ones each found a fault once.
-SEEDS = [*range(60), 1922, 2052, 2807]
+SEEDS = [*range(30), *range(3000, 3030), 1922, 2052, 2807]
 
 
 def test_random_programs_mean_what_python_means(tmp_path):

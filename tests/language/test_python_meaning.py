@@ -393,3 +393,13 @@ def test_a_negation_inside_nested_min_and_max():
         return max(a, -b, c), min(a, -c, b), max(a, b * -1, c), max(a, 0 - b, c), max(a, ~b + 1, c)
 
     agrees(extremes, 0, -3, 2)
+
+
+def test_a_repeated_expression_is_computed_after_its_parts():
+    @kernel
+    def repeats(out: Array[f32], w: int):
+        for i in threads(len(out)):
+            out[i] = (i * w * 2 + 1) / 2 + (i * w * 2 + 1) / 4
+
+    repeats(out := np.zeros(3, f32), 3)
+    assert out.tolist() == [0.75, 5.25, 9.75]

@@ -41,6 +41,21 @@ from ..support import floats, ints, ramp
 T = TypeVar("T")
 
 
+def test_an_f16_keeps_the_bits_of_its_nan_through_helpers_and_tuples():
+    def second(pair):
+        return pair[1] if pair[0] else 2 * pair[1]
+
+    @kernel
+    def move(x: Array[f16], out: Array[f16], scaled: Array[f32]):
+        for i in threads(len(x)):
+            scaled[i] = 2 * x[i]
+            out[i] = second((i >= 0, x[i]))
+
+    bits = np.array([0x7C01, 0xFE55, 0x3C00], np.uint16)
+    move(bits.view(f16), out := np.zeros(3, f16), scaled := np.zeros(3, f32))
+    assert out.view(np.uint16).tolist() == bits.tolist() and scaled[2] == 2
+
+
 def test_swizzles_indexing_and_unpacking():
     @kernel
     def mingle(points: Array[vec3f], out: Array[vec4f], shift: vec2f):

@@ -54,7 +54,10 @@ def drop_needless_bounds(block: ir.Block, facts: Facts) -> None:
 
 
 class Lowering:
-    def __init__(self, library: Library, facts: Facts, float_atomics: set[ir.Memory]) -> None:
+    def __init__(
+        self, library: Library, facts: Facts, float_atomics: set[ir.Memory], exact_halves: bool
+    ) -> None:
+        self.loads = storage.LOADS | ({} if exact_halves else {"f16": storage.load_f16_number})
         self.library, self.facts, self.float_atomics = library, facts, float_atomics
 
     def block(self, block: ir.Block) -> None:
@@ -106,7 +109,7 @@ class Lowering:
         if isinstance(expr, ir.Op) and expr.primitive.body:
             return self.plain_division(expr) or library.call(expr.primitive.body, *expr.args)
         if isinstance(expr, ir.Load) and self.is_packed(expr.array):
-            load = storage.LOADS[expr.array.element.scalar]
+            load = self.loads[expr.array.element.scalar]
             return library.call(load, *expr.args, array=library.words(expr.array))
         if isinstance(expr, ir.Atomic):
             if expr.kind == "compare_exchange":

@@ -29,8 +29,8 @@ def share_expressions(body: ir.Block) -> None:
     survey = _Survey(body)
     added: defaultdict[tuple[int, int], ir.Block] = defaultdict(list)
     dropped: set[int] = set()
-    # The largest first, so that a part is only named if it is also used elsewhere.
-    for number in sorted(survey.uses, key=lambda number: -survey.sizes[number]):
+    # A whole comes before its parts, so a part is only named if it is also used elsewhere.
+    for number in sorted(survey.uses, reverse=True):
         uses = [use for use in survey.uses[number] if id(use.args) not in dropped]
         if len(uses) < 2:
             continue

@@ -66,8 +66,8 @@ fn spread_tiles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroup
     let left = column * 2;
     let shares_0 = share(left, params.width);
     let shares_1 = share(left + 1, params.width);
-    let shares = array(shares_0, shares_1);
     let plane_start = plane * params.grad_shape1 * params.grad_shape2;
+    let shares = array(shares_0, shares_1);
     let parts_0 = spread_row(plane_start, top, column, shares) * share(top, params.height);
     let parts_1 = spread_row(plane_start, top + 1, column, shares) * share(top + 1, params.height);
     let y = tile * 4;

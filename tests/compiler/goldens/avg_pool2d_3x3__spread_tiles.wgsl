@@ -91,8 +91,8 @@ fn spread_tiles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroup
     let shares_3 = share(left + 2, params.width);
     let shares_4 = share(left + 3, params.width);
     let shares_5 = share(left + 4, params.width);
-    let shares = array(shares_0, shares_1, shares_2, shares_3, shares_4, shares_5);
     let plane_start = plane * params.grad_shape1 * params.grad_shape2;
+    let shares = array(shares_0, shares_1, shares_2, shares_3, shares_4, shares_5);
     let parts_0 = spread_row(plane_start, top - 1, column, shares) * share(top - 1, params.height);
     let parts_1 = spread_row(plane_start, top, column, shares) * share(top, params.height);
     let parts_2 = spread_row(plane_start, top + 1, column, shares) * share(top + 1, params.height);

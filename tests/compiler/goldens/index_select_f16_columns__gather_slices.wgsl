@@ -14,12 +14,8 @@ struct Params {
 @group(0) @binding(2) var<storage, read> takers: array<vec4i>;
 @group(0) @binding(3) var<storage, read_write> total: array<f32>;
 
-fn load_f16(index: i32) -> f32 {
-    let half = grad[index >> 1u] >> u32((index & 1) * 16);
-    // inf and NaN keep their bits.
-    let special = ((half & 0x8000u) << 16u) | 0x7F800000u | ((half & 0x3FFu) << 13u);
-    let ordinary = bitcast<u32>(unpack2x16float(half).x);
-    return bitcast<f32>(select(ordinary, special, (half & 0x7C00u) == 0x7C00u));
+fn load_f16_number(index: i32) -> f32 {
+    return unpack2x16float(grad[index >> 1u] >> u32((index & 1) * 16)).x;
 }
 
 @compute @workgroup_size(256)
@@ -34,28 +30,28 @@ fn gather_slices(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
     let takers_value_x = takers_value.x;
     var terms_0 = 0.0;
     if takers_value_x > 0 {
-        terms_0 = load_f16(
+        terms_0 = load_f16_number(
             (outer * params.grad_shape1 + takers_value_x - 1) * params.grad_shape2 + inner
         );
     }
     let takers_value_y = takers_value.y;
     var terms_1 = 0.0;
     if takers_value_y > 0 {
-        terms_1 = load_f16(
+        terms_1 = load_f16_number(
             (outer * params.grad_shape1 + takers_value_y - 1) * params.grad_shape2 + inner
         );
     }
     let takers_value_z = takers_value.z;
     var terms_2 = 0.0;
     if takers_value_z > 0 {
-        terms_2 = load_f16(
+        terms_2 = load_f16_number(
             (outer * params.grad_shape1 + takers_value_z - 1) * params.grad_shape2 + inner
         );
     }
     let takers_value_w = takers_value.w;
     var terms_3 = 0.0;
     if takers_value_w > 0 {
-        terms_3 = load_f16(
+        terms_3 = load_f16_number(
             (outer * params.grad_shape1 + takers_value_w - 1) * params.grad_shape2 + inner
         );
     }
