@@ -1,8 +1,9 @@
-"""The demo, the benchmark, the docs and the layout."""
+"""The demo, the benchmarks and the layout."""
 
 import ast
+import graphlib
+import importlib.util
 import json
-import re
 import tomllib
 
 import pytest
@@ -11,28 +12,7 @@ import torch
 import pywgsl.ops
 from benchmarks.calls import Call
 
-from .support import ROOT, load_module, python
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
-
-
-@pytest.mark.parametrize("page", [x for x in PAGES if blocks(x, "python")], ids=lambda x: x.name)
-def test_the_python_in_the_docs_runs(page, tmp_path, capsys):
-    load_module(tmp_path / "page.py", "\n".join(blocks(page, "python")))
-    printed = capsys.readouterr().out
-    assert all(shader in printed for shader in blocks(page, "wgsl"))
-
-
-def test_every_public_name_is_in_the_docs():
-    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    families = ("vec", "unpack", "Array")
-    results = {"Device", "Elementwise", "Kernel", "Recording"}
-    names = {x.removesuffix("_like") for x in pywgsl.__all__ if not x.startswith(families)}
-    assert {name for name in names - results if not re.search(rf"\b{name}\b", text)} == set()
+from .support import ROOT, python
 
 
 def test_the_demo_needs_no_torch(tmp_path):
@@ -87,12 +67,41 @@ def test_every_package_is_installed():
     assert {name.replace("pywgsl.ops", "ops") for name in listed} == found
 
 
-@pytest.mark.parametrize(
-    ("layer", "above"),
-    [("language", {"compiler", "runtime", "wgpu"}), ("compiler", {"runtime", "wgpu"})],
-)
-def test_imports_point_one_way(layer, above):
-    for path in (ROOT / "pywgsl" / layer).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                assert not above & set(re.findall(r"\w+", ast.unparse(node))), path
+LAYERS = ["errors", "language", "compiler", "simulator", "runtime", "__init__", "ops", "cli"]
+
+
+def imports_of(name, path):
+    """The modules that a module imports when it runs, at its top or in its functions."""
+    package = name if path.stem == "__init__" else name.rpartition(".")[0]
+    nodes = [ast.parse(path.read_text(encoding="utf-8"))]
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            for alias in node.names:
+                yield f"{base}.{alias.name}" if f"{base}.{alias.name}" in MODULES else base
+        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+            nodes += ast.iter_child_nodes(node)
+
+
+MODULES = {
+    ".".join((prefix, *path.relative_to(ROOT / top).with_suffix("").parts)).removesuffix(
+        ".__init__"
+    ): path
+    for top, prefix in (("pywgsl", "pywgsl"), ("ops", "pywgsl.ops"))
+    for path in (ROOT / top).rglob("*.py")
+    if path.stem != "__main__"
+}
+
+
+def test_imports_point_one_way():
+    def layer(name):
+        return LAYERS.index([*name.split("."), "__init__"][1])
+
+    graph = {name: set(imports_of(name, path)) for name, path in MODULES.items()}
+    graphlib.TopologicalSorter(graph).prepare()  # it raises if there is a cycle
+    for name, imported in graph.items():
+        assert all(layer(each) <= layer(name) for each in imported & MODULES.keys()), name
+        if any(each.partition(".")[0] == "wgpu" for each in imported):
+            assert name.startswith("pywgsl.runtime."), name

@@ -120,6 +120,7 @@ class Matrix(Composite):
 
     @property
     def T(self) -> Any:
+        """The transpose."""
         return _wrap(self._data.T)
 
 

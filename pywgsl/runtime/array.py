@@ -37,18 +37,22 @@ class DeviceArray:
 
     @property
     def device(self) -> Device:
+        """The device that holds it."""
         return self._memory.device
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
+        """The bytes in its elements."""
         return self.size * self.dtype.itemsize
 
     @property
@@ -123,6 +127,7 @@ class DeviceArray:
 
     @property
     def T(self) -> DeviceArray:
+        """A view with its axes reversed."""
         return self.transpose()
 
     def broadcast_to(self, shape: Any) -> DeviceArray:
