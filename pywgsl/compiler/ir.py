@@ -327,11 +327,17 @@ class Print(Stmt):
 class Identify(Stmt):
     """Says which thread this is: the loop's indices, and in a workgroup then `local_id()`."""
 
+    elements = 0
+    """For `@elementwise`: how many elements the thread has, from the number `args[0]` on."""
+
     def __init__(self, args: Sequence[Expr], grouped: bool) -> None:
         super().__init__(*args)
         self.grouped = grouped
 
     def text(self, values: Sequence[int]) -> str:
+        if self.elements:
+            first, last = values[0], values[0] + self.elements - 1
+            return f"element {first}" if first == last else f"one of the elements {first} to {last}"
         point = tuple(values[:-1] if self.grouped else values)
         shown = point[0] if len(point) == 1 else point
         return f"thread {values[-1]} of workgroup {shown}" if self.grouped else f"thread {shown}"

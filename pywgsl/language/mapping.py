@@ -9,7 +9,16 @@ from typing import Any
 
 from .intrinsics import unpack2x16float
 from .numeric import cdiv, pack2x16float
-from .parallel import barrier, local_id, shared, threads, unroll, workgroup_size, workgroups
+from .parallel import (
+    barrier,
+    local_id,
+    own_elements,
+    shared,
+    threads,
+    unroll,
+    workgroup_size,
+    workgroups,
+)
 from .types import Array, ArrayND, Const, f16, u8, u32
 from .vectors import vec2f
 
@@ -53,6 +62,7 @@ def map_elements(
     function: Const[Callable[..., Any]], start: int, out: ArrayND[Any], *operands: Any
 ) -> None:
     for i in threads(math.prod(out.shape) - start):
+        own_elements(start + i, 1)
         point = unravel(max(start, 0) + i, out.shape)
         out[point] = function(*[x[point] if isinstance(x, ArrayND) else x for x in operands])
 
@@ -67,6 +77,7 @@ def map_runs(
     *operands: Any,
 ) -> None:
     for i in threads(len(out)):
+        own_elements(length * i, length)
         first = unravel(length * i, shape)
         points: tuple[Any, ...] = (first,)
         for _ in unroll(range(length - 1)):

@@ -142,3 +142,7 @@ def atomic_compare_exchange(array: Any, index: Index, expected: int, value: int)
 def try_exchange(array: Any, index: Index, expected: int, value: int) -> tuple[Any, bool]:
     """WGSL's weak compare-exchange, which may fail for no reason: the old value, and success."""
     raise device_only("try_exchange")
+
+
+def own_elements(first: int, count: int) -> None:
+    """In messages, name this thread by the elements that it works on."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from typing import Any
@@ -209,9 +210,8 @@ class DeviceArray:
         if size and exact:
             self.device._upload(self._memory, start, as_bytes(source))
         elif size:  # the bytes between the elements have to stay
-            data = self.device._download(self._memory, start, size)
-            target._over(data, start)[...] = source
-            self.device._upload(self._memory, start, data)
+            view = functools.partial(target._over, start=start)
+            self.device._patch(self._memory, start, size, view, source)
 
     def _can_copy(self, source: DeviceArray) -> bool:
         alike = operator.attrgetter("shape", "dtype", "device", "contiguous")

@@ -12,8 +12,8 @@ from ..language.vectors import vec4u
 from .array import DeviceArray, allocate, storable, upload
 from .commands import Clear
 from .device import Device
+from .host_arrays import check_fits
 from .kernel import kernel
-from .launch import check_fits
 from .selection import current_device
 from .strides import as_shape
 from .tensors import host_array

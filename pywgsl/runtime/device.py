@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -138,6 +138,19 @@ class Device(ABC):
                 listener.transferred(memory, False)
             return self._read(memory, offset, size)
 
+    def _patch(
+        self,
+        memory: Allocation,
+        offset: int,
+        size: int,
+        view: Callable[[np.ndarray], np.ndarray],
+        values: np.ndarray,
+    ) -> None:
+        """Write just the `view` of some bytes."""
+        with self._locked():
+            view(data := self._download(memory, offset, size))[...] = values
+            self._upload(memory, offset, data)
+
     @abstractmethod
     def synchronize(self) -> None:
         """Wait for this device's queued work, and raise what a kernel raised."""
@@ -169,8 +182,10 @@ class Device(ABC):
         """Queue a clear, a copy, or once more a dispatch of which a listener was told."""
 
     @abstractmethod
-    def _stamp(self, before_last: bool = False) -> Stamp:
-        """The moment when the queued work ends, or when its last command starts."""
+    def _stamp(
+        self,
+    ) -> Stamp:
+        """The moment when the work that is queued so far ends."""
 
     @contextlib.contextmanager
     def _unbroken(self) -> Iterator[None]:

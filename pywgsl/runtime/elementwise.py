@@ -23,9 +23,10 @@ from . import strides as views
 from .array import DeviceArray, allocate, upload
 from .caches import remember
 from .device import Device
+from .host_arrays import check_writable, narrowed, write_back
 from .inspection import Inspectable
 from .kernel import Kernel
-from .launch import check_writable, device_of, narrowed, write_back
+from .launch import device_of
 from .parameters import ArrayArgument, ArrayParameter, Call, plain_number
 from .pickling import reduced
 from .planning import planned

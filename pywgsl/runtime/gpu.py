@@ -156,12 +156,11 @@ class GpuDevice(Device):
         if self._batch.submits >= MAX_SUBMITS:
             self._batch.wait()
 
-    def _stamp(self, before_last: bool = False) -> Stamp:
+    def _stamp(self) -> Stamp:
         if "timestamp-query" not in self.features:
             raise DeviceError(f"{self.name} has no timestamps: its device lacks `timestamp-query`")
         with locked():
-            commands = self._batch.commands
-            commands.insert(len(commands) - before_last, stamp := Stamp())
+            self._batch.commands.append(stamp := Stamp())
         return stamp
 
     @contextlib.contextmanager

@@ -165,7 +165,10 @@ class _Interface:
             raise TypeError(
                 f"`{code.name}` has no parameter or type variable called {min(self.unused)!r}"
             )
-        self.bind = _binder(function, self.signature, self.fixed)
+        kept = [x for x in self.signature.parameters.values() if x.name not in self.fixed]
+        self.free = inspect.Signature(kept)
+        """What a call passes."""
+        self.bind = _binder(function, self.signature, kept, self.fixed)
         self.shortcut = make_shortcut([parameter for _, parameter in self.parameters])
         self.prepared: dict[Any, Prepared] = {}
 
@@ -234,12 +237,16 @@ class _Interface:
         return values
 
 
-def _binder(function: FunctionType, signature: inspect.Signature, fixed: dict[str, Any]) -> Any:
+def _binder(
+    function: FunctionType,
+    signature: inspect.Signature,
+    kept: list[inspect.Parameter],
+    fixed: dict[str, Any],
+) -> Any:
     """A function with the kernel's parameters that returns their values.
 
     Python then binds the arguments itself: several times faster than `inspect`, in its own words.
     """
-    kept = [each for each in signature.parameters.values() if each.name not in fixed]
     bare = [each.replace(annotation=each.empty, default=each.empty) for each in kept]
     bind = eval(
         _binder_code(str(inspect.Signature(bare))[1:-1], tuple(signature.parameters)), dict(fixed)

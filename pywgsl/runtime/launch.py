@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import struct
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -13,15 +12,14 @@ from ..compiler.arguments import Layout, Target
 from ..compiler.shader import Shader
 from ..errors import DeviceError
 from ..language.types import I32_MAX, I32_MIN
-from . import strides as views
-from .array import DeviceArray, storable, upload
+from .array import DeviceArray
 from .commands import Work, folded
 from .device import Device, listeners
+from .host_arrays import check_writable, uploaded, write_back
 from .memory import Allocation
 from .parameters import ArrayArgument, Call
 from .placement import place, share_bindings
 from .selection import current_device, is_checked
-from .tensors import is_tensor
 
 Compile = Callable[[tuple[Layout, ...], Target], Shader]
 
@@ -64,13 +62,10 @@ def launch(call: Call, compiled: Compile) -> Prepared | None:
         for each in arguments
     ]
     shader = compiled(tuple(layouts), target)
-    on_host = [k for k, array in enumerate(arrays) if type(array) is not DeviceArray]
-    outputs = [k for k in on_host if shader.written[k]]
+    outputs = [k for k, x in enumerate(arrays) if type(x) is not DeviceArray and shader.written[k]]
     for k in outputs:
         check_writable(arguments[k])
-    for group in _overlapping(arrays, on_host, outputs):
-        for k, uploaded in zip(group, _upload(device, [arguments[k] for k in group]), strict=True):
-            arrays[k] = uploaded
+    arrays = uploaded(device, arguments, shader.written)
     _queue(device, call, arrays, compiled, target)
     if shader.reports or shader.program:
         device.synchronize()
@@ -158,102 +153,3 @@ def _fitted(shader: Shader, values: Sequence[Any]) -> list[Any]:
             )
     with np.errstate(over="ignore"):
         return [np.float32(value) if type(value) is float else value for value in values]
-
-
-def check_writable(argument: ArrayArgument) -> None:
-    array, given = argument.array, argument.given
-    problem = ""
-    if is_tensor(given):
-        problem = "a tensor that requires grad; pass `.detach()`" if given.requires_grad else ""
-        if given.is_inference() and not sys.modules["torch"].is_inference_mode_enabled():
-            problem = "an inference tensor; pass a `.clone()`"
-    elif (
-        not isinstance(given, np.ndarray) and array.flags.owndata and array is not np.asarray(given)
-    ):
-        problem = f"a {type(given).__name__} that only lends a copy of itself; pass a NumPy array"
-    if views.repeats(array.shape, array.strides):
-        problem = "a broadcast view; pass a copy"
-    elif not array.flags.writeable:
-        problem = "read-only; pass a copy"
-    if problem:
-        raise ValueError(f"the kernel writes `{argument.name}`, which is {problem}")
-
-
-def write_back(argument: ArrayArgument, result: np.ndarray) -> None:
-    if is_tensor(argument.given):  # this also reaches other devices, and autograd's version counter
-        argument.given.copy_(sys.modules["torch"].from_numpy(result))
-    else:
-        argument.array[...] = result
-
-
-def _overlapping(arrays: Sequence[Any], on_host: list[int], outputs: list[int]) -> list[list[int]]:
-    """The host arrays in groups, each of which has to stay one piece of memory."""
-    groups = {k: [k] for k in on_host}
-    for k in outputs:
-        for other in on_host:
-            if groups[other] is not groups[k] and _overlap(arrays[k], arrays[other]):
-                merged = sorted(groups[k] + groups[other])
-                groups.update(dict.fromkeys(merged, merged))
-    return [group for k, group in groups.items() if k == group[0]]
-
-
-def _overlap(a: np.ndarray, b: np.ndarray) -> bool:
-    try:
-        return bool(np.shares_memory(a, b, max_work=10_000))  # type: ignore[arg-type]
-    except np.exceptions.TooHardError:
-        return True
-
-
-def narrowed(array: np.ndarray, name: str) -> np.dtype[Any]:
-    """The dtype to upload a host array in: int64 becomes i32, if every element fits."""
-    dtype = storable(array.dtype)
-    if dtype != np.int64:
-        return dtype
-    check_fits(array, np.dtype(np.int32), name)
-    return np.dtype(np.int32)
-
-
-def check_fits(array: np.ndarray, dtype: np.dtype[Any], name: str) -> None:
-    """Refuse integers that would wrap in an integer dtype."""
-    if array.size and not np.can_cast(array.dtype, dtype):
-        for extreme in (int(array.min()), int(array.max())):
-            if not np.iinfo(dtype).min <= extreme <= np.iinfo(dtype).max:
-                raise OverflowError(f"`{name}` holds {extreme}, which does not fit in {dtype}")
-
-
-def _upload(device: Device, group: list[ArrayArgument]) -> list[DeviceArray]:
-    arrays = [each.array for each in group]
-    starts = [array.__array_interface__["data"][0] for array in arrays] if len(group) > 1 else [0]
-    if (
-        len({(start, x.shape, x.strides, x.dtype) for start, x in zip(starts, arrays, strict=True)})
-        == 1
-    ):
-        return [upload(device, arrays[0], narrowed(arrays[0], group[0].name))] * len(group)
-    if any(narrowed(each.array, each.name) != each.array.dtype for each in group):
-        names = " and ".join(f"`{each.name}`" for each in group)
-        raise ValueError(
-            f"{names} overlap, so they cannot be converted one by one; convert their base array"
-        )
-    extents = [
-        views.extent(x.shape, x.strides, start, x.itemsize)
-        for start, x in zip(starts, arrays, strict=True)
-    ]
-    low, high = min(low for low, _ in extents), max(high for _, high in extents)
-    low -= low % 4  # which keeps each array aligned, and stays within the same page
-    whole = upload(device, np.asarray(_Bytes(low, high - low)), np.dtype(np.uint8))
-    return [
-        DeviceArray(whole._memory, x.shape, x.strides, start - low, x.dtype)
-        for start, x in zip(starts, arrays, strict=True)
-    ]
-
-
-class _Bytes:
-    """The host memory that some overlapping arrays span."""
-
-    def __init__(self, address: int, size: int) -> None:
-        self.__array_interface__ = {
-            "data": (address, True),
-            "shape": (size,),
-            "typestr": "|u1",
-            "version": 3,
-        }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,7 +47,7 @@ class SimulatedDevice(Device):
         super().__init__(dict(LIMITS))
         self._targets = (Target(simulated=not dry),) * 2
         self._pool = Pool(Buffer, lambda buffer: None, LIMITS["max-buffer-size"])
-        self._dry, self._lock, self._started = dry, threading.RLock(), 0.0
+        self._dry, self._lock = dry, threading.RLock()
         self._pending: dict[threading.Thread, _Pending] = {}
 
     def _locked(self) -> Any:
@@ -70,6 +70,20 @@ class SimulatedDevice(Device):
                 pending.deliver()
         return memory.buffer.data[offset : offset + size].copy()
 
+    def _patch(
+        self,
+        memory: Allocation,
+        offset: int,
+        size: int,
+        view: Callable[[np.ndarray], np.ndarray],
+        values: np.ndarray,
+    ) -> None:
+        written = memory.buffer.written[offset : offset + size]
+        flags = written.astype(np.uint8)
+        super()._patch(memory, offset, size, view, values)
+        view(flags)[...] = np.ones(values.itemsize, np.uint8).view(values.dtype)[0]
+        written[:] = flags
+
     def _dispatch(
         self,
         shader: Shader,
@@ -85,7 +99,6 @@ class SimulatedDevice(Device):
                 listener.queueing(self, command, used)
             for memory in used:
                 memory.filled = True
-            self._started = time.perf_counter()
             if isinstance(command, Clear):
                 command.buffer.store(0, np.zeros(command.size, np.uint8))
             elif isinstance(command, Copy):
@@ -98,9 +111,9 @@ class SimulatedDevice(Device):
             for listener in listeners.get():
                 listener.queued(self, command, used)
 
-    def _stamp(self, before_last: bool = False) -> Stamp:
+    def _stamp(self) -> Stamp:
         stamp = Stamp()
-        stamp.seconds = self._started if before_last else time.perf_counter()
+        stamp.seconds = time.perf_counter()
         return stamp
 
     def synchronize(self) -> None:

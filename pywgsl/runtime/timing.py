@@ -130,12 +130,15 @@ class Profile:
 
 class _Profiler(Listener):
     def __init__(self, result: Profile) -> None:
-        self.result = result
+        self.result, self.starts = result, dict[int, Stamp]()
+
+    def queueing(self, device: Device, command: Command, used: Sequence[Allocation]) -> None:
+        self.starts[id(command)] = device._stamp()
 
     def queued(self, device: Device, command: Command, used: Sequence[Allocation]) -> None:
         kind = f"({type(command).__name__.lower()})"
         name = command.shader.name if isinstance(command, Dispatch) else kind
-        self.result._intervals[name].append((device._stamp(before_last=True), device._stamp()))
+        self.result._intervals[name].append((self.starts.pop(id(command)), device._stamp()))
 
 
 @contextlib.contextmanager

@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import itertools
+import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from ..compiler.arguments import Target
 from ..compiler.frontend.values import map_leaves
 from ..compiler.shader import Shader
-from ..errors import CompileError, DeviceError
+from ..errors import DeviceError
 from .array import DeviceArray
 from .caches import remember
-from .commands import Copy
-from .creation import asarray
+from .commands import Command, Copy, Dispatch
 from .device import Device, Listener, is_portable, listeners, setting
+from .host_arrays import uploaded
 from .inspection import Inspectable
 from .kernel import Kernel
 from .launch import device_of
 from .memory import Allocation
 from .parameters import Call, Constant
-from .selection import use_device
+from .selection import synchronize, use_device
 from .timing import profile
 
 MAX_CHOICES = 1024
@@ -44,10 +44,19 @@ class Autotuned(Inspectable):
         """The choice that the latest call used."""
         self.timings: list[tuple[Config, float | Exception]] = []
         """Of the latest tuning: each choice with its seconds, or with why it could not run."""
-        self._chosen: dict[Any, int] = {}
+        self._rankings: dict[Any, list[int]] = {}
+        self._unbound = self
 
     def __repr__(self) -> str:
         return f"<autotuned {self.kernel.__qualname__}>"
+
+    def __get__(self, instance: object, owner: type | None = None) -> Autotuned:
+        if instance is None:
+            return self
+        bound = Autotuned(self.kernel.__get__(instance), self.configs)
+        bound.best, bound.timings = self.best, self.timings
+        bound._rankings, bound._unbound = self._rankings, self
+        return bound
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Autotuned, (self.kernel, self.configs)
@@ -81,25 +90,52 @@ class Autotuned(Inspectable):
         arguments, call = interface.take(interface.bind(*args, **keywords))
         device = device_of([each[:2] for each in call.arrays])
         key = device, is_portable.get(), arguments, _sizes(call)
-        if key not in self._chosen:
-            remember(self._chosen, key, self._tune(device, call, args, keywords), MAX_CHOICES)
-        self.best = self.configs[self._chosen[key]]
-        self._variants[self._chosen[key]](*args, **keywords)
+        if key not in self._rankings:
+            bound = interface.free.bind(*args, **keywords)
+            bound.apply_defaults()
+            remember(self._rankings, key, self._ranked(device, call, bound), MAX_CHOICES)
+        # The fastest may not take these very sizes, and then the next one has its turn.
+        refusals = []
+        for choice in self._rankings[key]:
+            self.best = self._unbound.best = self.configs[choice]
+            with _Attempt() as attempt:
+                return self._variants[choice](*args, **keywords)
+            refusals.append(attempt.refusal)
+        raise refusals[0]
 
-    def _tune(
-        self, device: Device, call: Call, args: Sequence[Any], keywords: Mapping[str, Any]
-    ) -> int:
-        device.synchronize()  # so that an error of earlier work is not taken for a trial's
+    def _ranked(self, device: Device, call: Call, bound: inspect.BoundArguments) -> list[int]:
+        synchronize()  # so that an error of earlier work is not taken for a trial's
         results: list[float | Exception] = []
         with setting(listeners, (_WithinLimits(device),)), use_device(device):
             for variant in self._variants:
-                try:
-                    results.append(_time(variant, device, call, args, keywords))
-                except (CompileError, DeviceError, AssertionError) as error:
-                    results.append(error)
-        self.timings = list(zip(self.configs, results, strict=True))
-        times = {k: each for k, each in enumerate(results) if not isinstance(each, Exception)}
-        return min(times, key=times.__getitem__, default=0)  # if all fail, the call says why
+                with _Attempt() as attempt:
+                    results.append(_time(variant, device, call, bound))
+                    continue
+                results.append(attempt.refusal)
+        self.timings = self._unbound.timings = list(zip(self.configs, results, strict=True))
+        times = [math.inf if isinstance(each, Exception) else each for each in results]
+        return sorted(range(len(times)), key=times.__getitem__)
+
+
+class _Attempt(Listener):
+    """Catches an error that comes before any launch: the choice does not suit the call."""
+
+    refusal: Exception
+    _launched = False
+
+    def queueing(self, device: Device, command: Command, used: Sequence[Allocation]) -> None:
+        self._launched |= isinstance(command, Dispatch)
+
+    def __enter__(self) -> _Attempt:
+        self._token = listeners.set((*listeners.get(), self))
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        listeners.reset(self._token)
+        if not isinstance(error, Exception) or self._launched:
+            return False
+        self.refusal = error
+        return True
 
 
 class _WithinLimits(Listener):
@@ -123,14 +159,12 @@ def _sizes(call: Call) -> tuple[Any, ...]:
     return *arrays, *(abs(each).bit_length() for each in call.scalars if type(each) is int)
 
 
-def _time(
-    variant: Kernel, device: Device, call: Call, args: Sequence[Any], keywords: Mapping[str, Any]
-) -> float:
+def _time(variant: Kernel, device: Device, call: Call, bound: inspect.BoundArguments) -> float:
     """The least time of several runs, each on fresh copies, since a run may change its input."""
     best = float("inf")
     for trial in range(TRIALS):
-        fresh = functools.partial(map_leaves, name="", change=_copier(call))
-        given, named = fresh(tuple(args)), {name: fresh(each) for name, each in keywords.items()}
+        fresh = functools.partial(map_leaves, name="", change=_copier(device, call))
+        given, named = fresh(bound.args), {name: fresh(each) for name, each in bound.kwargs.items()}
         best = min(best, _once(device, functools.partial(variant, *given, **named)))
         if trial and best > 0.1:  # the first also compiles
             break
@@ -149,20 +183,17 @@ def _once(device: Device, launch: Callable[[], None]) -> float:
     return time.perf_counter() - start
 
 
-def _copier(call: Call) -> Callable[[Any, str], Any]:
+def _copier(device: Device, call: Call) -> Callable[[Any, str], Any]:
     """A function that gives a stand-in for each of the call's arrays. Views stay views."""
     memories: dict[Allocation, Allocation] = {}
-    copies: dict[int, DeviceArray] = {}
-    for _, array, _, given in call.arrays:
-        if isinstance(array, DeviceArray):
-            old, device = array._memory, array.device
-            if old not in memories:
-                new = memories[old] = device._allocate(old.size, old.form)
-                device._queue(Copy(old.buffer, 0, new.buffer, 0, old.size), [old, new])
-            view = array.shape, array.strides, array.offset, array.dtype
-            copies[id(given)] = DeviceArray(memories[old], *view)
-        elif id(given) not in copies:
-            copies[id(given)] = asarray(array, np.int32 if array.dtype == np.int64 else None)
+    arrays = uploaded(device, call.arrays, written=[True] * len(call.arrays))
+    copies = {id(each.given): array for each, array in zip(call.arrays, arrays, strict=True)}
+    for array in (each.array for each in call.arrays if isinstance(each.array, DeviceArray)):
+        if (old := array._memory) not in memories:
+            new = memories[old] = device._allocate(old.size, old.form)
+            device._queue(Copy(old.buffer, 0, new.buffer, 0, old.size), [old, new])
+        view = array.shape, array.strides, array.offset, array.dtype
+        copies[id(array)] = DeviceArray(memories[old], *view)
     return lambda leaf, _: copies.get(id(leaf), leaf)
 
 

@@ -70,7 +70,15 @@ def shown(value: Any, type: Type) -> Any:
 
 def on_host(function: Callable[..., Any], types: Sequence[Type], result: Type) -> Any:
     """A function of `host_value`s as one of held values."""
-    return lambda *args: held(function(*map(host_value, args, types)), result)
+
+    def call(*args: Any) -> Any:
+        if (value := function(*map(host_value, args, types))) is None:
+            raise TypeError(
+                f"the simulator runs the Python of `{function.__name__}`, which gave None"
+            )
+        return held(value, result)
+
+    return call
 
 
 def divide(a: float, b: float) -> float:

@@ -1,7 +1,9 @@
-"""The author's names as the debugger shows them."""
+"""What pdb sees of a running kernel: the author's names, and none of the simulator's code."""
 
 from __future__ import annotations
 
+import math
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -26,7 +28,8 @@ class ArrayView:
         self._shape, self._strides = shape[reference.depth :], strides[reference.depth :]
         self._start, self._stored = reference.start, reference.array.element
         self.shape = tuple(self._shape[: len(reference.shape)])
-        self.dtype = CLASSES[reference.item]
+        self.dtype, self.ndim = CLASSES[reference.item], len(self.shape)
+        self.size = math.prod(self.shape)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -66,3 +69,17 @@ def rebuilt(template: Value, values: Sequence[Any], read: Reader) -> Any:
         return range(whole.start, whole.stop, whole.step) if isinstance(whole, Range) else whole
 
     return build(template)
+
+
+def skipping(is_hidden: Callable[[str], bool]) -> dict[str, Any]:
+    """The attributes that make a pdb step over some modules."""
+
+    def user_exception(frame: Any, exception: Any) -> None:
+        # This is how pdb learns that a thread with barriers has ended. It goes on with the next.
+        debugger = sys.gettrace().__self__  # type: ignore[union-attr]
+        if is_hidden(frame.f_globals.get("__name__")):
+            debugger.set_step()
+        else:
+            type(debugger).user_exception(debugger, frame, exception)
+
+    return {"skip": {"pywgsl"}, "is_skipped_module": is_hidden, "user_exception": user_exception}

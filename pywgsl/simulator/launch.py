@@ -12,13 +12,16 @@ from typing import Any
 import numpy as np
 
 from ..compiler import ir
+from ..compiler.host import compile_prologue
 from ..compiler.messages import MAX_PRINTS, output
 from ..compiler.shader import Shader
 from ..errors import RaceError, UninitializedError
-from . import arithmetic
+from ..language.parallel import local_id
+from . import arithmetic, debugger
 from .memory import Buffer, Race, Site, Watched, element_size, index_at
 from .races import Access, Now
 from .subgroups import SUBGROUP_SIZE, exchange
+from .translate import Translation
 
 _translations: weakref.WeakKeyDictionary[Shader, Any] = weakref.WeakKeyDictionary()
 _NO_ARRAYS: dict[ir.Memory, list[Any]] = {}
@@ -55,9 +58,6 @@ def simulate(
 
 def _translated(shader: Shader) -> Any:
     if shader not in _translations:
-        from ..compiler.host import compile_prologue  # as late as the compiler itself
-        from .translate import Translation
-
         assert shader.program
         main = shader.program.main
         translation = Translation(main)
@@ -105,10 +105,12 @@ class _Launch:
         scope |= {"_wprint": self.print, "_wname": self.rebuild}
 
         def is_hidden(module: str) -> bool:
-            return self.running and module != scope.get("__name__")
+            inside = self.running or str(module).startswith("pywgsl.")
+            return inside and module != scope.get("__name__")
 
-        # What makes pdb step over everything but the kernel's own code.
-        scope["_wskipping"] = {"skip": {"pywgsl.simulator"}, "is_skipped_module": is_hidden}
+        scope["_wskipping"] = debugger.skipping(is_hidden)
+        if scope.get("local_id") is local_id:
+            scope["local_id"] = lambda: self.now.thread.local
         scope |= {translation.name(var): value for var, value in self.uniforms.items()}
         for name, (site, atomic) in translation.sites.items():
             scope[name] = self.watched(site.array.memory).accessor(site, atomic)
@@ -215,12 +217,13 @@ class _Launch:
     def unwritten(self) -> Exception | None:
         if not self.now.unwritten:
             return None
-        access, position = self.now.unwritten
-        thread, _, site = access
-        text = (
-            f"{self.who(thread)} {site.kind} {self.element(site.array, position)} at {_line(site)}"
-        )
-        return self.noted(UninitializedError(f"{text}, but nothing has written it"), access)
+        (thread, phase, site), position = self.now.unwritten
+        element = self.element(site.array, position)
+        if self.translation.identity.elements:  # which sees the array in another shape
+            element, site = f"`{site.array.name}`", site._replace(span=self.translation.span)
+        text = f"{self.who(thread)} {site.kind} {element} at {_line(site)}, but nothing has written"
+        error = UninitializedError(text + (" all of it" if site.array.element.shape else " it"))
+        return self.noted(error, (thread, phase, site))
 
     def print(self, site: ir.Print, *values: Any) -> None:
         self.calls += 1
@@ -238,9 +241,7 @@ class _Launch:
         self.texts, self.calls = [], 0
 
     def rebuild(self, name: ir.Name, *values: Any) -> Any:
-        from .debugger import rebuilt
-
-        return rebuilt(name.value, values, self.reader)
+        return debugger.rebuilt(name.value, values, self.reader)
 
     def reader(self, array: ir.Array) -> tuple[list[int], list[int], Callable[[int], Any]]:
         shape, (offset,), thread = (

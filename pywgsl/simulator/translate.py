@@ -51,7 +51,7 @@ class Translation:
             remove_regions(function.body)
         loop = main.body[-1]
         assert isinstance(loop, ir.Parallel)
-        self.loop, body = loop, loop.blocks[0]
+        self.span, self.loop, body = main.span, loop, loop.blocks[0]
         self.identity = next(each for each in body if isinstance(each, ir.Identify))
         helpers = [each for each in ir.functions(main, body)[:-1] if not each.python]
         self.codes = [self._function(each, each.params, each.body) for each in helpers]

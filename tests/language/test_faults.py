@@ -14,6 +14,7 @@ from pywgsl import (
     cdiv,
     checked,
     current_device,
+    elementwise,
     f32,
     i32,
     kernel,
@@ -70,6 +71,7 @@ FAULTS = [
     (lambda a, b: (vec2i(1, a) * b).y, (5, 2), (2**20, 2**20), OverflowError),
     (lambda a, b: vec2i(vec2f(0, a * 1e6)).y, (2, 0), (3000, 0), OverflowError),
     (lambda a, b: (1 << vec2i(a, b)).y, (0, 3), (0, 32), ValueError),
+    (lambda a, b: vec2i(a, b) @ vec2i(a, b), (3, 4), (40000, 40000), OverflowError),
     (lambda a, b: math.factorial(a), (12, 0), (13, 0), OverflowError),
     (lambda a, b: math.isqrt(a), (12, 0), (-4, 0), ValueError),
     (lambda a, b: (4, 5, 6)[a], (-3, 0), (-4, 0), IndexError),
@@ -222,3 +224,12 @@ def test_an_error_does_not_surface_in_another_threads_call():
         pool.submit(roots, bad).result()
         with pytest.raises(ValueError, match="negative"):
             bad.numpy()
+
+
+@pytest.mark.parametrize(("at", "who"), [(13, "one of the elements 12 to 15"), (17, "element 17")])
+def test_a_fault_in_an_elementwise_function_names_the_elements(at, who):
+    divisors = np.ones(18, i32)
+    divisors[at] = 0
+    with checked(), pytest.raises(ZeroDivisionError) as caught:
+        elementwise(lambda a, b: a // b)(7, divisors)
+    assert who in caught.value.__notes__[0]

@@ -136,3 +136,37 @@ def test_autotune_takes_combinations_and_refuses_nonsense():
     ):
         with pytest.raises(error, match=text):
             action()
+
+
+def test_autotune_copies_defaults_keeps_overlaps_and_works_on_methods():
+    calls = zeros(1, i32)
+
+    class Counter:
+        @autotune(size=(4, 8))
+        @kernel
+        def count(self, a: Array[i32], b: Array[i32], size: Const[int], total: Array[i32] = calls):
+            for _ in threads(1, size=size):
+                a[1] += 1
+                total[0] += 1
+                if b[0] != a[1]:
+                    raise ValueError("the views no longer overlap")
+
+    counter, x = Counter(), ints(0, 0)
+    counter.count(x, x[1:])
+    assert x.tolist() == [0, 1] and int(calls) == 1 and counter.count.best
+
+
+def test_autotune_falls_back_when_its_choice_refuses_a_size(trials):
+    @autotune(size=(5, 32, 16))
+    @kernel
+    def whole_blocks(x: Array[i32], size: Const[int]):
+        if len(x) % size:
+            raise ValueError(f"not a multiple of {size}")
+        for i in threads(len(x)):
+            x[i] += size
+
+    for length, size in ((64, 32), (48, 16), (35, 5)):
+        whole_blocks(x := zeros(length, i32))
+        assert set(x.numpy()) == {size} and len(trials) == 3
+    with pytest.raises(ValueError, match="multiple of 32"):
+        whole_blocks(zeros(33, i32))

@@ -72,7 +72,8 @@ def test_pdb_shows_the_source_and_the_variables_and_steps(tmp_path):
 
 
 def test_stepping_never_enters_the_simulator(tmp_path):
-    result = debug(tmp_path, *["step"] * 6, "continue")
+    result = debug(tmp_path, "p local_id(), x.ndim", *["step"] * 6, *["next"] * 3, "continue")
+    assert "(2, 2)" in result.stdout
     stops = [line for line in result.stdout.splitlines() if line.endswith(("example()", "halve()"))]
     assert len(stops) >= 5 and "pywgsl/simulator" not in result.stdout
 

@@ -198,3 +198,11 @@ def test_a_copy_carries_what_is_unwritten_and_an_exchange_writes():
     claim(x)
     peak(x, out := ramp(1))
     assert out[0] == 2
+
+
+def test_a_strided_write_from_the_host_leaves_the_rest_unwritten():
+    x = empty((3, 4))
+    x[:, 0] = 1
+    peak(x[:, 0], ramp(1))
+    with pytest.raises(UninitializedError, match=r"`x\[1\]`"):
+        peak(x[0], ramp(1))

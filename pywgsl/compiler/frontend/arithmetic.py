@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -97,6 +98,11 @@ def _apply(b: Builder, primitive: Primitive, args: Sequence[Value], common: Type
     result = _NAMED.get(primitive.result) or (
         common if primitive.result == "T" else common.component
     )
+    if primitive is PRIMITIVES[intrinsics.dot] and common.scalar == "i32":
+        # Term by term, so that each step is checked for overflow.
+        products = _apply(b, ops.MULTIPLY, args, common)
+        terms = (component(b, products, k) for k in range(common.shape[0]))
+        return functools.reduce(functools.partial(add, b), terms)
     if primitive in _DIVIDES and not isinstance(args[1], ir.Var) and args[1] == 0:
         raise b.error("this divides an integer by zero")
     if all(map(is_literal, args)) and not primitive.collective and set(kinds) <= {"T", "I"}:

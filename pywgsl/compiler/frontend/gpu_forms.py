@@ -220,3 +220,9 @@ def _bitcast(e: Expressions, x: Value, to: Any) -> Value:
     if isinstance(value, ir.Const):
         return static_value(intrinsics.bitcast(static_value(value.value, source), to), target)
     return value if source == target else b.bind(ir.Form("bitcast", [value], target), "bits")
+
+
+@form(parallel.own_elements)
+def _own_elements(e: Expressions, first: Value, count: Value) -> None:
+    ir.remove(e.b.block, lambda statement: isinstance(statement, ir.Identify))
+    e.b.emit(ir.Identify([operand(e.b, first, I32)], grouped=False)).elements = count
