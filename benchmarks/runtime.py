@@ -1,4 +1,4 @@
-"""Times the runtime beside raw wgpu: launches, transfers, the import; and watches memory.
+"""Times the runtime beside raw wgpu: launches, transfers, the import, the compiler, the simulator.
 
 python -m benchmarks.runtime [--launches N]
 """
@@ -197,6 +197,13 @@ def _compile(function: Callable[..., None], fixed: dict[str, Any]) -> str:
     return kernel(function).specialize(**fixed).wgsl
 
 
+def simulator(count: int = 200_000) -> None:
+    with pywgsl.use_device("sim"):
+        x, y = pywgsl.zeros(count), pywgsl.zeros(count)
+    (seconds,) = medians(lambda: saxpy(2.0, x, y), rounds=3)
+    print(f"\nThe simulator runs {count / seconds:,.0f} threads of saxpy a second.")
+
+
 def memory(count: int) -> None:
     pywgsl.empty_cache()
     print("\n| launches of changing size | peak host MiB | device MiB | buffers made |")
@@ -232,6 +239,7 @@ def main() -> None:
     transfers(device.wgpu, options.megabytes * 10**6)
     imports()
     compilation()
+    simulator()
 
 
 if __name__ == "__main__":

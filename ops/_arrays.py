@@ -109,3 +109,8 @@ def memory_order(array: Operand) -> tuple[list[int], list[int]]:
         ):
             order[place] = axis
     return order, np.argsort(order).tolist()
+
+
+def can_bind(size: int, beside: DeviceArray) -> bool:
+    """Whether so many bytes fit in one binding, wherever they start."""
+    return size + 256 <= beside.device.limits["max-storage-buffer-binding-size"]

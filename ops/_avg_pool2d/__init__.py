@@ -7,7 +7,7 @@ from typing import Any
 
 from pywgsl import DeviceArray, ascontiguousarray, empty, pieces, planned
 
-from .._arrays import floats, gradient, run
+from .._arrays import can_bind, floats, gradient, run
 from .choice import Action, pool, spread
 from .window import Window, read_window
 
@@ -38,8 +38,8 @@ def _apply(
 ) -> DeviceArray:
     """Make a result of this shape, like `input`, with `action` on each piece of the two arrays."""
     channels_last = is_channels_last(input.shape, input.strides)
-    largest = 4 * max(math.prod(shape[1:]), math.prod(source.shape[1:])) + 256
-    if channels_last and largest <= source.device.limits["max-storage-buffer-binding-size"]:
+    largest = 4 * max(math.prod(shape[1:]), math.prod(source.shape[1:]))
+    if channels_last and can_bind(largest, source):
         source = ascontiguousarray(source.transpose(0, 2, 3, 1))
         target = empty((shape[0], *shape[2:], shape[1]), input.dtype)
         result = target.transpose(0, 3, 1, 2)

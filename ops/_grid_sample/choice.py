@@ -5,15 +5,12 @@ from typing import Any
 
 from pywgsl import DeviceArray, ascontiguousarray, cdiv, elementwise, empty, f16, pieces, zeros
 
+from .._arrays import can_bind
 from .._casts import cast
 from .._sums import sum_to_shape
 from .._vectors import as_vectors, widest, writing
 from . import kernels
 from .taps import Sampling
-
-
-def _fits(size: int, array: DeviceArray) -> bool:
-    return size + 256 <= array.device.limits["max-storage-buffer-binding-size"]
 
 
 def _span(array: DeviceArray, first_axis: int) -> int:
@@ -38,12 +35,16 @@ def _elements(input: DeviceArray, points: int) -> tuple[DeviceArray, int]:
     """
     rank = input.ndim - 2
     last = input.transpose(0, *range(2, rank + 2), 1)
-    if input.size and _fits(_span(input, 1), input) and _fits(4 * points * input.shape[1], input):
+    if (
+        input.size
+        and can_bind(_span(input, 1), input)
+        and can_bind(4 * points * input.shape[1], input)
+    ):
         if widest(last) == 1 and input.shape[1] % 4 == 0 and _is_reread(input, points):
             last = ascontiguousarray(last)
         if (count := widest(last)) > 1:
             return as_vectors(last, count).transpose(0, rank + 1, *range(1, rank + 1)), count
-    return (input if _fits(_span(input, 2), input) else ascontiguousarray(input)), 1
+    return (input if can_bind(_span(input, 2), input) else ascontiguousarray(input)), 1
 
 
 def _evenly(count: int, most: int) -> int:
@@ -52,7 +53,7 @@ def _evenly(count: int, most: int) -> int:
 
 def _together(how: Sampling, elements: DeviceArray, count: int, points: int) -> int:
     """More channels share the work on the taps, but take more registers and more of the cache."""
-    most = 8 if how.mode != "bicubic" else 4 if elements.ndim == 4 else 2
+    most = 2 if (how.mode, elements.ndim) == ("bicubic", 5) else 8
     if count > 1:
         most = (32 if _is_reread(elements, points) else 8) // count if how.mode != "bicubic" else 1
     elif _is_reread(elements, points) and math.prod(elements.shape[2:]) <= 32768:
@@ -67,13 +68,14 @@ def forward(
     samples = out.reshape(*shape[:2], points.shape[1])
     elements, count = _elements(input, points.shape[1])
     together = _together(how, elements, count, points.shape[1])
-    # With few channels, a thread needs two points to keep enough loads in flight.
-    repeats = 2 if together * count < 4 and how.mode != "bicubic" else 1
+    paired = widest(samples, 2) if out.dtype == f16 else 1
+    # With one channel, a thread needs two points to keep enough loads in flight.
+    repeats = 2 if together * count * paired == 1 and how.mode != "bicubic" else 1
     channels = "c" if count == 1 else "."
     for images, where, part in pieces(
         (elements, "n" + channels), (points, "np"), (samples, f"n{channels}p")
     ):
-        with writing(part, widest(part, 2) if out.dtype == f16 else 1) as target:
+        with writing(part, widest(part, paired)) as target:
             kernels.sample(images, where, target, how, together, repeats)
     return out
 
@@ -92,7 +94,7 @@ def backward(
     few = input.shape[1] <= 4 and _abreast(how, input, points.shape[1]) == 1
     to_input = to_grid = None
     image = 4 * input.shape[1] * max(math.prod(input.shape[2:]), points.shape[1])
-    if for_input and for_slopes and few and _fits(max(_span(input, 1), image), input):
+    if for_input and for_slopes and few and can_bind(max(_span(input, 1), image), input):
         to_input, to_grid = zeros(input.shape), empty((*points.shape[:2], grid.shape[-1]))
         arrays = (grad, "n.p"), (input, "n"), (points, "np"), (to_input, "n"), (to_grid, "np")
         for piece in pieces(*arrays):
@@ -118,7 +120,9 @@ def _abreast(how: Sampling, input: DeviceArray, points: int) -> int:
     channels, pixels = input.shape[1], math.prod(input.shape[2:])
     taps = {"nearest": 1, "bilinear": 2, "bicubic": 4}[how.mode] ** (input.ndim - 2)
     pays = _is_last(input) or (taps > 1 and channels * taps >= 20 and points * taps >= 2 * pixels)
-    return _evenly(channels, 32) if pays and _fits(4 * channels * max(pixels, points), input) else 1
+    return (
+        _evenly(channels, 32) if pays and can_bind(4 * channels * max(pixels, points), input) else 1
+    )
 
 
 def _input_gradient(
@@ -151,7 +155,7 @@ def _grid_gradient(
     # As many channels for a thread as leave a GPU enough threads.
     together = (64 if math.prod(shape[:2]) >= 2**19 else 16) // count
     axis = "c" if count == 1 else "."
-    whole = _fits(_span(grad, 1), grad) and _fits(_span(elements, 1), grad)
+    whole = can_bind(_span(grad, 1), grad) and can_bind(_span(elements, 1), grad)
     direct = whole and elements.shape[1] <= together
     result = empty(shape) if direct else zeros(shape)
     for grads, images, where, total in pieces(

@@ -23,7 +23,7 @@ from pywgsl import (
     zeros,
 )
 
-from .._arrays import memory_order
+from .._arrays import can_bind, memory_order
 from .._casts import cast
 from .._vectors import as_vectors, widest
 from . import gradients, kernels
@@ -43,9 +43,7 @@ def _positions(index: DeviceArray) -> DeviceArray:
 
 
 def _fit(*arrays: DeviceArray) -> bool:
-    """Whether each is small enough to bind whole."""
-    limit = arrays[0].device.limits["max-storage-buffer-binding-size"]
-    return all(abs(each.strides[0]) * len(each) + 256 <= limit for each in arrays)
+    return all(can_bind(abs(each.strides[0]) * len(each), each) for each in arrays)
 
 
 def _launches(

@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-import enum
 import functools
-import numbers
-import struct
-from collections.abc import Callable
 from types import FunctionType
 
 from ..errors import CompileError
 from ..language.types import F16
-from ..language.vectors import Composite, type_named_by
 from . import ir
-from .arguments import ConstArgument, Signature, Target
-from .frontend.gpu_forms import byte_size
+from .arguments import Signature, Target
+from .assembly import DeviceCode, assemble
 from .frontend.kernel import Program, evaluate_kernel
-from .host import compile_prologue
-from .limits import beyond_defaults, needs
 from .passes import memory
 from .passes.aggregates import group_aggregates
 from .passes.checks import insert_checks
@@ -35,10 +28,9 @@ from .passes.reporting import Reporting, drop_faults, drop_identity
 from .passes.sharing import share_expressions
 from .passes.uniformity import check_uniformity
 from .passes.uniforms import find_uniforms
-from .shader import Binding, Shader
+from .shader import Shader
 from .source import Code, Span
-from .wgsl.module import Module, write_module
-from .wgsl.statements import array_type
+from .wgsl.header import settings_of
 
 
 def compile_kernel(
@@ -52,8 +44,8 @@ def compile_kernel(
 
     try:
         program = evaluate_kernel(code, function, signature)
-        settings = [] if "mapped" in function.__dict__ else _settings(code, signature)
-        shader = _finish(program, target, settings, retargeted)
+        settings = [] if "mapped" in function.__dict__ else settings_of(code, signature)
+        shader = assemble(program, _run_passes(program, target), target, settings, retargeted)
         if target.simulated:
             shader.program = evaluate_kernel(code, function, signature, bool(shader.breakpoints))
         return shader
@@ -63,25 +55,6 @@ def compile_kernel(
             "Split it into several statements.",
             (Span(code, code.node).location(),),
         ) from None
-
-
-def _settings(code: Code, signature: Signature) -> list[str]:
-    """The compile-time arguments as `name=value`, in the same words on every run."""
-
-    def shown(value: object) -> str:
-        if fields := getattr(value, "_fields", None):
-            listed = ", ".join(f"{name}={shown(getattr(value, name))}" for name in fields)
-            return f"{type(value).__name__}({listed})"
-        if isinstance(value, tuple):
-            return f"({', '.join(map(shown, value))}{',' * (len(value) == 1)})"
-        if value is None or isinstance(value, str | numbers.Number | enum.Enum | Composite):
-            return repr(value) if isinstance(value, str) else str(value)
-        name: str = getattr(value, "__name__", type(value).__name__)
-        return str(type_named_by(value) or name)
-
-    pairs = zip(code.parameters, signature.arguments, strict=True)
-    constants = [f"{x.arg}={shown(y.value)}" for x, y in pairs if isinstance(y, ConstArgument)]
-    return [f"{variable.__name__}={type}" for variable, type in signature.types] + constants
 
 
 def _simplify(root: ir.Function, functions: list[ir.Function]) -> None:
@@ -130,9 +103,7 @@ def _lower(
     _simplify(root, functions)
 
 
-def _finish(
-    program: Program, target: Target, settings: list[str], retargeted: Callable[[Target], Shader]
-) -> Shader:
+def _run_passes(program: Program, target: Target) -> DeviceCode:
     def library_function(python: FunctionType, *arguments: object) -> ir.Function:
         function = program.library(python, *arguments)
         _lower(function, library, target._replace(checked=False), float_atomics)
@@ -157,12 +128,23 @@ def _finish(
     main.params.append(reporting.kernel_id)
     blocks = list(_device_code(main).values())
     used = memory.declare_memory(blocks, float_atomics)
-    if not check_uniformity(loop, helpers) and group_aggregates(body, helpers):
+    cooperates = check_uniformity(loop, helpers)
+    # On an H100, passing arrays made sampling up to 8% slower.
+    if not cooperates and not target.nvidia and group_aggregates(body, helpers):
         for function in (*helpers, main):
             rebuild_expressions(function, Effects())
     if not target.checked:
         for block in blocks:
             share_expressions(block)
+    _adapt(main, blocks, target)
+    uniforms = find_uniforms(main, loop, helpers)
+
+    breakpoints = [each.span.location() for each in stops if each.span]
+    return DeviceCode(loop, helpers, uniforms, used, reporting, written, breakpoints)
+
+
+def _adapt(main: ir.Function, blocks: list[ir.Block], target: Target) -> None:
+    """What only one driver needs."""
     if target.clamp_indices:
         for block in blocks:
             memory.clamp_indices(block)
@@ -171,58 +153,3 @@ def _finish(
             divide_unsigned(block)
     if target.llvmpipe or target.nvidia:
         hide_from_driver(main, blocks, target)
-    uniforms = find_uniforms(main, loop, helpers)
-
-    owners: dict[ir.Memory, int | None] = {}
-    for position, array in enumerate(program.arrays):
-        owners.setdefault(array.memory, position)
-    arrays = list(owners)
-    owners |= dict.fromkeys((reporting.log.memory, reporting.report.memory))
-    storage = [each for each in owners if each in used]
-    others = [each for each in used if each.space != "storage"]
-    shared = [each.length * byte_size(each.element) for each in others if each.space == "workgroup"]
-    needed = needs(loop.size, sum(-(-size // 16) * 16 for size in shared), len(storage))
-    module = Module(
-        main,
-        loop,
-        helpers,
-        uniforms,
-        storage + others,
-        settings,
-        beyond_defaults(needed),
-        target,
-    )
-    wgsl, names = write_module(module)
-    prologue = main.body[:-1]
-    formats = {"f32": "f", "i32": "i", "u32": "I"}
-    return Shader(
-        name=main.name,
-        wgsl=wgsl,
-        entry_point=names[main],
-        bindings=[
-            Binding(
-                names.get(each, each.name), owners[each], array_type(each), each.read, each.written
-            )
-            for each in (arrays if target.simulated else storage)
-        ],
-        written=[array in written for array in program.arrays],
-        uniforms=[(names[var].partition(".")[2], str(var.type)) for var in uniforms],
-        uniform_layout=struct.Struct("<" + "".join(formats[var.type.scalar] for var in uniforms)),
-        prologue=compile_prologue(main, uniforms),
-        prologue_prints=any(
-            isinstance(each, ir.Print)
-            for block in (prologue, *(x.body for x in ir.functions(main, prologue)[:-1]))
-            for each in ir.statements(block)
-        ),
-        workgroup_size=loop.size,
-        grouped=loop.grouped,
-        needs=needed,
-        uses_subgroups=module.uses_subgroups,
-        messages=reporting.messages,
-        reports=reporting.report.memory in used,
-        breakpoints=[each.span.location() for each in stops if each.span],
-        handwritten=[each.span.location() for each in helpers if each.wgsl and each.span],
-        still_valid=program.still_valid,
-        target=target,
-        retargeted=retargeted,
-    )

@@ -22,7 +22,6 @@ from ..errors import CompileError, Location
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _LIBRARY = os.path.dirname(language.__file__) + os.sep
-COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 class File:

@@ -31,7 +31,9 @@ def ascontiguousarray(x: Any) -> DeviceArray:
         DeviceArray(each._memory, shape, steps, each.offset, each.dtype)
         for each, steps in zip((target, source), strides, strict=True)
     )
-    if aligned and 4 in source.strides[:-1] and source.strides[-1] not in (0, 4):
+    crossed = aligned and 4 in source.strides[:-1] and source.strides[-1] not in (0, 4)
+    # A small plane would leave most of a tile empty, and stays in the cache without one.
+    if crossed and shape[source.strides.index(4)] * shape[-1] >= TILE // 4:
         _copy_transposed(source, target)
     else:
         copy(source, out=target)

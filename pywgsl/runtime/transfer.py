@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import os
 from collections import defaultdict
 from typing import Any
 
@@ -10,11 +13,38 @@ import numpy as np
 from .batch import Batch
 from .commands import Copy
 from .memory import size_class
+from .safety import uninterrupted
 
 CHUNK_BYTES = 32 * 2**20
 """On an H100, 128 MiB uploads a tenth quicker, but slows later queued work by milliseconds."""
 DIRECT_BYTES = 2**20
 """Up to this size `write_buffer` is quicker than waiting for a staging buffer."""
+THREAD_BYTES = 4 * 2**20
+"""The least that is worth a thread of its own. One core cannot keep the bus busy."""
+
+
+@functools.cache
+def _workers() -> Any:
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(3, "pywgsl-copy")
+
+
+def _copy(target: np.ndarray, source: np.ndarray) -> None:
+    parts = min(len(source) // THREAD_BYTES, os.cpu_count() or 1, 4)
+    if parts < 2:
+        return np.copyto(target, source)
+    pairs = list(zip(np.array_split(target, parts), np.array_split(source, parts), strict=True))
+    copies = []
+    with uninterrupted():  # no thread may outlive the mapping
+        with contextlib.suppress(RuntimeError):  # which says that Python is exiting
+            while len(pairs) > 1:
+                copies.append(_workers().submit(np.copyto, *pairs[-1]))
+                pairs.pop()
+        for pair in pairs:
+            np.copyto(*pair)
+        for copy in copies:
+            copy.result()
 
 
 class Transfers:
@@ -55,7 +85,9 @@ class Transfers:
         pair[0].map_sync("WRITE")
         for start in range(0, len(data), step):
             chunk, staging = data[start : start + step], pair[0]
-            staging.write_mapped(chunk)
+            # Unlike `write_mapped`, this lets several threads copy.
+            mapped = staging._experimental_get_mapped_range(0, len(chunk))
+            _copy(np.frombuffer(mapped, np.uint8), chunk)
             staging.unmap()
             pair.reverse()
             if start + step < len(data):  # before the submit, since mapping waits for the queue
@@ -74,7 +106,7 @@ class Transfers:
             batch.commands.append(Copy(buffer, offset + start, staging, 0, words))
             batch.wait()
             staging.map_sync("READ_NOSYNC", 0, words)
-            chunk[:] = np.frombuffer(staging.read_mapped(copy=False), np.uint8, len(chunk))
+            _copy(chunk, np.frombuffer(staging.read_mapped(copy=False), np.uint8, len(chunk)))
             staging.unmap()
         self.staging[usage].append(staging)
         return result

@@ -125,3 +125,21 @@ def test_a_broadcast_view_reads_as_separate_elements():
     host = asarray(np.array([5, 6, 7, 8], np.uint8))[:1].broadcast_to(3).numpy()
     host[0] = 1
     assert host.tolist() == [1, 5, 5]
+
+
+@pytest.mark.usefixtures("gpu_and_simulator")
+@pytest.mark.parametrize(
+    ("shape", "order"),
+    [
+        ((45, 70), (1, 0)),
+        ((2, 3, 700), (0, 2, 1)),
+        ((2, 700, 3), (0, 2, 1)),
+        ((20, 2, 33), (2, 1, 0)),
+    ],
+)
+def test_a_transposition_goes_through_tiles(shape, order):
+    values = np.arange(np.prod(shape), dtype=np.uint32).reshape(shape)
+    with pywgsl.checked(), pywgsl.record() as recording:
+        result = pywgsl.ascontiguousarray(pywgsl.asarray(values).transpose(order))
+    assert [launch.name for launch in recording.launches] == ["transpose_tiles"]
+    assert result.contiguous and np.array_equal(result.numpy(), values.transpose(order))

@@ -37,5 +37,7 @@ def hide_from_driver(main: ir.Function, blocks: Sequence[ir.Block], target: Targ
 
 def _is_no_negation(expr: ir.Expr) -> bool:
     if isinstance(expr, ir.Op):
+        if expr.primitive is ops.SUBTRACT and expr.args[0].is_size:
+            return isinstance(expr.args[1], ir.Const)
         return expr.primitive in _EXTREMES
     return isinstance(expr, ir.Const) or (isinstance(expr, ir.Var) and expr.bounds is not None)

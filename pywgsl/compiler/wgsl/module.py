@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import textwrap
 from collections import Counter
@@ -15,8 +14,9 @@ from ..arguments import Target
 from ..passes.barriers import orders_storage
 from ..passes.memory import accesses
 from .expressions import ExpressionWriter
+from .header import header, quoted_prologue, wrapped_comment
 from .layout import INDENT, WIDTH, wrapped
-from .names import Namer, comment, spelling
+from .names import Namer, spelling
 from .statements import BodyWriter, array_type, quoted
 
 _LABELS = {
@@ -68,10 +68,6 @@ def write_module(module: Module) -> tuple[str, dict[Any, str]]:
 def _listed(head: str, items: list[str], tail: str, gap: str = "") -> list[str]:
     line = f"{head}{gap}{', '.join(items)}{gap}{tail}"
     return [line] if len(line) <= WIDTH else [head, *(f"{INDENT}{item}," for item in items), tail]
-
-
-def _wrapped_comment(text: str) -> list[str]:
-    return [comment(line) for line in textwrap.wrap(" ".join(text.split()), WIDTH - 3)]
 
 
 class _Writer:
@@ -129,23 +125,10 @@ class _Writer:
         return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
     def header(self) -> list[str]:
-        module, span = self.module, self.module.main.span
-        assert span
-        file = os.path.basename(span.code.file.name)
-        lines = [comment(f"{module.main.name}, from {file}:{span.node.lineno}")]
-        lines += _wrapped_comment(module.main.comment)
-        if module.settings:
-            lines += _wrapped_comment(f"With {', '.join(module.settings)}")
-        if needed := ", ".join(f"{name} {amount}" for name, amount in module.limits.items()):
-            lines += _wrapped_comment(f"Needs more than WebGPU's default limits: {needed}")
-        if module.target.annotated and module.loop.span and module.loop.span.code is span.code:
-            start, stop = span.code.body[0].lineno, module.loop.span.statement_lines()[0][0]
-            start = span.code.body[0].end_lineno + 1 if module.main.comment else start
-            texts = textwrap.dedent("\n".join(span.code.file.lines[start - 1 : stop - 1]))
-            if prologue := [
-                comment(f"{k:>3} | {x}") for k, x in enumerate(texts.splitlines(), start)
-            ]:
-                lines += ["// On the host, before each launch:", *prologue]
+        module = self.module
+        lines = header(module.main, module.settings, module.limits)
+        if module.target.annotated:
+            lines += quoted_prologue(module.main)
         if module.target.standard and module.uses_subgroups:
             lines += ["enable subgroups;", ""]
         return lines
@@ -213,7 +196,7 @@ class _Writer:
             if (key := (helper.name, *listed, tail, *body)) not in written:
                 written[key] = namer.claim(helper.name)
                 head = _listed(f"fn {written[key]}(", listed, tail)
-                sections.append([*_wrapped_comment(helper.comment), *head, *body, "}"])
+                sections.append([*wrapped_comment(helper.comment), *head, *body, "}"])
             self.names[helper] = written[key]
         return sections
 

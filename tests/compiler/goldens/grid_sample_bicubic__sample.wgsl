@@ -1,7 +1,7 @@
 // sample, from kernels.py
 // A thread finds the taps of the points in `repeats` elements of `out`, and samples there.
 // With Pixel=f32, Point=vec2f, Out=f32, how=Sampling(mode='bicubic', padding='zeros',
-// align_corners=False), together=4, repeats=1
+// align_corners=False), together=8, repeats=1
 struct Params {
     planes: i32,
     sizes_0: i32,
@@ -121,7 +121,7 @@ fn marked(value: f32, nan: u32) -> f32 {
 }
 
 // The channels in `together` elements of an image, from the element `first` on.
-fn sample_point(image_start: i32, point_start: i32, first: i32) -> array<f32, 4> {
+fn sample_point(image_start: i32, point_start: i32, first: i32) -> array<f32, 8> {
     let sizes = array(params.sizes_0, params.sizes_1);
     let positions = positions_of(point_start, sizes);
     let axes = taps_around(positions, sizes);
@@ -150,9 +150,34 @@ fn sample_point(image_start: i32, point_start: i32, first: i32) -> array<f32, 4>
         ),
         axes,
     );
+    let samples_4 = blend(
+        pixels_at(
+            image_start + min(first + 4, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
+        ),
+        axes,
+    );
+    let samples_5 = blend(
+        pixels_at(
+            image_start + min(first + 5, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
+        ),
+        axes,
+    );
+    let samples_6 = blend(
+        pixels_at(
+            image_start + min(first + 6, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
+        ),
+        axes,
+    );
+    let samples_7 = blend(
+        pixels_at(
+            image_start + min(first + 7, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
+        ),
+        axes,
+    );
     return array(
         marked(samples_0, nan), marked(samples_1, nan), marked(samples_2, nan),
-        marked(samples_3, nan),
+        marked(samples_3, nan), marked(samples_4, nan), marked(samples_5, nan),
+        marked(samples_6, nan), marked(samples_7, nan),
     );
 }
 
@@ -164,7 +189,7 @@ fn sample(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gro
     let rest = thread / params.bands;
     let group = rest % params.groups;
     let n = rest / params.groups;
-    let first = group * 4;
+    let first = group * 8;
     // All loads come before the first store, so that they are in flight together.
     let samples_0_0 = sample_point(
         n * params.planes * params.sizes_0 * params.sizes_1,
@@ -185,5 +210,21 @@ fn sample(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gro
     let channel_2 = first + 3;
     if channel_2 < params.channels && band < params.slots {
         out[(n * params.channels + channel_2) * params.slots + band] = samples_0_0[3];
+    }
+    let channel_3 = first + 4;
+    if channel_3 < params.channels && band < params.slots {
+        out[(n * params.channels + channel_3) * params.slots + band] = samples_0_0[4];
+    }
+    let channel_4 = first + 5;
+    if channel_4 < params.channels && band < params.slots {
+        out[(n * params.channels + channel_4) * params.slots + band] = samples_0_0[5];
+    }
+    let channel_5 = first + 6;
+    if channel_5 < params.channels && band < params.slots {
+        out[(n * params.channels + channel_5) * params.slots + band] = samples_0_0[6];
+    }
+    let channel_6 = first + 7;
+    if channel_6 < params.channels && band < params.slots {
+        out[(n * params.channels + channel_6) * params.slots + band] = samples_0_0[7];
     }
 }

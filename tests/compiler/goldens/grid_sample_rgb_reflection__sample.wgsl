@@ -1,7 +1,7 @@
 // sample, from kernels.py
 // A thread finds the taps of the points in `repeats` elements of `out`, and samples there.
 // With Pixel=f32, Point=vec2f, Out=f32, how=Sampling(mode='bilinear', padding='reflection',
-// align_corners=False), together=3, repeats=2
+// align_corners=False), together=3, repeats=1
 struct Params {
     planes: i32,
     sizes_0: i32,
@@ -136,22 +136,14 @@ fn sample(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gro
     let group = rest % params.groups;
     let n = rest / params.groups;
     let first = group * 3;
-    let own_1 = band + params.bands;
     // All loads come before the first store, so that they are in flight together.
-    let image_start = n * params.planes * params.sizes_0 * params.sizes_1;
     let samples_0_0 = sample_point(
-        image_start,
+        n * params.planes * params.sizes_0 * params.sizes_1,
         (n * params.grid_shape1 + min(band, params.slots - 1)) * params.grid_shape2,
         first,
     );
-    let samples_1_0 = sample_point(
-        image_start,
-        (n * params.grid_shape1 + min(own_1, params.slots - 1)) * params.grid_shape2,
-        first,
-    );
-    let out_offset = (n * params.channels + first) * params.slots;
     if first < params.channels && band < params.slots {
-        out[out_offset + band] = samples_0_0[0];
+        out[(n * params.channels + first) * params.slots + band] = samples_0_0[0];
     }
     let channel = first + 1;
     if channel < params.channels && band < params.slots {
@@ -160,16 +152,5 @@ fn sample(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gro
     let channel_1 = first + 2;
     if channel_1 < params.channels && band < params.slots {
         out[(n * params.channels + channel_1) * params.slots + band] = samples_0_0[2];
-    }
-    if first < params.channels && own_1 < params.slots {
-        out[out_offset + own_1] = samples_1_0[0];
-    }
-    let channel_2 = first + 1;
-    if channel_2 < params.channels && own_1 < params.slots {
-        out[(n * params.channels + channel_2) * params.slots + own_1] = samples_1_0[1];
-    }
-    let channel_3 = first + 2;
-    if channel_3 < params.channels && own_1 < params.slots {
-        out[(n * params.channels + channel_3) * params.slots + own_1] = samples_1_0[2];
     }
 }

@@ -1,29 +1,14 @@
-"""The typed, structured tree that the front end builds and every pass rewrites in place.
-
-What holds of every tree:
-
-- Each expression has a type, and no operation converts its operands implicitly.
-- Nodes are never shared, except `Var` and `Const`. A variable is its `Var` object: names are only
-  suggestions to the writer.
-- There are no declarations. A variable is assigned before it is read on every path that can run.
-- An expression with an effect (an atomic, a barrier, a call that has one) is the whole value of its
-  statement, so the order of effects is the order of statements.
-- Arrays are not values. A function names the arrays that it uses, and no function is recursive.
-- The device reads a variable that the prologue assigned as a uniform.
-
-The front end emits one operation per statement, so each has its own span. `Slot`, `Region` and
-`Leave` exist only until the first passes have run.
-"""
+"""The expressions and statements."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..language.primitive import Primitive
-from ..language.types import I32, U32, Type
-from .source import Span
+from ...language.primitive import Primitive
+from ...language.types import I32, U32, Type
+from ..source import Span
 
 Path = tuple[tuple[str, str], ...]
 """The way to a part of a value. A step is a record's class, or "" for a tuple, and the key."""
@@ -383,81 +368,6 @@ class Leave(Stmt):
     def __init__(self, region: Region) -> None:
         super().__init__()
         self.region = region
-
-
-def statements(block: Iterable[Stmt]) -> list[Stmt]:
-    """Every statement in a block, nested ones too, in source order."""
-    found: list[Stmt] = []
-    for statement in block:
-        found.append(statement)
-        for inner in statement.blocks:
-            found += statements(inner)
-    return found
-
-
-def remove(block: Block, unwanted: Callable[[Stmt], bool]) -> None:
-    """Take statements out of a block, and out of those nested in it."""
-    block[:] = (each for each in block if not unwanted(each))
-    for statement in block:
-        for inner in statement.blocks:
-            remove(inner, unwanted)
-
-
-def subexpressions(roots: Iterable[Expr]) -> list[Expr]:
-    """The roots and everything below them."""
-    found = list(roots)
-    for expr in found:
-        found += expr.args
-    return found
-
-
-def expressions(block: Iterable[Stmt]) -> list[Expr]:
-    """Every expression in a block."""
-    return subexpressions(arg for statement in statements(block) for arg in statement.args)
-
-
-def nodes(statement: Stmt) -> list[Any]:
-    """A statement and the expressions that it evaluates itself."""
-    return [statement, *subexpressions(statement.args)]
-
-
-def rewrite(args: list[Expr], change: Callable[[Expr], Expr]) -> None:
-    """Replace each expression in and below `args` with `change` of it, operands first."""
-    for position, expr in enumerate(args):
-        if expr.args:
-            rewrite(expr.args, change)
-        args[position] = change(expr)
-
-
-def functions(root: Function, body: Block | None = None) -> list[Function]:
-    """`root` and every function that it (or this part of it) calls, callees first."""
-    found: dict[Function, None] = {}
-
-    def visit(function: Function, block: Block) -> None:
-        for statement in statements(block):
-            for expr in subexpressions(statement.args):
-                if isinstance(expr, Call) and expr.function not in found:
-                    visit(expr.function, expr.function.body)
-        found[function] = None
-
-    visit(root, root.body if body is None else body)
-    return list(found)
-
-
-def ends_in_jump(block: Block) -> bool:
-    """Whether the block's shape shows that it never runs to its end."""
-    last = next((each for each in reversed(block) if not isinstance(each, Comment)), None)
-    if isinstance(last, If):
-        return all(map(ends_in_jump, last.blocks))
-    return isinstance(last, Break | Continue | Return | Leave)
-
-
-def same(a: Expr, b: Expr) -> bool:
-    """Whether two expressions are the same computation."""
-    if isinstance(a, Var) or type(a) is not type(b) or len(a.args) != len(b.args):
-        return a is b
-    fields = ({key: value for key, value in vars(each).items() if key != "args"} for each in (a, b))
-    return next(fields) == next(fields) and all(map(same, a.args, b.args))
 
 
 def integer(value: int, type: Type = I32) -> Const:
