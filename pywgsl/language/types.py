@@ -84,6 +84,13 @@ class ArrayND(Generic[T]):
 
     rank: ClassVar[int | None] = None
 
+    if not TYPE_CHECKING:
+
+        def __class_getitem__(cls, element):
+            if isinstance(element, tuple):
+                raise TypeError("an array's rank is in its name: write `Array2D[f32]`")
+            return super().__class_getitem__(element)
+
     if TYPE_CHECKING:
         shape: tuple[int, ...]
         ndim: int

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from .device import Device
 from .memory import Allocation
 from .strides import Shape
 from .tensors import host_array
+
+_HINT = "compute with a kernel or an @elementwise function, or fetch it with `.numpy()`"
 
 
 class DeviceArray:
@@ -84,6 +86,26 @@ class DeviceArray:
 
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, device={self.device.name!r})"
+
+    def __eq__(self, other: object) -> Any:
+        return self.numpy() == other
+
+    __hash__ = object.__hash__
+
+    def __ne__(self, other: object) -> Any:
+        return self.numpy() != other
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            raise AttributeError(f"a DeviceArray has no `{name}`; {_HINT}")
+
+        def _refuse(self, *other):
+            raise TypeError(f"a DeviceArray has no arithmetic; {_HINT}")
+
+        __add__ = __sub__ = __mul__ = __truediv__ = __matmul__ = __pow__ = __neg__ = _refuse
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = _refuse
+        __lt__ = __le__ = __gt__ = __ge__ = _refuse
 
     def __bool__(self) -> bool:
         return bool(self.numpy())

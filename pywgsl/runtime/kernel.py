@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any, Never, TypeVar
 
 from ..compiler.annotations import annotations_of, written_annotations
 from ..compiler.arguments import Argument, Layout, Signature, Target
@@ -30,7 +30,7 @@ from .parameters import (
     parameter_for,
 )
 from .pickling import reduced
-from .selection import is_checked
+from .selection import chosen, is_checked
 from .shortcuts import make_shortcut
 
 MAX_VARIANTS = 512
@@ -76,7 +76,7 @@ class Kernel(Inspectable):
             interface = self._interface
             values = interface.bind(*args, **keywords)
             if quick := interface.shortcut(*values):
-                key = quick[0], is_checked.get()
+                key = quick[0], is_checked.get(), chosen.get()
                 prepared = interface.prepared.get(key)
                 if prepared and prepared.shader.still_valid():
                     return prepared.queue(quick[1], quick[2])
@@ -269,7 +269,7 @@ def _binder_code(parameters: str, names: tuple[str, ...]) -> Any:
     )
 
 
-def kernel(function: Callable[..., None]) -> Kernel:
+def kernel(function: Callable[..., None] | None = None, /, **options: Never) -> Kernel:
     """Turn a Python function into a GPU kernel: a prologue, then one parallel loop.
 
         @kernel
@@ -279,6 +279,8 @@ def kernel(function: Callable[..., None]) -> Kernel:
 
     It is compiled at its first call, or when `.wgsl` is read.
     """
+    if function is None or options:
+        raise TypeError("write @kernel with no arguments; a size goes in `threads(n, size=64)`")
     if not isinstance(function, FunctionType):
         raise TypeError(
             f"@kernel goes directly on a Python function, not on {type(function).__name__}"

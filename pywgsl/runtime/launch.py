@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from .host_arrays import check_writable, uploaded, write_back
 from .memory import Allocation
 from .parameters import ArrayArgument, Call
 from .placement import place, share_bindings
-from .selection import current_device, is_checked
+from .selection import chosen, current_device, is_checked
 
 Compile = Callable[[tuple[Layout, ...], Target], Shader]
 
@@ -50,6 +51,9 @@ def launch(call: Call, compiled: Compile) -> Prepared | None:
     """Run a call. If it has only device arrays, the result serves for others laid out the same."""
     arguments = call.arrays
     device = device_of([argument[:2] for argument in arguments])
+    if (asked := chosen.get()) and asked.backend == "sim" != device.backend:
+        text = f"this call is not simulated, because its arrays are on {device.name}; pass NumPy "
+        warnings.warn(text + "arrays, or make them inside `use_device`", RuntimeWarning, 3)
     target = device._targets[is_checked.get()]
     arrays = [argument.array for argument in arguments]
     if all(type(array) is DeviceArray for array in arrays):

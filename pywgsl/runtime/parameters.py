@@ -200,7 +200,7 @@ class ArrayParameter(Parameter):
             wanted = ", ".join(map(str, (*axes, *inner))) + "," * (len(axes) + len(inner) == 1)
             raise TypeError(
                 f"`{name}` must have the shape ({wanted}), not {tuple(array.shape)}; reshape "
-                "it, or change its annotation"
+                f"it, or annotate it `{_annotation_for(array.ndim - len(inner))}[{element}]`"
             )
         call.arrays.append(ArrayArgument(name, array, element, value))
         return ARRAY
@@ -212,13 +212,20 @@ class ArrayParameter(Parameter):
         if isinstance(array, DeviceArray):
             fix = f"`asarray({name}, np.{wanted})`"
         expected = element.scalar if known else "f32, i32, u32, f16, u8 or bool"
-        return TypeError(f"`{name}` must hold {expected}, not {array.dtype}; convert it with {fix}")
+        return TypeError(
+            f"`{name}` must hold {expected}, not {array.dtype}; make it with that dtype, or if the "
+            f"kernel only reads it, convert it with {fix}"
+        )
 
     def example(self, name: str, types: dict[Any, Type]) -> Any:
         if self.rank is None or self.element is Any:
             raise _open(name, "Array2D[f32]")
         element = _chosen(self.element, types)
         return np.zeros((1,) * self.rank + element.shape, CLASSES[element.component])
+
+
+def _annotation_for(rank: int) -> str:
+    return "Array" if rank == 1 else f"Array{rank}D" if 1 < rank <= 5 else "ArrayND"
 
 
 class Record(Parameter):

@@ -146,7 +146,10 @@ def planned(function: F) -> F:
             return function(*args, **keywords)
         device = devices.pop()
         if len(set(memories)) < len(memories):
-            key += *map(memories.index, memories), *map(arrays.index, arrays)
+            key += (
+                *map(memories.index, memories),
+                *map(list(map(id, arrays)).index, map(id, arrays)),
+            )
         whole = (*key, len(args), device, is_checked.get(), is_portable.get())
         plan = plans.get(whole)
         if plan and all([each.still_valid() for each in plan.shaders]):  # noqa: C419  (a list is quicker)

@@ -21,7 +21,7 @@ _BACKENDS = ("vulkan", "metal", "d3d12", "gl")
 _KINDS = ["DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU"]
 _FEATURES = {"subgroup", "shader-float32-atomic", "timestamp-query"}
 
-_chosen: ContextVar[Device | None] = ContextVar("device", default=None)
+chosen: ContextVar[Device | None] = ContextVar("device", default=None)
 _named: dict[str, Device] = {}
 _opened: dict[Any, Device] = {}
 """By wgpu's adapter or device, or "sim"."""
@@ -111,7 +111,7 @@ def _default_name() -> str:
 
 def current_device() -> Device:
     """The device that `use_device` or `PYWGSL_DEVICE` chose, or else the fastest."""
-    return _chosen.get() or _device_named(_default_name())
+    return chosen.get() or _device_named(_default_name())
 
 
 @contextlib.contextmanager
@@ -131,7 +131,7 @@ def use_device(device: Any) -> Iterator[Device]:
                 f"use_device takes a name or a wgpu.GPUDevice, not {type(device).__name__}"
             )
         device = wrapped(device)
-    with setting(_chosen, device):
+    with setting(chosen, device):
         yield device
 
 

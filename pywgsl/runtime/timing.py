@@ -28,7 +28,7 @@ class Timing(NamedTuple):
     wall: float
     """Of calls that are queued one after another: the slower of the host and the device."""
     gpu: float | None
-    """Between timestamps around the queued work. None if the device has no timestamps."""
+    """Between timestamps around the queued work. None if there is none, or no timestamps."""
     spread: float
     """The range of the samples of `wall`, as a share of it."""
 
@@ -85,8 +85,8 @@ def benchmark(function: Callable[[], Any], *, seconds: float = 0.2, samples: int
     walls = [wall(calls) for _ in range(samples)] if taken < seconds or samples > 1 else [taken]
     median = float(np.median(walls))
     on_gpu = None
-    if "timestamp-query" in device.features:
-        held = min(calls, (LARGEST_BATCH - 3) // max(len(counter.devices), 1))
+    if counter.devices and "timestamp-query" in device.features:
+        held = min(calls, (LARGEST_BATCH - 3) // len(counter.devices))
         on_gpu = float(np.median([gpu(max(held, 1)) for _ in range(samples)]))
     return Timing(median, on_gpu, (max(walls) - min(walls)) / median)
 

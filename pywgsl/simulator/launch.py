@@ -205,7 +205,12 @@ class _Launch:
             f"{_line(first)}, with no barrier between"
         )
         self.noted(error, earlier, later)
-        if earlier[0].number == later[0].number:
+        if earlier[0].number == later[0].number and first is second:
+            error.add_note(
+                "  Every thread of a workgroup runs this line. Tell them apart with `local_id()`, "
+                "or loop over `threads(...)`."
+            )
+        elif earlier[0].number == later[0].number:
             error.add_note("  Put a `barrier()` between them, or use atomics for both.")
         else:
             error.add_note(

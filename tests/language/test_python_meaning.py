@@ -150,7 +150,7 @@ def test_a_name_that_may_be_unbound():
         return (v,)
 
     for function in (one_arm, in_a_loop):
-        with pytest.raises(CompileError, match="`v` may not be assigned"):
+        with pytest.raises(CompileError, match="`v` might have no value"):
             results(function, ints(1))
 
 

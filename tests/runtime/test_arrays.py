@@ -143,3 +143,11 @@ def test_a_transposition_goes_through_tiles(shape, order):
         result = pywgsl.ascontiguousarray(pywgsl.asarray(values).transpose(order))
     assert [launch.name for launch in recording.launches] == ["transpose_tiles"]
     assert result.contiguous and np.array_equal(result.numpy(), values.transpose(order))
+
+
+def test_comparing_is_numpys_and_arithmetic_says_what_to_do():
+    x = pywgsl.asarray([1.0, 3.0])
+    assert x[1] == 3 and 3 in x and (x != pywgsl.asarray([1.0, 2.0])).tolist() == [False, True]
+    for action in (lambda: x + 1, lambda: 2 * x, lambda: x > 0, lambda: x.sum()):
+        with pytest.raises((TypeError, AttributeError), match=r"\.numpy\(\)"):
+            action()

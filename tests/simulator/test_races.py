@@ -28,6 +28,7 @@ from pywgsl import (
     threads,
     u8,
     u32,
+    use_device,
     vec3f,
     workgroups,
     zeros,
@@ -206,3 +207,11 @@ def test_a_strided_write_from_the_host_leaves_the_rest_unwritten():
     peak(x[:, 0], ramp(1))
     with pytest.raises(UninitializedError, match=r"`x\[1\]`"):
         peak(x[0], ramp(1))
+
+
+def test_arrays_that_are_on_a_gpu_are_not_simulated_in_silence(gpu):
+    with use_device(gpu):
+        x, out = asarray(ramp(4)), zeros(1)
+        peak(x, out)
+    with pytest.warns(RuntimeWarning, match="not simulated"):
+        peak(x, out)

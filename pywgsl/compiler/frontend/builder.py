@@ -127,13 +127,13 @@ class Builder:
             self.inputs[wgsl].builtin = wgsl
         return self.inputs[wgsl]
 
-    def need_device(self, what: str) -> None:
+    def need_device(self, what: str, hint: str = "") -> None:
         if self.folding:
             raise NeedsRunTime
         if self.grid is None:
             raise self.error(
                 f"{what} belongs inside the parallel loop: the code before it runs on the host",
-                "Move it into `for i in threads(n):`.",
+                hint or "Move it into `for i in threads(n):`.",
             )
 
     def need_workgroup(self, what: str) -> Grid:

@@ -39,7 +39,8 @@ class Calls(Helpers):
         if method := self.own_method(callee, "call"):
             return self.call(method, args, keywords)
         if not callable(callee):
-            raise b.error(f"{describe(callee)} cannot be called")
+            hint = unsupported.HABITS.get(getattr(callee, "__name__", ""), "")
+            raise b.error(f"{describe(callee)} cannot be called", hint)
         name = getattr(callee, "__name__", type(callee).__name__)
         if isinstance(callee, Hashable):
             if callee in FORMS:
@@ -68,7 +69,9 @@ class Calls(Helpers):
     def positional(
         self, callee: Any, name: str, args: Sequence[Value], keywords: dict[str, Value]
     ) -> Sequence[Value]:
-        if not keywords:
+        if not keywords and (
+            not isinstance(callee, FunctionType) or len(args) == callee.__code__.co_argcount
+        ):
             return args
         if not isinstance(callee, FunctionType):
             raise self.b.error(f"`{name}` takes no keyword arguments in a kernel")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ...language.types import BOOL, F32, I32, I32_MAX, I32_MIN, U32, U32_MAX, Ty
 from ...language.vectors import CLASSES
 from .. import ir
 from .builder import Builder
+from .unsupported import TEXT_HINT
 from .values import ArrayRef, Range, Value, a_type, describe, is_literal, is_static, type_of
 
 _LADDER = {"bool": 0, "i32": 1, "u32": 1, "f32": 2}
@@ -27,10 +29,21 @@ def numeric_type(b: Builder, value: Value, what: str) -> Type:
         return found
     if isinstance(value, ArrayRef):
         raise b.error(
-            f"{what} works on single values, not on the whole array `{value.array.name}`",
+            f"this works on single values, not on the whole array `{value.array.name}`",
             f"Index it, as in `{value.array.name}[i]`: each thread handles its own elements.",
         )
-    raise b.error(f"{what} needs a number, not {describe(value)}")
+    raise b.error(f"{what} needs a number, not {describe(value)}", hint_for_number(value))
+
+
+def hint_for_number(value: Value) -> str:
+    """For a value that stands where a number should."""
+    if isinstance(value, tuple) and len(value) == 1:
+        return "`threads(x.shape)` yields tuples. For a plain index, write `threads(len(x))`."
+    if isinstance(value, range | Range):
+        return "`threads` takes a count. To skip an edge, add to the index, or `continue` there."
+    if isinstance(value, FunctionType):
+        return f"Call it: `{value.__name__}()`."
+    return TEXT_HINT if isinstance(value, str) else ""
 
 
 def mixed_signs(b: Builder) -> None:
@@ -124,7 +137,7 @@ def coerce(b: Builder, value: Value, target: Type, what: str) -> Value:
     if source == target:
         return value
     if source is None or (source.shape and source.shape != target.shape):
-        hint = ""
+        hint = hint_for_number(value)
         if isinstance(value, ArrayRef):
             hint = f"Index it, as in `{value.array.name}[i]`: arrays are never copied whole."
         elif isinstance(value, tuple | list) and target.shape:
@@ -157,6 +170,7 @@ def as_int(b: Builder, value: Value, what: str) -> Value:
     found = type_of(value)
     if found not in (I32, U32, BOOL):
         hint = "Round it with `int(...)`, or divide with `//`." if found == F32 else ""
+        hint = hint or hint_for_number(value)
         raise b.error(f"{what} must be an integer, not {describe(value)}", hint)
     if isinstance(value, ir.Var):
         return value if found == I32 else convert(b, value, I32)

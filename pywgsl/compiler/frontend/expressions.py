@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import inspect
+import math
 from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType, ModuleType
 from typing import Any
@@ -135,6 +136,8 @@ class Expressions:
         if value is MISSING:
             known = [*self.scope.locals, *function.__globals__, *dir(builtins)]
             hint = unsupported.HABITS.get(name) or did_you_mean(name, known)
+            if name in vars(math) and name not in unsupported.HABITS:
+                hint = f"Write `math.{name}`, after `import math`."
             if name in language.__all__:
                 hint = f"Import it: `from pywgsl import {name}`."
             raise b.error(f"`{name}` is not defined", hint)
@@ -267,6 +270,8 @@ class Expressions:
             hint = did_you_mean(name, [] if isinstance(base, ir.Var) else known)
             if not isinstance(base, ModuleType):
                 hint = unsupported.HABITS.get(name, hint)
+            if type_of(base) and name in ("astype", "to", "item"):
+                hint = "An element is a plain number. Convert it with `int(...)` or `float(...)`."
             raise b.error(f"{describe(base)} has no attribute `{name}` in a kernel", hint)
         return value
 

@@ -92,8 +92,10 @@ class Helpers(Loops):
         try:
             return signature.bind(*args, **keywords)
         except TypeError as error:
+            listed = [each for each in signature.parameters if each != "e"]
             raise self.b.error(
-                f"`{name}` cannot be called like this in a kernel: {error}"
+                f"`{name}` cannot be called like this in a kernel: {error}",
+                f"Its parameters are {', '.join(listed)}." if len(listed) > 1 else "",
             ) from None
 
     def closure_of(self, function: FunctionType) -> Closure:

@@ -15,6 +15,7 @@ from .merging import Mismatch, common_template, fill_holes
 from .values import ArrayRef, Value, describe, type_of
 
 SLICE_HINT = "Loop over the elements instead, as in `for j in range(start, stop): ... x[j]`."
+_ONLY_IN_LOOP = "The outer loop is `for i in threads(n):`, not `range`. For one element, "
 
 
 class Element(NamedTuple):
@@ -49,7 +50,9 @@ def locate(b: Builder, ref: ArrayRef, index: Value) -> ArrayRef | Element:
     if any(isinstance(each, slice) or each is None or each is ... for each in indices):
         raise b.error(f"`{array.name}` cannot be sliced or reshaped in a kernel", SLICE_HINT)
     if len(indices) > rank:
-        hint = "Read the element first: `x[i].x` or `x[i][0]`." if ref.item.shape else ""
+        hint = "`threads(a, b)` yields pairs: it takes counts, not a start and a stop."
+        if ref.item.shape:
+            hint = "Read a component as `x[i].x`. To change one, store a whole new vector."
         axes = "1 axis" if rank == 1 else f"{rank} axes"
         raise b.error(f"`{array.name}` has {axes} here, but {len(indices)} indices are given", hint)
     flat: Value = 0
@@ -90,7 +93,7 @@ def _scalar_positions(b: Builder, element: Element, item: Type) -> list[Value]:
 
 def load(b: Builder, element: Element) -> Value:
     array = element.array
-    b.need_device(f"reading an element of `{array.name}`")
+    b.need_device(f"reading an element of `{array.name}`", _ONLY_IN_LOOP + "pass it as a scalar.")
 
     def read(position: Value) -> ir.Var:
         return b.bind(ir.Load(array, operand(b, position, I32)), f"{array.name}_value")
@@ -102,14 +105,15 @@ def load(b: Builder, element: Element) -> Value:
 
 def store(b: Builder, element: Element, value: Value) -> None:
     array = element.array
-    b.need_device(f"writing an element of `{array.name}`")
+    b.need_device(f"writing an element of `{array.name}`", _ONLY_IN_LOOP + "set it in the caller.")
     if array.element == U8:
         if type_of(value) == U32:
             value = as_int(b, value, "this")
         if isinstance(value, int) and not 0 <= value <= 255:
             raise b.error(f"{value} does not fit in a u8")
     target = array.item or array.element.loaded
-    parts = [coerce(b, value, target, f"a value stored in `{array.name}`")]
+    held = f", which holds {array.element}," if array.element != array.element.loaded else ""
+    parts = [coerce(b, value, target, f"a value stored in `{array.name}`{held}")]
     positions = [element.position]
     if array.item:
         positions = _scalar_positions(b, element, array.item)

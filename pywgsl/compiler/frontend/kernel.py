@@ -127,7 +127,7 @@ class KernelEvaluator(Calls):
             raise b.error(
                 "the parallel loop must stand in the kernel itself, outside loops and run-time "
                 "branches, with no `else`",
-                f"{_ONE_LOOP} To skip it, `return` from the prologue.",
+                "To repeat it, call the kernel in a loop. To skip it, `return` from the prologue.",
             )
         for target, extent in zip(
             getattr(node.target, "elts", ())[::-1], grid.extents[::-1], strict=False

@@ -127,7 +127,7 @@ def _assignments(b: Builder, name: str, roots: Iterable[Binding | None]) -> list
         binding = stack.pop()
         if binding is None:
             raise b.error(
-                f"`{name}` may not be assigned here",
+                f"`{name}` might have no value here",
                 "Give it a value before the `if` or the loop that assigns it.",
             )
         if binding not in seen:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+TEXT_HINT = 'Write an f-string, as in `f"i is {i}"`.'
 _USE_TUPLE = "Use a tuple, a `NamedTuple`, or a `local` array."
 _NO_EXCEPTIONS = "Test the condition with `if`. A `raise` in a kernel surfaces on the host."
 _PASS_IT = "Return the value from a helper, or keep it in an array."
@@ -58,8 +59,14 @@ HABITS: dict[str, str] = {
     **dict.fromkeys(("tid", "grid", "global_id", "get_global_id", "arange"), _INDEX),
     **dict.fromkeys(("syncthreads", "__syncthreads", "debug_barrier"), "Write `barrier()`."),
     **dict.fromkeys(("sum", "mean", "prod", "max", "min", "amax", "amin", "cumsum"), _REDUCE),
-    **dict.fromkeys(("argmax", "argmin", "std", "var", "any", "all", "norm"), _REDUCE),
-    **dict.fromkeys(("zeros", "ones", "empty", "full", "array", "asarray"), _ALLOCATE),
+    **dict.fromkeys(("argmax", "argmin", "std", "var", "any", "all"), _REDUCE),
+    **dict.fromkeys(("zeros", "ones", "empty", "full"), _ALLOCATE),
+    **dict.fromkeys(
+        ("array", "asarray"), "Use a tuple, a vector such as `vec3f(x, y, z)`, or `local(f32, n)`."
+    ),
+    **dict.fromkeys(("str", "repr", "format"), TEXT_HINT),
+    "norm": "For a vector, use pywgsl's `length`. For an array, accumulate in a `for` loop.",
+    "cross": "Use pywgsl's `cross`.",
     **dict.fromkeys(("zeros_like", "empty_like", "append", "extend", "pop", "copy"), _ALLOCATE),
     **dict.fromkeys(
         ("reshape", "ravel", "flatten", "T", "transpose", "view", "astype"),
