@@ -10,7 +10,7 @@ from pywgsl import DeviceArray, asarray
 
 
 def exact(array):
-    return torch.from_numpy(np.array(array, np.float64))
+    return torch.from_numpy(np.asarray(array).astype(np.float64))
 
 
 def noise(*shape, seed=0):

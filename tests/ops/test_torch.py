@@ -236,9 +236,9 @@ def test_a_spatial_transformer_follows_torchs_loss_curve():
                 optimiser.step()
                 losses.append(loss.item())
             curves.append(losses)
-    assert {"sample_backward", "add_slices", "spread_windows"} <= {
-        x.name for x in recording.launches
-    }
+    launched = {launch.name for launch in recording.launches}
+    for backward in ("sample_slopes", "gather_slices", "spread_"):
+        assert any(name.startswith(backward) for name in launched), launched
     assert curves[1] == pytest.approx(curves[0], rel=1e-3) and curves[1][-1] < 0.6 * curves[1][0]
 
 

@@ -115,7 +115,7 @@ def test_int64_arrays_are_range_checked_and_written_back():
     ("arguments", "error", "text"),
     [
         ((floats(1),), TypeError, r"saxpy\(\) missing 1 required positional argument: 'y'"),
-        ((np.zeros(1), floats(1)), TypeError, r"`x` must hold f32, not float64; convert it with"),
+        ((np.zeros(1), floats(1)), TypeError, r"`x` must hold f32, not float64; make it with"),
         ((ramp(1, 1), floats(1)), TypeError, r"`x` must have the shape \(n0,\), not \(1, 1\)"),
         (([1.0], floats(1)), TypeError, "`x` must be an array, not list"),
         ((floats(1), floats(1), "2"), TypeError, "`a` must be f32, not str"),

@@ -50,7 +50,7 @@ def locate(b: Builder, ref: ArrayRef, index: Value) -> ArrayRef | Element:
     if any(isinstance(each, slice) or each is None or each is ... for each in indices):
         raise b.error(f"`{array.name}` cannot be sliced or reshaped in a kernel", SLICE_HINT)
     if len(indices) > rank:
-        hint = "`threads(a, b)` yields pairs: it takes counts, not a start and a stop."
+        hint = "Give one for each. If they come from `threads(a, b)`: it takes counts, not a range."
         if ref.item.shape:
             hint = "Read a component as `x[i].x`. To change one, store a whole new vector."
         axes = "1 axis" if rank == 1 else f"{rank} axes"
