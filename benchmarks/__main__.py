@@ -16,7 +16,7 @@ from .workloads import workloads
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("--only", default="", help="run the rows whose name or pass contains this")
 parser.add_argument("--shrink", type=int, default=1 if CUDA else 64, help="divide batches by this")
-parser.add_argument("--seconds", type=float, default=0.05, help="the length of one sample")
+parser.add_argument("--seconds", type=float, default=0.15, help="the length of one sample")
 parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile")
 parser.add_argument("--json", type=Path, default=Path("benchmark.json"), help="the file to write")
 parser.add_argument("--chart", type=Path, default=Path("benchmark.svg"), help="SVG, PNG or PDF")

@@ -18,7 +18,11 @@ TOLERANCES = {"minimum": 0.0, "index_select": 0.0, "avg_pool2d": 2e-6, "grid_sam
 
 
 def to_device(tensor: torch.Tensor) -> pywgsl.DeviceArray:
-    """With its axes in the same order in memory."""
+    """With the same strides. It is dense in some order, or cut from a contiguous tensor."""
+    if (whole := tensor._base) is not None and whole.numel() > tensor.numel():
+        starts = np.unravel_index(int(tensor.storage_offset()), whole.shape)
+        cuts = (slice(at, at + length) for at, length in zip(starts, tensor.shape, strict=True))
+        return to_device(whole)[tuple(cuts)]
     order = sorted(range(tensor.ndim), key=lambda axis: -tensor.stride()[axis])
     return pywgsl.asarray(tensor.permute(order)).transpose(np.argsort(order).tolist())
 

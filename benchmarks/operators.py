@@ -48,6 +48,9 @@ def measure(workload: Workload, backward: bool, seconds: float, compiled: bool) 
         contenders["compiled"] = theirs(call.in_torch(function))
     results = dict(zip(contenders, race(list(contenders.values()), seconds, SAMPLES), strict=True))
     gpu = pywgsl.benchmark(call.on_device, seconds=2 * seconds, samples=3).gpu
+    with pywgsl.checked(), pywgsl.record(portable=False) as recording:
+        call.on_device()
+    checked = ours(recording.replay).seconds(max(round(1e6 * seconds / results["pywgsl"][0]), 1))
 
     on_host = call.on_host()
     on_host()
@@ -60,6 +63,7 @@ def measure(workload: Workload, backward: bool, seconds: float, compiled: bool) 
         **{name: result.microseconds for name, result in results.items()},
         "spread": {name: result.spread for name, result in results.items()},
         "gpu": gpu and 1e6 * gpu,
+        "checked": 1e6 * checked,
         "first_call": 1e6 * first,
         "numpy": 1e6 * (time.perf_counter() - start),
         "bytes": moved,

@@ -7,6 +7,7 @@ from typing import Any
 Report = dict[str, Any]
 PASSES = ("forward", "backward")
 COLUMNS = "case,µs,spread,GPU µs,GB/s,of copy,eager µs,compiled µs,speed-up,first ms,NumPy ms"
+COLUMNS += ",checked"
 
 
 def _rows(report: Report, direction: str) -> list[dict[str, Any]]:
@@ -34,6 +35,7 @@ def _cells(row: dict[str, Any], ceiling: float) -> list[str]:
         shown(row["eager"] / row["pywgsl"] if "eager" in row else None, ".2f", "×"),
         shown(row["first_call"] / 1e3),
         shown(row["numpy"] / 1e3),
+        shown(row["checked"] / row["pywgsl"], ".1f", "×"),
     ]
 
 

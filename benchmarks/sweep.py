@@ -27,13 +27,16 @@ WINDOWS += [(5, 1, 2), (7, 1, 3), (7, 7, 0), (8, 8, 0), (11, 1, 5), (11, 1, 0), 
 class Draw(random.Random):
     """Arguments whose largest array has about `size` elements."""
 
-    def begin(self, shrink: int) -> None:
+    def begin(self, shrink: int, integers: bool) -> None:
         self.size = 2 ** self.uniform(23, 25.5) / shrink
         self.dtype = self.choice([torch.float32, torch.float32, torch.float16])
+        if integers and self.random() < 0.2:
+            self.dtype = self.choice([torch.int32, torch.int64, torch.uint8])
 
     def data(self, *shape: int, batch: int = 0) -> torch.Tensor:
         batch = batch or max(round(self.size / math.prod(shape)), 1)
-        return torch.randn(batch, *shape, dtype=self.dtype)
+        values = torch.randn(batch, *shape)
+        return (values if self.dtype.is_floating_point else 40 * values.abs()).to(self.dtype)
 
     def images(self, least: int = 1) -> torch.Tensor:
         while True:
@@ -41,6 +44,8 @@ class Draw(random.Random):
             width = self.choice([height, height, self.choice(SIDES)])
             if min(height, width) >= least and channels * height * width <= self.size:
                 break
+        if self.random() < 0.1:
+            return self.data(channels + 1, height + 2, width + 2)[:, 1:, 1:-1, 1:-1]
         images = self.data(channels, height, width)
         return (
             images.contiguous(memory_format=torch.channels_last) if self.random() < 0.3 else images
@@ -50,7 +55,9 @@ class Draw(random.Random):
         a = self.images()
         n, c, h, w = a.shape
         shape = self.choice([None, None, (1, c, 1, 1), (n, 1, h, w), (w,), (1,), (n, c, 1, 1)])
-        return a, torch.randn(shape, dtype=self.dtype) if shape else torch.randn_like(a)
+        if shape:
+            return a, self.data(*shape[1:], batch=shape[0])
+        return a, torch.empty_like(a).copy_(self.data(c, h, w, batch=n))
 
     def index_select(self) -> tuple[Any, ...]:
         if self.random() < 0.5:
@@ -95,13 +102,14 @@ def main() -> None:
     wrong = 0
     for seed in range(options.first, options.first + options.count):
         draw = Draw(seed)
-        draw.begin(min(max(options.shrink, 1), 1024))
+        draw.begin(min(max(options.shrink, 1), 1024), integers=seed % 4 < 2)
         makers: list[Callable[[], tuple[Any, ...]]]
         makers = [draw.minimum, draw.index_select, draw.avg_pool2d, draw.grid_sample]
         torch.manual_seed(seed)
         with torch.device(PEER):
             arguments = makers[seed % 4]()
-        for call in (Call(makers[seed % 4].__name__, arguments, x) for x in (False, True)):
+        directions = (False, True) if draw.dtype.is_floating_point else (False,)
+        for call in (Call(makers[seed % 4].__name__, arguments, x) for x in directions):
             if options.only not in str(call):
                 continue
             try:
