@@ -1,16 +1,18 @@
 """`minimum`: broadcasting and PyTorch's type promotion."""
 
 import functools
+import string
 from typing import Any
 
 import numpy as np
 
-from pywgsl import DeviceArray, empty, planned
+from pywgsl import DeviceArray, empty, empty_like, pieces, planned, vec2i
 
 from .._arrays import Operand, gradient, memory_order, operand, refuse, run
-from .._casts import cast, halves
+from .._casts import cast
 from .._sums import sum_to_shape
-from .kernels import share, smaller, smaller_low_word
+from .._vectors import as_vectors, widest
+from .kernels import share, share_between, smaller, smaller_longs
 
 NATIVE = tuple(map(np.dtype, ("float32", "float16", "int32", "int64", "uint8", "bool")))
 NARROW = (np.dtype("int8"), np.dtype("int16"))
@@ -71,13 +73,20 @@ def _forward(dtype: np.dtype[Any], a: DeviceArray, b: DeviceArray) -> DeviceArra
     a, b = cast(a, dtype), cast(b, dtype)
     if dtype.kind == "f":
         return smaller(a, b)
-    out = empty(np.broadcast_shapes(a.shape, b.shape), dtype)
+    # In the order in which the larger array lies.
+    shape = np.broadcast_shapes(a.shape, b.shape)
+    order, back = memory_order(max(a, b, key=lambda array: array.size).broadcast_to(shape))
+    arrays = [each.broadcast_to(shape).transpose(order) for each in (a, b)]
+    out = empty_like(arrays[0])
     if dtype != np.int64:
-        return smaller(a, b, out=out)
-    low, high = halves(out)
-    smaller_low_word(*halves(a), *halves(b), out=low)
-    smaller(halves(a)[1], halves(b)[1], out=high)
-    return out
+        return smaller(*arrays, out=out).transpose(back)
+    arrays.append(out)
+    if all(each.contiguous for each in arrays):
+        arrays = [each.reshape(-1) for each in arrays]
+    letters = string.ascii_letters[: arrays[0].ndim]
+    for piece in pieces(*((each[..., None].view(vec2i)[..., 0], letters) for each in arrays)):
+        smaller_longs(*piece)
+    return out.transpose(back)
 
 
 @planned
@@ -92,12 +101,30 @@ def backward(
 
     def compute(grad: DeviceArray, a: DeviceArray, b: DeviceArray) -> tuple[Any, ...]:
         a, b = cast(a, dtype), cast(b, dtype)
+        if all(each is not None and each == dtype for each in (grad.dtype, *dtypes)) and (
+            both := _both(grad, a, b)
+        ):
+            return both
         return tuple(
             None if to is None else _gradient(grad, *pair, to if to in NATIVE else dtype)
             for pair, to in zip(((a, b), (b, a)), dtypes, strict=True)
         )
 
     return run(compute, gradient(grad_output, shape), a, b)
+
+
+def _both(grad: DeviceArray, a: DeviceArray, b: DeviceArray) -> tuple[DeviceArray, ...]:
+    """The two gradients in one launch; or none, unless all three are alike and whole vectors."""
+    order, back = memory_order(grad)
+    if not grad.shape == a.shape == b.shape or not grad.size:
+        return ()
+    arrays = [each.transpose(order) for each in (grad, a, b)]
+    if not all(each.contiguous and widest(each.reshape(-1)) == 4 for each in arrays):
+        return ()
+    results = empty_like(arrays[0]), empty_like(arrays[0])
+    for piece in pieces(*((as_vectors(each.reshape(-1), 4), "i") for each in (*arrays, *results))):
+        share_between(*piece)
+    return tuple(each.transpose(back) for each in results)
 
 
 def _gradient(

@@ -1,11 +1,15 @@
-"""`minimum` and its gradient, for one element."""
+"""`minimum` and its gradients."""
 
 import math
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from pywgsl import bitcast, elementwise, u32
+from pywgsl import Array, ArrayND, bitcast, elementwise, kernel, threads, u32, vec2i
+
+from .._vectors import floats_in, narrowed, vector, widened
+
+T = TypeVar("T")
 
 
 @elementwise
@@ -13,12 +17,13 @@ def smaller(a: Any, b: Any) -> Any:
     return a & b if isinstance(a, bool) else np.minimum(a, b)
 
 
-@elementwise
-def smaller_low_word(a_low: int, a_high: int, b_low: int, b_high: int) -> int:
-    """Of two int64. Its high word is just the smaller high word."""
-    if a_high == b_high:
-        return bitcast(min(bitcast(a_low, u32), bitcast(b_low, u32)), int)
-    return a_low if a_high < b_high else b_low
+@kernel
+def smaller_longs(a: ArrayND[vec2i], b: ArrayND[vec2i], out: ArrayND[vec2i]) -> None:
+    """An int64 is its low word, which has no sign, and its high word."""
+    for point in threads(out.shape):
+        x, y = a[point], b[point]
+        first = x.y < y.y or (x.y == y.y and bitcast(x.x, u32) < bitcast(y.x, u32))
+        out[point] = x if first else y
 
 
 @elementwise
@@ -27,3 +32,21 @@ def share(grad: float, own: float, other: float) -> float:
     if math.isnan(own) or math.isnan(other) or own < other:
         return grad
     return 0.5 * grad if own == other else 0.0
+
+
+def shares(grad: Any, own: Any, other: Any) -> Any:
+    return vector(
+        [
+            share(*each)
+            for each in zip(floats_in(grad), floats_in(own), floats_in(other), strict=True)
+        ]
+    )
+
+
+@kernel
+def share_between(grad: Array[T], a: Array[T], b: Array[T], to_a: Array[T], to_b: Array[T]) -> None:
+    """Both gradients from one reading of arrays that are laid out alike."""
+    for i in threads(len(grad)):
+        whole, first, second = widened(grad[i]), widened(a[i]), widened(b[i])
+        to_a[i] = narrowed(shares(whole, first, second), to_a.dtype)
+        to_b[i] = narrowed(shares(whole, second, first), to_b.dtype)

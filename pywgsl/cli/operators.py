@@ -24,6 +24,7 @@ def _calls() -> Iterator[tuple[str, str, tuple[Any, ...]]]:
 
     yield "minimum", "same_shape", (maps, empty(maps.shape))
     yield "minimum", "per_channel", (maps, empty((32, 1, 1)))
+    yield "minimum", "int64", (empty(1000, "int64"), empty(1000, "int64"))
     yield "index_select", "rows", (empty((1000, 768)), 0, index(500))
     yield "index_select", "columns", (empty((1000, 100)), 1, index(1000))
     yield "index_select", "long_rows", (empty((100, 2000)), 1, index(2000))
@@ -49,7 +50,8 @@ def operator_shaders(annotated: bool = False) -> dict[str, str]:
         for operator, label, arguments in _calls():
             with record() as recording:
                 result = getattr(ops, operator)(*arguments)
-                getattr(ops, f"{operator}_backward")(result, *arguments)
+                if result.dtype.kind == "f":
+                    getattr(ops, f"{operator}_backward")(result, *arguments)
             for _, command, _ in recording._journal.commands:
                 if isinstance(command, Dispatch):
                     wgsl = command.shader.retargeted(Target(annotated=annotated)).wgsl

@@ -39,7 +39,8 @@ torch.manual_seed(0)
 SELECT, POOL, SAMPLE = "index_select", "avg_pool2d", "grid_sample"
 BOTH = "scatter_samples sample_slopes"
 CASES = [
-    case("smaller_runs", "share_runs", "minimum", data(3, 16), data(3, 16)),
+    case("smaller_runs", "share_between", "minimum", last(2, 3, 4), last(2, 3, 4)),
+    case("smaller_runs", "share_runs", "minimum", data(3, 15), data(3, 15)),
     case("smaller_elements", "add_folded", "minimum", data(41, 3, 5), data(3, 1)),
     case("select_slices", "gather_slices add_others", SELECT, data(9, 16), 0, pick(3, 21)),
     case("select_slices", "invert_index", SELECT, data(3, 40, 6), 1, pick(40, 33)),
@@ -101,6 +102,7 @@ CASES = [
 ]
 # With whole words in f32 these take another path in f16, or the other way round.
 SINGLE = [case("select_staged", "gather_slices", SELECT, data(64, 520), 1, pick(520, 301))]
+SINGLE += [case("smaller_longs", "", "minimum", (2e10 * last(2, 3, 4)).long(), pick(9, 4) << 31)]
 HALF = [
     case("select_bytes", "gather_slices", SELECT, data(17, 9), 1, pick(9, 7)),
     case("select_bytes", "add_slices", SELECT, data(9, 3), 0, pick(9, 7)),
@@ -110,6 +112,8 @@ HALF = [
 def run(operator, arguments, forward, backward, dtype):
     arguments = converted(arguments, lambda x: x.to(dtype) if x.is_floating_point() else x)
     for is_backward, expected in ((False, forward), (True, backward)):
+        if not expected:
+            continue
         call = Call(operator, arguments, is_backward)
         with checked(), record() as recording:
             call.check()
@@ -151,6 +155,6 @@ def test_tint_accepts_every_shader_within_the_default_limits():
             operator, arguments, *_ = each.values
             if any(each is half for half in HALF):
                 arguments = [arguments[0].half(), *arguments[1:]]
-            for backward in (False, True):
+            for backward in (False, True)[: 1 + arguments[0].is_floating_point()]:
                 Call(operator, arguments, backward).on_device()
     tint.assert_accepts(*{launch.wgsl for launch in recording.launches})
