@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from .array import DeviceArray
+from .blocks import block
 from .commands import Dispatch
 from .device import is_portable, listening, setting
 from .journal import Journal
@@ -60,7 +60,7 @@ class Recording:
         write_folder(self._journal, folder, inputs, outputs)
 
 
-@contextlib.contextmanager
+@block
 def record(portable: bool = True) -> Iterator[Recording]:
     """Run the `with` block, and note each launch in it.
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
 import sys
@@ -13,6 +12,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from ..errors import DeviceError
+from .blocks import block
 from .device import Device, setting
 from .gpu import GpuDevice, backend_of
 from .safety import locked
@@ -114,7 +114,7 @@ def current_device() -> Device:
     return chosen.get() or _device_named(_default_name())
 
 
-@contextlib.contextmanager
+@block
 def use_device(device: Any) -> Iterator[Device]:
     """Within the `with` block, put new arrays, and calls on host arrays, on this device.
 
@@ -141,7 +141,7 @@ def synchronize() -> None:
         device.synchronize()
 
 
-@contextlib.contextmanager
+@block
 def checked() -> Iterator[None]:
     """Within the `with` block, kernels raise Python's exceptions for their faults.
 

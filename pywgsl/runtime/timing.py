@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .batch import LARGEST_BATCH
+from .blocks import block
 from .commands import Command, Dispatch, Stamp
 from .device import Device, Listener, listening
 from .memory import Allocation
@@ -141,7 +141,7 @@ class _Profiler(Listener):
         self.result._intervals[name].append((self.starts.pop(id(command)), device._stamp()))
 
 
-@contextlib.contextmanager
+@block
 def profile() -> Iterator[Profile]:
     """Time each launch in the `with` block on its device. Transfers are not part of it."""
     result = Profile()

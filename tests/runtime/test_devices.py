@@ -152,3 +152,19 @@ def test_every_limit_and_a_second_device_raise_and_cost_no_queued_work(tmp_path)
         run_script(tmp_path, KERNEL + script).splitlines(), expected, strict=True
     ):
         assert text in line
+
+
+@pytest.mark.parametrize("call", ["use_device('sim')", "checked()", "record()", "profile()"])
+def test_a_block_that_is_never_entered_warns(call):
+    with pytest.warns(RuntimeWarning, match="applies only within its block") as caught:
+        exec(compile(f"pywgsl.{call}", "script.py", "exec"))
+    assert [each.filename for each in caught] == ["script.py"]
+
+
+def test_a_block_may_decorate_a_function(recwarn):
+    @pywgsl.use_device("sim")
+    def backend():
+        return pywgsl.current_device().backend
+
+    assert backend() == backend() == "sim"
+    assert not recwarn
