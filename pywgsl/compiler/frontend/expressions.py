@@ -382,6 +382,8 @@ class Expressions:
         value = self.visit(node.value)
         spec = self.visit(node.format_spec) if node.format_spec else ""
         if not isinstance(spec, str):
+            # Python 3.11 does not say where in the string a field is, only where its value is.
+            self.b.span = Span(self.scope.code, node.value)
             raise self.b.error("a width or precision must be known at compile time")
         convert = {ord("r"): repr, ord("s"): str, ord("a"): ascii}.get(node.conversion)
         shown = text.shown(self.b, value, spec, convert)
