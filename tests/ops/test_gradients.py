@@ -190,10 +190,11 @@ def test_the_grid_gradient_on_pixels_and_edges(padding):
 def test_a_position_that_is_not_finite_spoils_no_other_points_gradient(how):
     x, grid = noise(1, 3, 4, 5), along_x(2, [0.3, np.nan, np.inf, -1e30, -0.4])
     grad = noise(1, 3, 1, 5, seed=1)
-    alone = ops.grid_sample_backward(grad[..., ::4], x, grid[:, :, ::4], *how)[1]
-    np.testing.assert_array_equal(
-        ops.grid_sample_backward(grad, x, grid, *how)[1][:, :, ::4], alone
-    )
+    # The shapes are the same, so both calls take the same kernel and round alike.
+    finite = along_x(2, [0.3, 0.0, 0.0, 0.0, -0.4])
+    got, expected = (ops.grid_sample_backward(grad, x, each, *how)[1] for each in (grid, finite))
+    assert np.isfinite(expected).all()
+    np.testing.assert_array_equal(got[:, :, ::4], expected[:, :, ::4])
 
 
 def test_a_gradient_that_nobody_needs_is_not_computed():
