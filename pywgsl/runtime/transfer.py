@@ -16,7 +16,7 @@ from .memory import size_class
 from .safety import uninterrupted
 
 CHUNK_BYTES = 32 * 2**20
-"""On an H100, 128 MiB uploads a tenth quicker, but slows later queued work by milliseconds."""
+"""On an H100, staging buffers of 128 MiB slow later queued work by milliseconds."""
 DIRECT_BYTES = 2**20
 """Up to this size `write_buffer` is quicker than waiting for a staging buffer."""
 THREAD_BYTES = 4 * 2**20
