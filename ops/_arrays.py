@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pywgsl import DeviceArray, DeviceError, asarray, use_device
+from pywgsl import DeviceArray, DeviceError, asarray, cdiv, use_device
 
 Operand = np.ndarray | DeviceArray
 
@@ -114,3 +114,8 @@ def memory_order(array: Operand) -> tuple[list[int], list[int]]:
 def can_bind(size: int, beside: DeviceArray) -> bool:
     """Whether so many bytes fit in one binding, wherever they start."""
     return size + 256 <= beside.device.limits["max-storage-buffer-binding-size"]
+
+
+def evenly(count: int, most: int) -> int:
+    """The size of the most even parts of `count`, when they are as few as `most` allows."""
+    return cdiv(count, cdiv(count, most)) if count else 1

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from pywgsl import DeviceArray, cdiv, empty, pieces
 
+from .._arrays import evenly
 from .._vectors import as_vectors, widest, writing
 from . import gradients, kernels
 from .kernels import Axis
@@ -82,7 +83,7 @@ def _pool_tiles(window: Window, input: DeviceArray, out: DeviceArray) -> None:
     loads_per_row = cdiv((wanted - 1) * across.stride + across.size, given) + 1
     most = MAX_LOADS // loads_per_row - down.size + 1
     rows = max(min(_input_rows(given * input.dtype.itemsize), most) // down.stride, 1)
-    rows = cdiv(out.shape[1], cdiv(out.shape[1], rows))
+    rows = evenly(out.shape[1], rows)
     with writing(out, wanted) as means:
         planes = as_vectors(input, given)
         kernels.pool_tiles(planes, means, down, across, rows, with_padding, divisor)
@@ -121,7 +122,7 @@ def _spread_tiles(window: Window, grad: DeviceArray, out: DeviceArray) -> None:
     loads_per_row = cdiv(wanted + across.size, across.stride * given) + 1
     most = (MAX_LOADS // loads_per_row) * down.stride - down.size + 1
     rows = max(min(_input_rows(wanted * out.dtype.itemsize), most, out.shape[1]), 1)
-    rows = cdiv(cdiv(out.shape[1], cdiv(out.shape[1], rows)), down.stride) * down.stride
+    rows = cdiv(evenly(out.shape[1], rows), down.stride) * down.stride
     with writing(out, wanted) as pixels:
         planes = as_vectors(grad, given)
         gradients.spread_tiles(planes, pixels, down, across, rows, with_padding, divisor)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pywgsl import DeviceArray, ascontiguousarray, cdiv, elementwise, empty, f16, pieces, zeros
 
-from .._arrays import can_bind
+from .._arrays import can_bind, evenly
 from .._casts import cast
 from .._sums import sum_to_shape
 from .._vectors import as_vectors, widest, writing
@@ -47,10 +47,6 @@ def _elements(input: DeviceArray, points: int) -> tuple[DeviceArray, int]:
     return (input if can_bind(_span(input, 2), input) else ascontiguousarray(input)), 1
 
 
-def _evenly(count: int, most: int) -> int:
-    return cdiv(count, cdiv(count, most)) if count else 1
-
-
 def _together(how: Sampling, elements: DeviceArray, count: int, points: int) -> int:
     """More channels share the work on the taps, but take more registers and more of the cache."""
     most = 2 if (how.mode, elements.ndim) == ("bicubic", 5) else 8
@@ -58,7 +54,7 @@ def _together(how: Sampling, elements: DeviceArray, count: int, points: int) -> 
         most = (32 if _is_reread(elements, points) else 8) // count if how.mode != "bicubic" else 1
     elif _is_reread(elements, points) and math.prod(elements.shape[2:]) <= 32768:
         most = 2  # such small planes stay in the cache if few are read at once
-    return _evenly(elements.shape[1], most)
+    return evenly(elements.shape[1], most)
 
 
 def forward(
@@ -121,7 +117,7 @@ def _abreast(how: Sampling, input: DeviceArray, points: int) -> int:
     taps = {"nearest": 1, "bilinear": 2, "bicubic": 4}[how.mode] ** (input.ndim - 2)
     pays = _is_last(input) or (taps > 1 and channels * taps >= 20 and points * taps >= 2 * pixels)
     return (
-        _evenly(channels, 32) if pays and can_bind(4 * channels * max(pixels, points), input) else 1
+        evenly(channels, 32) if pays and can_bind(4 * channels * max(pixels, points), input) else 1
     )
 
 
@@ -134,7 +130,7 @@ def _input_gradient(
     whole = zeros((batch, *sizes, channels) if abreast > 1 else input.shape)
     totals = whole.transpose(to_front) if abreast > 1 else whole
     most = 1 if (how.mode, input.ndim) == ("bicubic", 5) else 4
-    together, axis = _evenly(cdiv(channels, abreast), most), "c" if abreast == 1 else "."
+    together, axis = evenly(cdiv(channels, abreast), most), "c" if abreast == 1 else "."
     for piece in pieces((grad, f"n{axis}p"), (points, "np"), (totals, "n" + axis)):
         kernels.scatter_samples(*piece, how, abreast, together)
     if abreast > 1 and _is_last(input):

@@ -13,7 +13,7 @@ from ..compiler.limits import DEFAULT_LIMITS
 from ..compiler.wgsl.names import Namer
 from ..errors import DeviceError
 from ..runtime.gpu import backend_of
-from ..runtime.selection import adapters, current_device
+from ..runtime.selection import FEATURES, adapters, current_device
 from .targets import Outcome, UsageError, compiled, described
 
 _TARGET = "FILE.py, FILE.py:NAME, module or module:NAME"
@@ -104,7 +104,7 @@ def _devices() -> int:
     for adapter in adapters():
         info = adapter.info
         print(f"{info['device']} ({backend_of(adapter)}, {info['adapter_type']})")
-        features = {"subgroup", "shader-float32-atomic", "timestamp-query"} & adapter.features
+        features = FEATURES & adapter.features
         print(f"  {'features':<40}{', '.join(sorted(features)) or 'none that pywgsl uses'}")
         for limit, default in DEFAULT_LIMITS.items():
             print(f"  {limit:<40}{adapter.limits[limit]:,} (a browser's default: {default:,})")

@@ -14,7 +14,7 @@ from ..compiler.arguments import Target
 from ..compiler.limits import BINDING_SIZE, DEFAULT_LIMITS
 from ..compiler.shader import Shader
 from ..errors import DeviceError
-from .commands import BufferRange, Command, Stamp, Work
+from .commands import BufferRange, Command, Copy, Stamp, Work
 from .memory import Allocation, Form, Pool
 
 UNIFORM_BYTES = 4096
@@ -114,6 +114,11 @@ class Device(ABC):
             listener.allocated(memory)
         return memory
 
+    def _duplicate(self, memory: Allocation) -> Allocation:
+        copy = self._allocate(memory.size, memory.form)
+        self._queue(Copy(memory.buffer, 0, copy.buffer, 0, memory.size), [memory, copy])
+        return copy
+
     def _take(self, size: int) -> Any:
         return self._pool.take(size)
 
@@ -182,9 +187,7 @@ class Device(ABC):
         """Queue a clear, a copy, or once more a dispatch of which a listener was told."""
 
     @abstractmethod
-    def _stamp(
-        self,
-    ) -> Stamp:
+    def _stamp(self) -> Stamp:
         """The moment when the work that is queued so far ends."""
 
     @contextlib.contextmanager

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..compiler.limits import DEFAULT_LIMITS
 from ..errors import DeviceError
-from .commands import Clear, Command, Copy, Dispatch
+from .commands import Clear, Command, Dispatch
 from .device import Device, Listener, listeners, setting
 from .memory import Allocation
 
@@ -98,9 +98,5 @@ class Journal(Listener):
 def _copied(memory: Allocation) -> Allocation | None:
     if memory.size <= DEFAULT_LIMITS["max-buffer-size"]:
         with setting(listeners, ()), contextlib.suppress(DeviceError):
-            copy = memory.device._allocate(memory.size, memory.form)
-            memory.device._queue(
-                Copy(memory.buffer, 0, copy.buffer, 0, memory.size), [memory, copy]
-            )
-            return copy
+            return memory.device._duplicate(memory)
     return None

@@ -19,7 +19,7 @@ from .safety import locked
 
 _BACKENDS = ("vulkan", "metal", "d3d12", "gl")
 _KINDS = ["DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU"]
-_FEATURES = {"subgroup", "shader-float32-atomic", "timestamp-query"}
+FEATURES = {"subgroup", "shader-float32-atomic", "timestamp-query"}
 
 chosen: ContextVar[Device | None] = ContextVar("device", default=None)
 _named: dict[str, Device] = {}
@@ -77,7 +77,7 @@ def _open(name: str) -> Device:
                 else wanted in adapter.info["device"].lower()
             ):
                 if adapter not in _opened:
-                    features = sorted(_FEATURES & adapter.features)
+                    features = sorted(FEATURES & adapter.features)
                     _opened[adapter] = wrapped(
                         adapter.request_device_sync(required_features=features)
                     )

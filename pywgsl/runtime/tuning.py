@@ -16,7 +16,7 @@ from ..compiler.shader import Shader
 from ..errors import DeviceError
 from .array import DeviceArray
 from .caches import remember
-from .commands import Command, Copy, Dispatch
+from .commands import Command, Dispatch
 from .device import Device, Listener, is_portable, listeners, setting
 from .host_arrays import uploaded
 from .inspection import Inspectable
@@ -190,8 +190,7 @@ def _copier(device: Device, call: Call) -> Callable[[Any, str], Any]:
     copies = {id(each.given): array for each, array in zip(call.arrays, arrays, strict=True)}
     for array in (each.array for each in call.arrays if isinstance(each.array, DeviceArray)):
         if (old := array._memory) not in memories:
-            new = memories[old] = device._allocate(old.size, old.form)
-            device._queue(Copy(old.buffer, 0, new.buffer, 0, old.size), [old, new])
+            memories[old] = device._duplicate(old)
         view = array.shape, array.strides, array.offset, array.dtype
         copies[id(array)] = DeviceArray(memories[old], *view)
     return lambda leaf, _: copies.get(id(leaf), leaf)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -18,7 +17,7 @@ from ..compiler.shader import Shader
 from ..errors import RaceError, UninitializedError
 from ..language.parallel import local_id
 from . import arithmetic, debugger
-from .memory import Buffer, Race, Site, Watched, element_size, index_at
+from .memory import Buffer, Race, Site, Watched, dense_strides, element_size, index_at
 from .races import Access, Now
 from .subgroups import SUBGROUP_SIZE, exchange
 from .translate import Translation
@@ -249,19 +248,15 @@ class _Launch:
         return debugger.rebuilt(name.value, values, self.reader)
 
     def reader(self, array: ir.Array) -> tuple[list[int], list[int], Callable[[int], Any]]:
-        shape, (offset,), thread = (
-            self.known(array.shape),
-            self.known([array.offset]),
-            self.now.thread,
-        )
-        dense = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+        offset, *shape = self.known([array.offset, *array.shape])
+        thread = self.now.thread
 
         def element(position: int) -> Any:
             if array.memory.space == "local":
                 return thread.arrays[array.memory][position]
             return self.watched(array.memory).peek(array.element, offset + position)
 
-        return shape, self.known(array.strides or dense), element
+        return shape, self.known(array.strides or dense_strides(shape)), element
 
 
 def _fail(site: ir.Raise, *values: Any) -> None:

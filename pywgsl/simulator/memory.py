@@ -163,9 +163,13 @@ class Watched:
         return update if atomic else load if site.kind == "reads" else store
 
 
+def dense_strides(shape: Sequence[int]) -> list[int]:
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
 def index_at(position: int, shape: Sequence[int], strides: Sequence[int] | None) -> list[int]:
     """The indices of the element that lies `position` elements after the first."""
-    steps = strides or [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    steps = strides or dense_strides(shape)
     position -= sum(min(step, 0) * (length - 1) for length, step in zip(shape, steps, strict=True))
     index = [0] * len(shape)
     for axis in sorted(range(len(shape)), key=lambda axis: -abs(steps[axis])):

@@ -56,7 +56,7 @@ class Translation:
         helpers = [each for each in ir.functions(main, body)[:-1] if not each.python]
         self.codes = [self._function(each, each.params, each.body) for each in helpers]
         self.codes.append(self._function(main, [loop.var], body))
-        self.entry, self.meets = self.name(main), main in self._meeting
+        self.entry = self.name(main)
         assigned = (x.var for x in ir.statements(main.body[:-1]) if isinstance(x, ir.Assign))
         self.uniforms = [*main.params, *(x for x in dict.fromkeys(assigned) if x in self._names)]
 
