@@ -137,7 +137,7 @@ class KernelEvaluator(Calls):
                     extent.name = f"{target.id}_count"
         extents = [apply(b, intrinsics.MAX, extent, 0) for extent in grid.extents]
         count = operand(b, multiply(b, *extents), I32)
-        if isinstance(count, ir.Var) and len(extents) > 1:
+        if isinstance(count, ir.Var) and count is not grid.extents[0]:
             count.name = "workgroup_count" if grid.grouped else "thread_count"
         flat = ir.Var("group" if grid.grouped else "thread", I32)
         loop = b.emit(ir.Parallel(flat, count, math.prod(grid.size), grid.grouped, []))

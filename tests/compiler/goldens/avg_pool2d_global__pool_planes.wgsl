@@ -2,7 +2,7 @@
 // For a window that is a whole small plane. Direct loads would lie far apart, so a workgroup copies
 // some planes to shared memory, and a thread adds up each.
 // With In=vec4f, area=49
-struct Params { divisor: f32, input_len: i32, out_len: i32, max_value: i32 }
+struct Params { divisor: f32, input_len: i32, out_len: i32, workgroup_count: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> input: array<vec4f>;
@@ -16,7 +16,7 @@ fn pool_planes(
     @builtin(local_invocation_index) local_invocation_index: u32,
 ) {
     let group = i32(id.y * groups.x + id.x);
-    if group >= params.max_value { return; }
+    if group >= params.workgroup_count { return; }
     let t = i32(local_invocation_index);
     let slots_1 = 256 + t;
     let loaded_0 = input[min(group * 490 + t, params.input_len - 1)];

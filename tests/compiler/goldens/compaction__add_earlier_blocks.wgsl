@@ -1,5 +1,5 @@
 // add_earlier_blocks, from compaction.py
-struct Params { max_value: i32 }
+struct Params { thread_count: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read_write> x: array<i32>;
@@ -11,7 +11,7 @@ fn add_earlier_blocks(
     @builtin(num_workgroups) groups: vec3u,
 ) {
     let i = i32(id.y * groups.x * 256u + id.x);
-    if i >= params.max_value { return; }
+    if i >= params.thread_count { return; }
     let x_index = 256 + i;
     x[x_index] += totals[i / 256];
 }

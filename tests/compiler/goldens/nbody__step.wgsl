@@ -1,5 +1,5 @@
 // step, from nbody.py
-struct Params { dt: f32, count: i32, max_value: i32 }
+struct Params { dt: f32, count: i32, workgroup_count: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> bodies: array<vec4f>;
@@ -21,7 +21,7 @@ fn step(
     @builtin(local_invocation_index) local_invocation_index: u32,
 ) {
     let group = i32(id.y * groups.x + id.x);
-    if group >= params.max_value { return; }
+    if group >= params.workgroup_count { return; }
     let t = i32(local_invocation_index);
     let i = group * 64 + t;
     // Threads past the end cannot leave yet: the others wait for them at the barriers.
