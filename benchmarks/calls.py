@@ -51,7 +51,9 @@ class Call:
             self.function = lambda input, grid, *_: tricubic(input, grid)
         self.given = self.arguments
         if backward:
-            self.given = [torch.randn_like(self.function(*arguments)), *arguments]
+            grad = torch.empty_like(self.function(*arguments))
+            grad.normal_(generator=torch.Generator(grad.device).manual_seed(0))
+            self.given = [grad, *arguments]
 
     @functools.cached_property
     def on_device(self) -> Callable[[], Any]:

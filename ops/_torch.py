@@ -4,7 +4,9 @@ Each has a `_like` function that checks shapes and makes its empty results. That
 and the real one fills the same tensors, so the two cannot differ in layout, dtype or device.
 """
 
+import functools
 import operator
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,6 +18,7 @@ from . import _avg_pool2d, _grid_sample, _index_select, _minimum
 from ._arrays import operand, refuse_tangent
 from ._avg_pool2d.window import pairs, read_window
 
+_LIBRARY = torch.library.Library("pywgsl", "FRAGMENT")
 _POOLING = "int[] kernel_size, int[] stride, int[] padding, bool ceil_mode, "
 _POOLING += "bool count_include_pad, int? divisor_override"
 _SAMPLING = "Tensor input, Tensor grid, str mode, str padding_mode, bool align_corners"
@@ -25,6 +28,13 @@ def _numpy(value: Any) -> Any:
     if not isinstance(value, Tensor):
         return value
     return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
+
+
+def _without_tangents(usual: Any, keys: Any, *args: Any) -> Any:
+    for each in args:
+        if isinstance(each, Tensor):
+            refuse_tangent(each)
+    return usual.call_boxed(keys, *args)
 
 
 def _define(name: str, schema: str, like: Callable[..., Any], compute: Callable[..., Any]) -> Any:
@@ -45,6 +55,13 @@ def _define(name: str, schema: str, like: Callable[..., Any], compute: Callable[
 
     defined = torch.library.custom_op(f"pywgsl::{name}", real, mutates_args=(), schema=schema)
     defined.register_fake(fake)
+    for key in (
+        ("AutogradCPU", "AutogradCUDA", "AutogradMPS")
+        if hasattr(torch.library, "get_kernel")
+        else ()
+    ):
+        usual = torch.library.get_kernel(f"pywgsl::{name}", key)
+        _LIBRARY.impl(name, functools.partial(_without_tangents, usual), key, with_keyset=True)
     return defined
 
 
@@ -163,6 +180,14 @@ def _stand_in(grad: Tensor, shape: Sequence[int]) -> np.ndarray:
     return np.broadcast_to(_numpy(grad.new_zeros(())), shape)
 
 
+def _selection_gradient(grad: Tensor, shape: Sequence[int], dim: int, index: Tensor) -> Any:
+    result = _index_select.backward(_numpy(grad), _stand_in(grad, shape), dim, _numpy(index))
+    if torch.are_deterministic_algorithms_enabled() and index.unique().numel() < index.numel():
+        # Atomics add repeated positions in any order, and PyTorch has a way that does not.
+        return grad.new_zeros(shape, dtype=torch.float32).index_add_(dim, index, grad.float())
+    return result
+
+
 _index_select_op = _define(
     "index_select",
     "(Tensor input, int dim, Tensor index) -> Tensor",
@@ -175,9 +200,7 @@ _index_select_backward_op = _define(
     "index_select_backward",
     "(Tensor grad_output, SymInt[] shape, int dim, Tensor index) -> Tensor",
     lambda grad, shape, dim, index: grad.new_empty(shape),
-    lambda grad, shape, dim, index: _index_select.backward(
-        _numpy(grad), _stand_in(grad, shape), dim, _numpy(index)
-    ),
+    _selection_gradient,
 )
 
 
@@ -265,6 +288,18 @@ _avg_pool2d_backward_op.register_autograd(
 )
 
 
+def _sampling_gradients(*args: Any) -> Any:
+    if args[-1][0] and torch.are_deterministic_algorithms_enabled():
+        text = "pywgsl's grid_sample_backward does not have a deterministic implementation, "
+        text += "but you set "
+        if not torch.is_deterministic_algorithms_warn_only_enabled():
+            raise RuntimeError(text + "'torch.use_deterministic_algorithms(True)'")
+        warnings.warn(
+            text + "'torch.use_deterministic_algorithms(True, warn_only=True)'", stacklevel=2
+        )
+    return _grid_sample.backward(*map(_numpy, args))
+
+
 _grid_sample_op = _define(
     "grid_sample",
     f"({_SAMPLING}) -> Tensor",
@@ -275,7 +310,7 @@ _grid_sample_backward_op = _define(
     "grid_sample_backward",
     f"(Tensor grad_output, {_SAMPLING}, bool[] wanted) -> (Tensor, Tensor)",
     lambda grad, input, grid, *options: _gradients_like((input, grid), options[-1]),
-    _on_numpy(_grid_sample.backward),
+    _sampling_gradients,
 )
 
 

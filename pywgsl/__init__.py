@@ -1,29 +1,47 @@
 """Write a GPU kernel as a Python function, call it on any GPU, and read the WGSL it becomes."""
 
-from . import language
-from .errors import CompileError, DeviceError, RaceError, UninitializedError
-from .language import *  # noqa: F403
-from .runtime.array import DeviceArray
-from .runtime.copying import ascontiguousarray
-from .runtime.creation import (
+import sys
+
+from . import language, stdlib
+from .bulk.creation import (
     asarray,
+    ascontiguousarray,
     empty,
     empty_like,
+    from_buffer,
     full,
     full_like,
     zeros,
     zeros_like,
 )
+from .bulk.elementwise import Elementwise, elementwise
+from .bulk.pool import empty_cache, memory_stats
+from .bulk.splitting import pieces
+from .errors import CompileError, DeviceError, RaceError, UninitializedError
+from .jit import pickling
+from .jit.kernel import Kernel, kernel
+from .jit.planning import planned
+from .language import *  # noqa: F403
+from .runtime import shader
+from .runtime.array import DeviceArray
 from .runtime.device import Device
-from .runtime.elementwise import Elementwise, elementwise
-from .runtime.interop import empty_cache, from_buffer, memory_stats
-from .runtime.kernel import Kernel, kernel
-from .runtime.planning import planned
-from .runtime.recording import Recording, record
 from .runtime.selection import checked, current_device, synchronize, use_device
-from .runtime.splitting import pieces
-from .runtime.timing import Profile, Timing, benchmark, profile
-from .runtime.tuning import Autotuned, autotune
+from .stdlib import *  # noqa: F403
+from .tools import recording, timing
+from .tools.recording import Recording, record
+from .tools.timing import Profile, Timing, benchmark, profile
+from .tools.tuning import Autotuned, autotune
+
+# Stored pickles name the modules in which these things were released.
+for _old, _new in {
+    "language.collectives": sys.modules[__name__],
+    "language.numeric": stdlib,
+    "runtime.inspection": shader,
+    "runtime.pickling": pickling,
+    "runtime.recording": recording,
+    "runtime.timing": timing,
+}.items():
+    sys.modules[f"{__name__}.{_old}"] = _new
 
 __version__ = "0.1.0"
 
@@ -65,3 +83,4 @@ __all__ = [
     "zeros_like",
 ]
 __all__ += language.__all__
+__all__ += stdlib.__all__

@@ -1,10 +1,13 @@
 """The tests run on the default device; `PYWGSL_DEVICE` chooses another."""
 
 import itertools
+import os
 import textwrap
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+os.environ.setdefault("PYWGSL_VALIDATE", "1")
 
 import pywgsl
 

@@ -159,3 +159,15 @@ def test_a_notebook_shows_the_wgsl_as_text(module):
     shown = DisplayFormatter().format(example)[0]["text/html"]
     assert "workgroup_size" in shown and "&lt;script&gt;" in shown and "<script>" not in shown
     assert "specialize" in DisplayFormatter().format(showcase.fill)[0]["text/html"]
+
+
+def test_dump_replaces_only_what_it_wrote(tmp_path, capsys):
+    source, folder = tmp_path / "kernels.py", tmp_path / "out"
+    body = "@kernel\ndef {}(x: Array[f32]):\n    for i in threads(len(x)):\n        x[i] = 1\n"
+    source.write_text(PRELUDE + body.format("con") + body.format("blur"))
+    assert [main(["dump", str(source), "-o", str(folder)]) for _ in range(2)] == [0, 0]
+    assert sorted(path.name for path in folder.iterdir()) == ["blur.wgsl", "con_1.wgsl"]
+    (folder / "blur.wgsl").write_text("// by hand")
+    assert main(["dump", str(source), "-o", str(folder)]) == 2
+    assert "would be lost" in capsys.readouterr().err
+    assert (folder / "blur.wgsl").read_text() == "// by hand"

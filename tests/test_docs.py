@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import pywgsl
-from pywgsl import language, ops
-from pywgsl.compiler.frontend import calls
+from pywgsl import ops
+from pywgsl.frontend import calls
 from pywgsl.language.primitive import PRIMITIVES
 
 from .support import ROOT, assert_golden, load_module
@@ -86,10 +86,10 @@ def tables():
         lines.append(f"| {title} | {' '.join(f'`{name}`' for name in sorted(found))} |")
     assert all(id(x) in known for x in vars(math).values() if inspect.isbuiltin(x))
     lines.append("| `math` | The whole module. `floor`, `ceil` and `trunc` give ints. |")
-    functions = list(filter(inspect.isfunction, map(vars(language).get, language.__all__)))
+    functions = list(filter(inspect.isfunction, map(vars(pywgsl).get, sorted(pywgsl.__all__))))
     for title, modules in (
         ("Loops, memory and atomics", ("parallel",)),
-        ("Workgroups and subgroups", ("collectives",)),
+        ("Workgroups and subgroups", ("collectives", "subgroups")),
         ("Numbers, vectors and bits", ("intrinsics", "numeric")),
     ):
         lines += ["", f"## {title}", "", "| function | gives or does | in WGSL |", "|---|---|---|"]

@@ -8,7 +8,7 @@ import pytest
 
 import pywgsl
 from pywgsl import RaceError
-from pywgsl.language import collectives
+from pywgsl.stdlib import collectives
 
 from .support import PRELUDE, ROOT, load_module
 

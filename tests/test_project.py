@@ -67,7 +67,8 @@ def test_every_package_is_installed():
     assert {name.replace("pywgsl.ops", "ops") for name in listed} == found
 
 
-LAYERS = ["errors", "language", "compiler", "simulator", "runtime", "__init__", "ops", "cli"]
+LAYERS = ["errors", "caches", "language", "stdlib", "runtime", "ir", "analysis", "transforms"]
+LAYERS += ["frontend", "backends", "simulator", "jit", "bulk", "tools", "__init__", "ops", "cli"]
 
 
 def imports_of(name, path):
@@ -104,4 +105,4 @@ def test_imports_point_one_way():
     for name, imported in graph.items():
         assert all(layer(each) <= layer(name) for each in imported & MODULES.keys()), name
         if any(each.partition(".")[0] == "wgpu" for each in imported):
-            assert name.startswith("pywgsl.runtime."), name
+            assert name == "pywgsl.runtime.gpu.adapter", name

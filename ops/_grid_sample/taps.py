@@ -46,11 +46,16 @@ def reflection(position: float, size: int, how: Sampling) -> tuple[float, float]
     return position + 0.5, 2.0 * size
 
 
+def phase_of(distance: float, period: float) -> float:
+    # `%` would be exact, which takes a long division, and a position needs no more than this.
+    return abs(distance) - period * np.floor(abs(distance) / period)
+
+
 def padded_position(position: float, size: int, how: Sampling) -> float:
     """Move a position that lies outside onto the pixels."""
     if how.padding == "reflection":
         distance, period = reflection(position, size, how)
-        phase = abs(distance) % period
+        phase = phase_of(distance, period)
         position = min(phase, period - phase) - (0.0 if how.align_corners else 0.5)
     return 0.0 if math.isnan(position) else clamp(position, 0.0, size - 1.0)
 
@@ -96,7 +101,7 @@ def padding_slope(position: float, size: int, how: Sampling) -> float:
     padded, slope = padded_position(position, size, how), 1.0
     if how.padding == "reflection":
         distance, period = reflection(position, size, how)
-        slope = 1.0 if (distance < 0.0) == (abs(distance) % period >= 0.5 * period) else -1.0
+        slope = 1.0 if (distance < 0.0) == (phase_of(distance, period) >= 0.5 * period) else -1.0
     return slope if 0.0 < padded < size - 1.0 else 0.0
 
 

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .. import __version__
-from ..compiler.limits import DEFAULT_LIMITS
-from ..compiler.wgsl.names import Namer
+from ..backends.wgsl.names import Namer
 from ..errors import DeviceError
-from ..runtime.gpu import backend_of
-from ..runtime.selection import FEATURES, adapters, current_device
+from ..runtime.gpu.adapter import adapters, backend_of
+from ..runtime.limits import DEFAULT_LIMITS
+from ..runtime.selection import FEATURES, current_device
+from ..tools.export.files import RESERVED_FILES, replace_files
 from .targets import Outcome, UsageError, compiled, described
 
 _TARGET = "FILE.py, FILE.py:NAME, module or module:NAME"
@@ -72,7 +74,7 @@ def _outcomes(options: argparse.Namespace) -> Iterator[Outcome]:
 
 
 def _compile(options: argparse.Namespace) -> int:
-    failed, stems, shown = 0, Namer(), 0
+    failed, stems, shown, files = 0, Namer(RESERVED_FILES), 0, {}
     for name, result in _outcomes(options):
         if isinstance(result, BaseException):
             print(f"{name}: {described(result)}", file=sys.stderr)
@@ -80,14 +82,18 @@ def _compile(options: argparse.Namespace) -> int:
         elif options.command == "check":
             print(f"{name}: ok")
         elif options.output:
-            options.output.mkdir(parents=True, exist_ok=True)
-            path = options.output / f"{stems.claim(name.lower())}.wgsl"  # case may be ignored
-            path.write_bytes(result.encode())
-            print(path)
+            files[f"{stems.claim(name.lower())}.wgsl"] = result.encode()  # case may be ignored
         else:
             print("\n" * bool(shown) + _coloured(result), end="")
             shown += 1
+    if files:
+        replace_files(options.output, files, {x for x in files if _is_dumped(options.output / x)})
+        print(*(options.output / name for name in files), sep="\n")
     return int(failed > 0)
+
+
+def _is_dumped(path: Path) -> bool:
+    return path.is_file() and bool(re.match(rb"\W*// \S+, from .+:\d+\r?\n", path.read_bytes()))
 
 
 def _coloured(wgsl: str) -> str:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from .. import DeviceArray, empty, f16, i32, ops, use_device
-from ..compiler.arguments import Target
-from ..compiler.wgsl.names import Namer
+from .. import DeviceArray, empty, ops, use_device
+from ..backends.wgsl.names import Namer
+from ..language.types import f16, i32
 from ..runtime.commands import Dispatch
-from ..runtime.recording import record
-from ..runtime.simulated import SimulatedDevice
+from ..runtime.sim import SimulatedDevice
+from ..tools.recording import record
 
 
 def _calls() -> Iterator[tuple[str, str, tuple[Any, ...]]]:
@@ -52,9 +52,9 @@ def operator_shaders(annotated: bool = False) -> dict[str, str]:
                 result = getattr(ops, operator)(*arguments)
                 if result.dtype.kind == "f":
                     getattr(ops, f"{operator}_backward")(result, *arguments)
-            for _, command, _ in recording._journal.commands:
+            for command in recording._journal.work:
                 if isinstance(command, Dispatch):
-                    wgsl = command.shader.retargeted(Target(annotated=annotated)).wgsl
+                    wgsl = command.shader.portable(annotated=annotated).wgsl
                     if wgsl not in shaders.values():
                         shaders[names.claim(f"{operator}_{label}__{command.shader.name}")] = wgsl
     return shaders

@@ -15,10 +15,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .. import language
+from .. import language, stdlib
+from ..bulk.elementwise import Elementwise
 from ..errors import CompileError
-from ..runtime.elementwise import Elementwise
-from ..runtime.inspection import Inspectable
+from ..jit.inspection import Inspectable
 
 Outcome = tuple[str, str | BaseException]
 """A kernel's name, and its WGSL or why there is none."""
@@ -120,7 +120,7 @@ def _kernels(target: str) -> tuple[ModuleType, dict[str, Any]]:
 
 def _value(text: str, module: ModuleType) -> Any:
     """A Python expression among the module's and pywgsl's names. Any other word is a string."""
-    names = vars(language) | vars(module)
+    names = vars(language) | {x: getattr(stdlib, x) for x in stdlib.__all__} | vars(module)
     try:
         return eval(text, names)
     except Exception as error:

@@ -1,29 +1,8 @@
-"""What a kernel's author imports: types, built-ins, and the library written in the language.
+"""What a kernel's author imports: types and built-ins.
 
 Everything here is ordinary Python with a meaning on the host. Nothing imports the compiler.
 """
 
-from .collectives import (
-    subgroup_all,
-    subgroup_and,
-    subgroup_any,
-    subgroup_ballot,
-    subgroup_broadcast_first,
-    subgroup_lane,
-    subgroup_max,
-    subgroup_min,
-    subgroup_or,
-    subgroup_scan,
-    subgroup_shuffle,
-    subgroup_size,
-    subgroup_sum,
-    subgroup_xor,
-    workgroup_max,
-    workgroup_min,
-    workgroup_scan,
-    workgroup_sum,
-    workgroup_uniform,
-)
 from .intrinsics import (
     bitcast,
     clamp,
@@ -64,7 +43,6 @@ from .intrinsics import (
     unpack4x8snorm,
     unpack4x8unorm,
 )
-from .numeric import cdiv, pack2x16float, random
 from .parallel import (
     atomic_add,
     atomic_and,
@@ -84,7 +62,23 @@ from .parallel import (
     workgroup_size,
     workgroups,
 )
-from .primitive import wgsl_function
+from .primitive import precise, wgsl_function
+from .subgroups import (
+    subgroup_all,
+    subgroup_and,
+    subgroup_any,
+    subgroup_ballot,
+    subgroup_broadcast_first,
+    subgroup_lane,
+    subgroup_max,
+    subgroup_min,
+    subgroup_or,
+    subgroup_scan,
+    subgroup_shuffle,
+    subgroup_size,
+    subgroup_sum,
+    subgroup_xor,
+)
 from .types import Array, Array2D, Array3D, Array4D, Array5D, ArrayND, Const, f16, f32, i32, u8, u32
 from .vectors import (
     mat2x2f,
@@ -119,7 +113,6 @@ __all__ = [
     "atomic_xor",
     "barrier",
     "bitcast",
-    "cdiv",
     "clamp",
     "count_leading_zeros",
     "count_one_bits",
@@ -148,12 +141,11 @@ __all__ = [
     "mat4x4f",
     "mix",
     "normalize",
-    "pack2x16float",
     "pack2x16snorm",
     "pack2x16unorm",
     "pack4x8snorm",
     "pack4x8unorm",
-    "random",
+    "precise",
     "reflect",
     "refract",
     "reverse_bits",
@@ -197,11 +189,6 @@ __all__ = [
     "vec4i",
     "vec4u",
     "wgsl_function",
-    "workgroup_max",
-    "workgroup_min",
-    "workgroup_scan",
     "workgroup_size",
-    "workgroup_sum",
-    "workgroup_uniform",
     "workgroups",
 ]

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .primitive import EVERYTHING, INTEGERS, NUMBERS, builtin, declare
-from .types import U32_MAX
+from .datatypes import F32, I32, U32_MAX
+from .primitive import EVERYTHING, INTEGERS, NUMBERS, PRIMITIVES, builtin, declare
 from .vectors import CLASSES, Composite, Matrix, Vector, type_named_by, vec2f, vec3f, vec4f
 
 for _name in ("sqrt", "exp", "exp2", "log2", "sin", "cos", "tan", "cosh", "degrees", "radians"):
@@ -47,7 +47,7 @@ def bitcast(x: Any, to: Any) -> Any:
     bits = np.asarray(x)
     if bits.itemsize != 4:
         bits = bits.astype(np.float32 if bits.dtype.kind == "f" else np.int32)
-    return CLASSES[target](bits.view(CLASSES[target.component]))
+    return CLASSES[target](bits.view(CLASSES[target.scalar]))
 
 
 def _crossed(x: Any, low: Any, high: Any) -> str | None:
@@ -86,7 +86,7 @@ def fract(x: Any) -> Any:
     return x - np.floor(x)
 
 
-@builtin("T -> T", np.sign, over=("i32", "f32"))
+@builtin("T -> T", np.sign, over=(I32, F32))
 def sign(x: Any) -> Any:
     """-1, 0 or 1."""
     return np.sign(x)
@@ -319,3 +319,6 @@ def unpack2x16snorm(word: int) -> vec2f:
 def unpack2x16float(word: int) -> vec2f:
     """The two f16 in the halves of a u32, the low half first."""
     return vec2f(np.array([word], np.uint32).view(np.float16))
+
+
+SELECT, CLAMP, DOT = PRIMITIVES[select], PRIMITIVES[clamp], PRIMITIVES[dot]

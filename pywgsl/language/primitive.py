@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .types import U32_MAX, Type
+from .datatypes import BOOL, F32, I32, U32, U32_MAX, ScalarType, Type
 from .vectors import CLASSES
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-FLOATS, INTEGERS, NUMBERS = ("f32",), ("i32", "u32"), ("i32", "u32", "f32")
-EVERYTHING = ("bool", *NUMBERS)
+FLOATS, INTEGERS, NUMBERS = (F32,), (I32, U32), (I32, U32, F32)
+EVERYTHING = (BOOL, *NUMBERS)
 
 
 @dataclass(eq=False)
@@ -38,7 +39,7 @@ class Primitive:
     host: Callable[..., Any]
     wgsl: str = ""
     body: Callable[..., Any] | None = None
-    over: tuple[str, ...] = FLOATS
+    over: tuple[ScalarType, ...] = FLOATS
     ranks: tuple[int, ...] = (0, 1)
     on_integers: Primitive | None = None
     """What stands in for this primitive when `T` is made of integers."""
@@ -69,9 +70,9 @@ def host_value(value: Any, type: Type) -> Any:
     """How the host holds a `type`: as Python's own number, except that u32 has to wrap."""
     if type.shape:
         return CLASSES[type](value)
-    if type.scalar == "u32":
+    if type.scalar == U32:
         return np.uint32(int(value) & U32_MAX)
-    return {"f32": float, "i32": int, "bool": bool}[type.scalar](value)
+    return {F32: float, I32: int, BOOL: bool}[type.scalar](value)
 
 
 def declare(name: str, signature: str, *spellings: Any, **fields: Any) -> Primitive:
@@ -128,3 +129,16 @@ def wgsl_function(body: str) -> Callable[[F], F]:
         return function
 
     return decorate
+
+
+def precise(function: F) -> F:
+    """Make each float `+`, `-` and `*` that is written in a function round as it is written.
+
+    Elsewhere a driver may regroup and fuse them, which undoes a compensated sum.
+    """
+    if not isinstance(function, FunctionType):
+        raise TypeError(
+            "@precise goes directly on a Python function, below @kernel or @elementwise"
+        )
+    function.__dict__["is_precise"] = True
+    return function

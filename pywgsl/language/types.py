@@ -17,60 +17,6 @@ if TYPE_CHECKING:
 else:
     f32, f16, i32, u32, u8 = np.float32, np.float16, np.int32, np.uint32, np.uint8
 
-I32_MIN, I32_MAX, U32_MAX = -(2**31), 2**31 - 1, 2**32 - 1
-
-
-class Type:
-    """The type of a run-time value or an array element: a scalar, a vector or a matrix.
-
-    There is one object for each type, so comparing and hashing them costs nothing.
-    """
-
-    scalar: str
-    shape: tuple[int, ...]
-    _known: ClassVar[dict[Any, Type]] = {}
-
-    def __new__(cls, scalar: str, shape: tuple[int, ...] = ()) -> Type:
-        if (scalar, shape) not in cls._known:
-            new = super().__new__(cls)
-            new.scalar, new.shape = scalar, shape
-            cls._known.setdefault((scalar, shape), new)
-        return cls._known[scalar, shape]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Type, (self.scalar, self.shape)
-
-    def __repr__(self) -> str:
-        if not self.shape:
-            return self.scalar
-        size = "x".join(map(str, self.shape))
-        return f"{'vec' if len(self.shape) == 1 else 'mat'}{size}{self.scalar[0]}"
-
-    @property
-    def component(self) -> Type:
-        return Type(self.scalar)
-
-    @property
-    def packed(self) -> bool:
-        """Whether several of these share one 32-bit word of a storage buffer."""
-        return self.scalar in ("f16", "u8", "bool")
-
-    @property
-    def loaded(self) -> Type:
-        """The type that an array element of this type has once it is read."""
-        return {"f16": F32, "u8": I32}.get(self.scalar, self)
-
-
-BOOL, I32, U32, F32, F16, U8 = map(Type, ("bool", "i32", "u32", "f32", "f16", "u8"))
-
-SCALAR_CLASSES: dict[str, Any] = {
-    "bool": bool,
-    "i32": np.int32,
-    "u32": np.uint32,
-    "f32": np.float32,
-    "f16": np.float16,
-    "u8": np.uint8,
-}
 
 T = TypeVar("T")
 

@@ -7,7 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .types import SCALAR_CLASSES, Type
+from .datatypes import BOOL, F16, F32, I32, U8, U32, Type
+
+CLASSES: dict[Type, Any] = {BOOL: bool, I32: np.int32, U32: np.uint32}
+"""The Python class that stands for each type."""
+CLASSES |= {F32: np.float32, F16: np.float16, U8: np.uint8}
 
 
 def swizzle_indices(name: str, size: int) -> list[int] | None:
@@ -34,7 +38,7 @@ class Composite:
         count = int(np.prod(self.type.shape))
         if len(flat) not in (0, 1, count):
             raise TypeError(f"{self.type} takes 1 or {count} components, not {len(flat)}")
-        data = np.array(flat or [0], SCALAR_CLASSES[self.type.scalar])
+        data = np.array(flat or [0], CLASSES[self.type.scalar])
         object.__setattr__(self, "_data", np.resize(data, self.type.shape))
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -103,7 +107,7 @@ class Vector(Composite):
     dtype: ClassVar[np.dtype[Any]]
 
     def __init_subclass__(cls) -> None:
-        scalar = SCALAR_CLASSES[cls.type.scalar]
+        scalar = CLASSES[cls.type.scalar]
         cls.dtype = np.dtype([(letter, scalar) for letter in "xyzw"[: cls.type.shape[0]]])
 
     def __getattr__(self, name: str) -> Any:
@@ -127,80 +131,76 @@ class Matrix(Composite):
 class vec2f(Vector):
     """Two f32."""
 
-    type = Type("f32", (2,))
+    type = F32.shaped((2,))
 
 
 class vec3f(Vector):
     """Three f32."""
 
-    type = Type("f32", (3,))
+    type = F32.shaped((3,))
 
 
 class vec4f(Vector):
     """Four f32."""
 
-    type = Type("f32", (4,))
+    type = F32.shaped((4,))
 
 
 class vec2i(Vector):
     """Two i32."""
 
-    type = Type("i32", (2,))
+    type = I32.shaped((2,))
 
 
 class vec3i(Vector):
     """Three i32."""
 
-    type = Type("i32", (3,))
+    type = I32.shaped((3,))
 
 
 class vec4i(Vector):
     """Four i32."""
 
-    type = Type("i32", (4,))
+    type = I32.shaped((4,))
 
 
 class vec2u(Vector):
     """Two u32."""
 
-    type = Type("u32", (2,))
+    type = U32.shaped((2,))
 
 
 class vec3u(Vector):
     """Three u32."""
 
-    type = Type("u32", (3,))
+    type = U32.shaped((3,))
 
 
 class vec4u(Vector):
     """Four u32."""
 
-    type = Type("u32", (4,))
+    type = U32.shaped((4,))
 
 
 class mat2x2f(Matrix):
     """Two rows of two f32."""
 
-    type = Type("f32", (2, 2))
+    type = F32.shaped((2, 2))
 
 
 class mat3x3f(Matrix):
     """Three rows of three f32."""
 
-    type = Type("f32", (3, 3))
+    type = F32.shaped((3, 3))
 
 
 class mat4x4f(Matrix):
     """Four rows of four f32."""
 
-    type = Type("f32", (4, 4))
+    type = F32.shaped((4, 4))
 
 
-CLASSES: dict[Type, Any] = {
-    **{Type(name): cls for name, cls in SCALAR_CLASSES.items()},
-    **{cls.type: cls for cls in (*Vector.__subclasses__(), *Matrix.__subclasses__())},
-}
-"""The Python class that stands for each type."""
+CLASSES |= {cls.type: cls for cls in (*Vector.__subclasses__(), *Matrix.__subclasses__())}
 
 DTYPES: dict[np.dtype[Any], Type] = {
     np.dtype(getattr(cls, "dtype") if type.shape else cls): type  # noqa: B009
@@ -210,7 +210,7 @@ DTYPES: dict[np.dtype[Any], Type] = {
 """The element type that a kernel sees in an array of each dtype."""
 
 _TYPES: dict[Any, Type] = {cls: type for type, cls in CLASSES.items()}
-_TYPES |= {float: Type("f32"), int: Type("i32"), np.bool_: Type("bool")}
+_TYPES |= {float: F32, int: I32, np.bool_: BOOL}
 
 
 def type_named_by(annotation: object) -> Type | None:
@@ -222,8 +222,8 @@ def type_named_by(annotation: object) -> Type | None:
 
 def _wrap(data: Any) -> Any:
     """Turn a NumPy result back into a vector, a matrix or a number."""
-    scalar = {"f": "f32", "i": "i32", "u": "u32"}.get(data.dtype.kind)
+    scalar = {"f": F32, "i": I32, "u": U32}.get(data.dtype.kind)
     if data.ndim == 0:
-        return data[()] if scalar == "u32" else data.item()
-    cls = CLASSES.get(Type(scalar or "", data.shape))
+        return data[()] if scalar == U32 else data.item()
+    cls = CLASSES.get(scalar.shaped(data.shape)) if scalar else None
     return cls(data) if cls else data

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import functools
 import math
-import operator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from ..language.vectors import DTYPES
+from ..language.vectors import DTYPES, Matrix
 from . import strides as views
-from .commands import Copy
-from .device import Device
+from .commands import Clear
+from .device import Device, Driver
 from .memory import Allocation
 from .strides import Shape
-from .tensors import host_array
 
 _HINT = "compute with a kernel or an @elementwise function, or fetch it with `.numpy()`"
+
+
+@functools.lru_cache(maxsize=4096)
+def _token(*facts: Any) -> object:
+    return object()
 
 
 class DeviceArray:
@@ -28,6 +32,8 @@ class DeviceArray:
 
     __slots__ = ("__weakref__", "_key", "_memory", "_offset", "dtype", "shape", "strides")
     __module__ = "pywgsl"
+    _assign: ClassVar[Callable[[DeviceArray, Any], None]]
+    """It takes kernels, so `bulk.copying` supplies it."""
 
     def __init__(
         self, memory: Allocation, shape: Shape, strides: Shape, offset: int, dtype: np.dtype[Any]
@@ -71,12 +77,14 @@ class DeviceArray:
     @property
     def buffer(self) -> Any:
         """The `wgpu.GPUBuffer`, with all queued work submitted. It may be longer than the array."""
-        return self.device._share(self._memory).buffer
+        return self._memory.device.share(self._memory).buffer
 
-    def _layout_key(self) -> Any:
-        """Equal for arrays that a launch treats alike."""
+    def _layout_key(self) -> object:
+        """The same object for arrays that a launch treats alike. `_key` keeps it."""
         memory = self._memory
-        self._key = self.shape, self.strides, self._offset, self.dtype, memory.size, memory.device
+        self._key = _token(
+            self.shape, self.strides, self._offset, self.dtype, memory.size, memory.device
+        )
         return self._key
 
     def __len__(self) -> int:
@@ -180,13 +188,19 @@ class DeviceArray:
             shape, strides = (*shape[:-1], shape[-1] * old // new), (*strides[:-1], new)
         return DeviceArray(self._memory, shape, strides, self._offset, dtype)
 
+    @property
+    def components(self) -> DeviceArray:
+        """A view of an array of vectors with their components as one more axis."""
+        return (
+            self[..., None].view(self.dtype[0])
+            if self.dtype in DTYPES and self.dtype.names
+            else self
+        )
+
     def _words(self) -> tuple[int, int]:
         """The start and size of the whole words that hold the elements."""
         low, high = views.extent(self.shape, self.strides, self._offset, self.dtype.itemsize)
         return low // 4 * 4, -(-high // 4) * 4 - low // 4 * 4
-
-    def _over(self, data: np.ndarray, start: int) -> np.ndarray:
-        return np.ndarray(self.shape, self.dtype, data, self._offset - start, self.strides)
 
     def numpy(self) -> np.ndarray:
         """Wait for the queued work, and copy the elements to a new NumPy array."""
@@ -194,7 +208,8 @@ class DeviceArray:
         if not size:
             self.device.synchronize()
             return np.empty(self.shape, self.dtype)
-        view = self._over(self.device._download(self._memory, start, size), start)
+        data = self._memory.device.download(self._memory, start, size)
+        view = np.ndarray(self.shape, self.dtype, data, self._offset - start, self.strides)
         snug = size - self.nbytes in range(4) and not views.repeats(self.shape, self.strides)
         return view if snug and start == self._offset else view.copy()
 
@@ -209,39 +224,14 @@ class DeviceArray:
             raise ValueError("a DeviceArray has to be copied to reach the host")
         return np.asarray(self.numpy(), dtype)
 
-    def __setitem__(self, index: Any, value: Any) -> None:
-        target = self[index]
-        if views.repeats(target.shape, target.strides):
-            raise ValueError("a broadcast view cannot be written")
-        start, size = target._words()
-        exact = target.contiguous and size == target.nbytes
-        if isinstance(value, DeviceArray) and exact and size and target._can_copy(value):
-            copy = Copy(value._memory.buffer, value._offset, self._memory.buffer, start, size)
-            return self.device._queue(copy, [self._memory, value._memory])
-        source = np.empty(target.shape, self.dtype)
-        found = host_array(value)
-        if (
-            found is not None
-            and self.dtype in DTYPES
-            and self.dtype.names
-            and not found.dtype.names
-        ):
-            source[..., None].view(self.dtype[0])[...] = found  # the components of vectors
-        else:
-            source[...] = value if found is None else found
-        if size and exact:
-            self.device._upload(self._memory, start, as_bytes(source))
-        elif size:  # the bytes between the elements have to stay
-            view = functools.partial(target._over, start=start)
-            self.device._patch(self._memory, start, size, view, source)
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.__array__(copy=options.get("copy")).__dlpack__(**options)
 
-    def _can_copy(self, source: DeviceArray) -> bool:
-        alike = operator.attrgetter("shape", "dtype", "device", "contiguous")
-        return (
-            alike(source) == alike(self)
-            and source._memory is not self._memory
-            and not source._offset % 4
-        )
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 1, 0  # the host, to which `__dlpack__` copies
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        DeviceArray._assign(self[index], value)
 
 
 def as_bytes(array: np.ndarray) -> np.ndarray:
@@ -258,15 +248,26 @@ def storable(dtype: Any) -> np.dtype[Any]:
     return found if found.isnative else found.newbyteorder("=")
 
 
-def allocate(device: Device, shape: Shape, dtype: np.dtype[Any]) -> DeviceArray:
+def allocate(device: Driver, shape: Shape, dtype: Any) -> DeviceArray:
+    """NumPy has no dtype for a matrix, so its rows and columns become axes."""
+    if not (isinstance(dtype, np.dtype) and dtype in DTYPES):
+        inner = dtype.type.shape if isinstance(dtype, type) and issubclass(dtype, Matrix) else ()
+        shape, dtype = shape + inner, storable(float if inner else dtype)
     if min(shape, default=0) < 0:
         raise ValueError(f"a shape cannot be negative: {shape}")
-    memory = device._allocate(math.prod(shape) * dtype.itemsize, (shape, dtype))
+    memory = device.allocate(math.prod(shape) * dtype.itemsize, (shape, dtype))
     return DeviceArray(memory, shape, views.dense(shape, dtype.itemsize), 0, dtype)
 
 
-def upload(device: Device, array: np.ndarray, dtype: np.dtype[Any]) -> DeviceArray:
+def upload(device: Driver, array: np.ndarray, dtype: np.dtype[Any]) -> DeviceArray:
     result = allocate(device, array.shape, dtype)
     if array.size:
-        device._upload(result._memory, 0, as_bytes(array.astype(dtype, order="C", copy=False)))
+        device.upload(result._memory, 0, as_bytes(array.astype(dtype, order="C", copy=False)))
     return result
+
+
+def cleared(array: DeviceArray) -> DeviceArray:
+    """A new array, set to zeros."""
+    if size := array._words()[1]:
+        array._memory.device.queue(Clear((array._memory,), size))
+    return array

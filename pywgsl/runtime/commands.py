@@ -1,19 +1,122 @@
-"""The work that a device can be given."""
+"""Everything that can happen to a device's memory, as a list of commands.
+
+A device carries out each `Work`. Whoever has a `Capture` open is given those, and the notes of what
+else took place. Recordings, plans, profiles and exports are all made from that one list.
+
+Each command starts with the memory that it uses, so that it can be repeated on other memory.
+"""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+import contextlib
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, NamedTuple, Self
 
-from ..compiler.shader import Shader
+import numpy as np
 
-BufferRange = tuple[Any, int, int]
-"""A buffer, and the offset and size of the part that is bound."""
+from ..errors import DeviceError
+from ..language.datatypes import I32_MAX, I32_MIN
+from .contexts import setting
+from .memory import Allocation
+from .shader import Shader
 
-Work = tuple[bytes, int, int, tuple[Any, ...]]
-"""A launch's uniforms, its columns and rows of workgroups, and the inputs of its prologue."""
-
-
+Memories = tuple[Allocation, ...]
 MAX_COLUMNS = 65535
+
+
+class Dispatch(NamedTuple):
+    memories: Memories
+    shader: Shader
+    ranges: tuple[tuple[int, int], ...]
+    """The start and size of what is bound of each memory."""
+    values: tuple[Any, ...]
+    """The count, the entry point's parameters, the arrays' layouts, the shader's number, and 0."""
+    uniforms: bytes
+    columns: int
+    rows: int
+
+
+class Clear(NamedTuple):
+    memories: Memories
+    size: int
+
+
+class Copy(NamedTuple):
+    """From the first memory to the second."""
+
+    memories: Memories
+    source_offset: int
+    target_offset: int
+    size: int
+
+
+class Detour(NamedTuple):
+    """A copy from the first memory to the second that only the host can make."""
+
+    memories: Memories
+    action: Callable[[Allocation, Allocation], None]
+
+
+Work = Dispatch | Clear | Copy | Detour
+
+
+class Allocated(NamedTuple):
+    memories: Memories
+
+
+class Transferred(NamedTuple):
+    memories: Memories
+    upward: bool
+
+
+class Called(NamedTuple):
+    """A function was called, whether or not it then launches anything."""
+
+    memories: Memories
+    name: str
+    arguments: Any
+    """None if it was called by another such function."""
+    still_valid: Callable[[], bool] = lambda: True
+    """Whether the globals that it read are unchanged."""
+    prints: bool = False
+
+
+Command = Work | Allocated | Transferred | Called
+
+
+class Capture:
+    """The commands of a `with` block."""
+
+    def __init__(self) -> None:
+        self.commands: list[Command] = []
+
+    def __enter__(self) -> Self:
+        self._token = captures.set((*captures.get(), self))
+        return self
+
+    def __exit__(self, *error: Any) -> bool | None:
+        captures.reset(self._token)
+        return None
+
+    def before(self, device: Any, work: Work) -> None:
+        """The work is about to be queued, and other work can still go before it."""
+
+    def add(self, command: Command) -> None:
+        self.commands.append(command)
+
+    @property
+    def work(self) -> list[Work]:
+        return [each for each in self.commands if isinstance(each, Work)]
+
+
+captures: ContextVar[tuple[Capture, ...]] = ContextVar("captures", default=())
+
+
+def note(command: Command) -> None:
+    for capture in captures.get():
+        capture.add(command)
 
 
 def folded(workgroups: int) -> tuple[int, int]:
@@ -22,32 +125,43 @@ def folded(workgroups: int) -> tuple[int, int]:
     return -(-workgroups // rows), rows
 
 
-class Dispatch(NamedTuple):
-    shader: Shader
-    ranges: tuple[BufferRange, ...]
-    """For the bindings that hold arrays."""
-    work: Work
-    pipeline: Any = None
-    bind_group: Any = None
+def dispatch_of(
+    memories: Memories, shader: Shader, ranges: Any, values: tuple[Any, ...]
+) -> Dispatch:
+    """The count must be positive."""
+    unit = 1 if shader.grouped else shader.workgroup_size
+    columns, rows = folded(-(-values[0] // unit))
+    if rows * columns * unit > I32_MAX:
+        raise DeviceError(
+            f"`{shader.name}` would run {values[0]:,} "
+            f"{'workgroups' if shader.grouped else 'threads'}, "
+            "more than a 32-bit index can count; let each do several elements, or launch in parts"
+        )
+    try:
+        uniforms = shader.layout.pack(*shader.uniform_values(values))
+    except (struct.error, OverflowError):
+        uniforms = shader.layout.pack(*_fitted(shader, shader.uniform_values(values)))
+    # Quicker than the constructor.
+    return tuple.__new__(Dispatch, (memories, shader, ranges, values, uniforms, columns, rows))
 
 
-class Clear(NamedTuple):
-    buffer: Any
-    size: int
+def _fitted(shader: Shader, values: Sequence[Any]) -> list[Any]:
+    """Floats that are too large for f32 become inf. An int that does not fit is an error."""
+    for (name, *_), value in zip(shader.uniforms, values, strict=True):
+        if type(value) is int and not I32_MIN <= value <= I32_MAX:
+            raise OverflowError(
+                f"`{name}` in `{shader.name}` is {value}, which does not fit in an i32"
+            )
+    with np.errstate(over="ignore"):
+        return [np.float32(value) if type(value) is float else value for value in values]
 
 
-class Copy(NamedTuple):
-    source: Any
-    source_offset: int
-    target: Any
-    target_offset: int
-    size: int
+is_nested: ContextVar[bool] = ContextVar("nested", default=False)
 
 
-Command = Dispatch | Clear | Copy
-
-
-class Stamp:
-    """A moment on the device's clock. It is known once the device has been waited for."""
-
-    seconds = float("nan")
+@contextlib.contextmanager
+def calling(name: str, arguments: Any, *more: Any) -> Iterator[None]:
+    """Note a call, of which `more` gives the other fields of `Called`, and run it in the block."""
+    note(Called((), name, None if is_nested.get() else arguments, *more))
+    with setting(is_nested, True):
+        yield

@@ -1,62 +1,28 @@
-"""What a GPU and the simulator have in common, and who is told of their work."""
+"""What a GPU and the simulator have in common."""
 
 from __future__ import annotations
 
-import contextlib
+import threading
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
-from ..compiler.arguments import Target
-from ..compiler.limits import BINDING_SIZE, DEFAULT_LIMITS
-from ..compiler.shader import Shader
 from ..errors import DeviceError
-from .commands import BufferRange, Command, Copy, Stamp, Work
-from .memory import Allocation, Form, Pool
+from .commands import Allocated, Copy, Detour, Transferred, Work, captures, note
+from .contexts import setting
+from .limits import BINDING_SIZE, DEFAULT_LIMITS
+from .memory import Allocation, Contents, Pool
+from .shader import Shader
 
 UNIFORM_BYTES = 4096
 """The most that one launch can send."""
 
 is_portable: ContextVar[bool] = ContextVar("portable", default=False)
 """Whether devices claim no more than WebGPU's default limits."""
-
-
-class Listener:
-    """Is told what the code in a `listening` block does with devices."""
-
-    def queueing(self, device: Device, command: Command, used: Sequence[Allocation]) -> None:
-        """The command is about to be queued, and other work can still go before it."""
-
-    def queued(self, device: Device, command: Command, used: Sequence[Allocation]) -> None:
-        pass
-
-    def allocated(self, memory: Allocation) -> None:
-        pass
-
-    def transferred(self, memory: Allocation, upward: bool) -> None:
-        pass
-
-    def chose(self, shader: Shader) -> None:
-        """A kernel was called, whether or not anything is then launched."""
-
-
-listeners: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=())
-
-
-@contextlib.contextmanager
-def setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
-
-
-def listening(listener: Listener) -> contextlib.AbstractContextManager[None]:
-    return setting(listeners, (*listeners.get(), listener))
 
 
 class Device(ABC):
@@ -69,34 +35,66 @@ class Device(ABC):
     features: frozenset[str]
     wgpu: Any = None
     """The underlying `wgpu.GPUDevice`; None for the simulator."""
-    _targets: tuple[Target, Target]
-    """Without checks, and with them."""
-    _pool: Pool
-
-    def __init__(self, limits: dict[str, int]) -> None:
-        self._limits = limits
-        self._portable_limits = limits | {
-            name: min(default, limits[name]) for name, default in DEFAULT_LIMITS.items()
-        }
-        self._largest_binding = limits[BINDING_SIZE] // 4 * 4
 
     def __repr__(self) -> str:
         return f"<Device {self.name} ({self.backend})>"
 
     @property
+    @abstractmethod
     def limits(self) -> dict[str, int]:
         """By wgpu's names. Within `record()` they are at most WebGPU's defaults."""
-        return self._portable_limits if is_portable.get() else self._limits
 
-    def _admit(self, shader: Shader) -> None:
+    @abstractmethod
+    def synchronize(self) -> None:
+        """Wait for this device's queued work, and raise what a kernel raised."""
+
+
+class Mailbox(ABC):
+    """The first error of one Python thread's kernels, so that it does not surface in another's."""
+
+    expected: Any = None
+    """False unless there may be something to deliver."""
+
+    @abstractmethod
+    def deliver(self) -> None: ...
+
+
+class Stamp:
+    """A moment at which some work starts or ends. It is known once the device was waited for."""
+
+    seconds = float("nan")
+
+    def __init__(self, starts: bool) -> None:
+        self.starts = starts
+
+
+class Driver(Device):
+    """A device as the rest of pywgsl uses it. Nothing that this adds to `Device` is public."""
+
+    pool: Pool
+    has_timestamps = False
+
+    def __init__(self, limits: dict[str, int]) -> None:
+        self.own_limits = limits
+        self._portable_limits = limits | {
+            name: min(default, limits[name]) for name, default in DEFAULT_LIMITS.items()
+        }
+        self.largest_binding = limits[BINDING_SIZE] // 4 * 4
+        self._mailboxes: dict[threading.Thread, Any] = {}
+
+    @property
+    def limits(self) -> dict[str, int]:
+        return self._portable_limits if is_portable.get() else self.own_limits
+
+    def admit(self, shader: Shader) -> None:
         """Refuse a shader that is over a limit. wgpu checks some too late, and one not at all."""
         for limit, amount, unit in shader.needs:
-            if amount > (allowed := self._limits[limit]):
+            if amount > (allowed := self.own_limits[limit]):
                 raise DeviceError(
                     f"`{shader.name}` needs {amount:,} {unit}, over this device's {limit} of "
                     f"{allowed:,}"
                 )
-        if shader.uniform_layout.size > UNIFORM_BYTES:
+        if shader.layout.size > UNIFORM_BYTES:
             raise DeviceError(
                 f"`{shader.name}` takes {len(shader.uniforms):,} scalars and sizes, over the "
                 f"limit of {UNIFORM_BYTES // 4:,}; pass them in an array"
@@ -107,61 +105,102 @@ class Device(ABC):
                 "the `workgroup_*` functions work on every device"
             )
 
-    def _allocate(self, size: int, form: Form) -> Allocation:
-        with self._locked():
-            memory = Allocation(self, self._take(size), self._pool.released, form)
-        for listener in listeners.get():
-            listener.allocated(memory)
+    def allocate(self, size: int, contents: Contents) -> Allocation:
+        with self.locked():
+            memory = Allocation(self, self._take(size), self.pool.released, contents)
+        for capture in captures.get():
+            capture.add(Allocated((memory,)))
         return memory
 
-    def _duplicate(self, memory: Allocation) -> Allocation:
-        copy = self._allocate(memory.size, memory.form)
-        self._queue(Copy(memory.buffer, 0, copy.buffer, 0, memory.size), [memory, copy])
-        return copy
+    def duplicate(self, memory: Allocation) -> Allocation:
+        twin = self.allocate(memory.size, memory.contents)
+        self.queue(Copy((memory, twin), 0, 0, memory.size))
+        return twin
 
-    def _take(self, size: int) -> Any:
-        return self._pool.take(size)
+    def release_memory(self) -> None:
+        with self.locked():
+            self.wait()
+            self.pool.collect()
+            self.pool.trim(0)
+            self.pool.peak_bytes = self.pool.used_bytes
 
-    def _release_memory(self) -> None:
-        with self._locked():
-            self._pool.collect()
-            self._pool.trim(0)
-            self._pool.peak_bytes = self._pool.used_bytes
+    def queue(self, work: Work) -> None:
+        """Every write to this device's memory but an upload goes through here."""
+        with self.locked():
+            watching = captures.get()
+            for capture in watching:
+                capture.before(self, work)
+            if type(work) is Detour:
+                with setting(captures, ()):
+                    work.action(*work.memories)
+            else:
+                self._execute(work)
+            for memory in work.memories:
+                memory.filled = True
+            for capture in watching:
+                capture.add(work)
 
-    def _upload(self, memory: Allocation, offset: int, data: np.ndarray) -> None:
+    def upload(self, memory: Allocation, offset: int, data: np.ndarray) -> None:
         """`data` is bytes. The last word is padded with zeros; `offset` must be at a word."""
-        with self._locked():
-            for listener in listeners.get():
-                listener.transferred(memory, True)
+        with self.locked():
+            note(Transferred((memory,), upward=True))
             self._write(memory, offset, data)
             memory.filled = True
 
-    def _download(self, memory: Allocation, offset: int, size: int) -> np.ndarray:
+    def download(self, memory: Allocation, offset: int, size: int) -> np.ndarray:
         """`size` bytes, from an `offset` that is at a word. It raises what a kernel raised."""
-        with self._locked():
-            for listener in listeners.get():
-                listener.transferred(memory, False)
+        with self.locked():
+            note(Transferred((memory,), upward=False))
+            self.deliver()
+            if memory.mailbox:
+                memory.mailbox.deliver()
             return self._read(memory, offset, size)
 
-    def _patch(
-        self,
-        memory: Allocation,
-        offset: int,
-        size: int,
-        view: Callable[[np.ndarray], np.ndarray],
-        values: np.ndarray,
-    ) -> None:
-        """Write just the `view` of some bytes."""
-        with self._locked():
-            view(data := self._download(memory, offset, size))[...] = values
-            self._upload(memory, offset, data)
+    def mailbox(self, memories: Iterable[Allocation]) -> Any:
+        """This thread's, in which whoever reads those memories will look too."""
+        if (thread := threading.current_thread()) not in self._mailboxes:
+            kept = self._mailboxes.items()
+            self._mailboxes = {t: each for t, each in kept if t.is_alive() or each.expected}
+            self._mailboxes[thread] = self._new_mailbox()
+        for memory in memories:
+            memory.mailbox = self._mailboxes[thread]
+        return self._mailboxes[thread]
 
-    @abstractmethod
+    def deliver(self) -> None:
+        """Raise what this thread's kernels raised. It only waits if one of them can."""
+        with self.locked():
+            if mailbox := self._mailboxes.get(threading.current_thread()):
+                mailbox.deliver()
+
     def synchronize(self) -> None:
-        """Wait for this device's queued work, and raise what a kernel raised."""
+        with self.locked():
+            self.wait()
+            for thread, mailbox in list(self._mailboxes.items()):
+                if thread is threading.current_thread() or not thread.is_alive():
+                    mailbox.deliver()
+
+    def stamp(self, starts: bool) -> Stamp:
+        """The moment when the next work starts, or else when the last ends, by the host's clock."""
+        self.wait()
+        stamp = Stamp(starts)
+        stamp.seconds = time.perf_counter()
+        return stamp
+
+    def wait(self, hold: bool = False) -> None:
+        """For the queued work. With `hold`, the next is kept back, to run without gaps."""
+
+    def _take(self, size: int) -> Any:
+        return self.pool.take(size)
 
     @abstractmethod
-    def _locked(self) -> Any: ...
+    def locked(self) -> Any: ...
+
+    @abstractmethod
+    def share(self, memory: Allocation) -> Allocation:
+        """Note that other wgpu code is about to get this memory's buffer."""
+
+    @abstractmethod
+    def _execute(self, work: Any) -> None: ...
 
     @abstractmethod
     def _write(self, memory: Allocation, offset: int, data: np.ndarray) -> None: ...
@@ -170,27 +209,4 @@ class Device(ABC):
     def _read(self, memory: Allocation, offset: int, size: int) -> np.ndarray: ...
 
     @abstractmethod
-    def _share(self, memory: Allocation) -> Allocation:
-        """Note that other wgpu code is about to get this memory's buffer."""
-
-    @abstractmethod
-    def _dispatch(
-        self,
-        shader: Shader,
-        ranges: tuple[BufferRange, ...],
-        work: Work,
-        used: Sequence[Allocation],
-    ) -> None: ...
-
-    @abstractmethod
-    def _queue(self, command: Command, used: Sequence[Allocation]) -> None:
-        """Queue a clear, a copy, or once more a dispatch of which a listener was told."""
-
-    @abstractmethod
-    def _stamp(self) -> Stamp:
-        """The moment when the work that is queued so far ends."""
-
-    @contextlib.contextmanager
-    def _unbroken(self) -> Iterator[None]:
-        """Hold the block's work back, so that it runs without waiting for the host."""
-        yield
+    def _new_mailbox(self) -> Mailbox: ...

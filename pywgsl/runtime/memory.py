@@ -15,7 +15,7 @@ MIN_KEPT_BYTES = 256 * 2**20
 MAX_KEPT_BUFFERS = 1024
 
 
-Form = tuple[tuple[int, ...], Any]
+Contents = tuple[tuple[int, ...], Any]
 """The shape and dtype of the array that some memory was made for."""
 
 
@@ -25,21 +25,21 @@ class Allocation:
     __slots__ = (
         "__weakref__",
         "buffer",
+        "contents",
         "device",
         "filled",
-        "form",
+        "mailbox",
         "released",
-        "reports",
         "shared",
         "size",
     )
 
     def __init__(
-        self, device: Any, buffer: Any, released: deque[tuple[Any, bool]], form: Form
+        self, device: Any, buffer: Any, released: deque[tuple[Any, bool]], contents: Contents
     ) -> None:
-        self.device, self.buffer, self.released, self.form = device, buffer, released, form
+        self.device, self.buffer, self.released, self.contents = device, buffer, released, contents
         self.size: int = buffer.size // 4 * 4
-        self.reports: Any = None
+        self.mailbox: Any = None
         """Where the last kernel that used this memory and may raise reports to."""
         self.filled = False
         """Whether the host or a command may have written it."""

@@ -4,26 +4,24 @@ from __future__ import annotations
 
 import functools
 import os
-import sys
-import tempfile
 import warnings
 from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any
 
 from ..errors import DeviceError
-from .blocks import block
-from .device import Device, setting
-from .gpu import GpuDevice, backend_of
-from .safety import locked
+from .contexts import context, setting
+from .device import Device, Driver
+from .gpu.adapter import DeviceLost, adapters, backend_of, guarded, wgpu
+from .gpu.device import GpuDevice
+from .gpu.locking import locked
 
 _BACKENDS = ("vulkan", "metal", "d3d12", "gl")
-_KINDS = ["DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU"]
 FEATURES = {"subgroup", "shader-float32-atomic", "timestamp-query"}
 
-chosen: ContextVar[Device | None] = ContextVar("device", default=None)
-_named: dict[str, Device] = {}
-_opened: dict[Any, Device] = {}
+chosen: ContextVar[Driver | None] = ContextVar("device", default=None)
+_named: dict[str, Driver] = {}
+_opened: dict[Any, Driver] = {}
 """By wgpu's adapter or device, or "sim"."""
 _GET_A_DRIVER = (
     "Install your GPU's driver; on Debian or Ubuntu without a GPU, "
@@ -35,36 +33,13 @@ is_checked: ContextVar[bool] = ContextVar(
 )
 
 
-@functools.cache
-def adapters() -> list[Any]:
-    """Every adapter, fastest first."""
-    import wgpu
-
-    # Without this variable Mesa prints a complaint that has nothing to do with computing.
-    quiet = sys.platform == "linux" and not os.environ.get("XDG_RUNTIME_DIR")
-    if quiet:
-        os.environ["XDG_RUNTIME_DIR"] = tempfile.gettempdir()
-    try:
-        found = wgpu.gpu.enumerate_adapters_sync()
-    finally:
-        if quiet:
-            del os.environ["XDG_RUNTIME_DIR"]
-
-    def rank(adapter: Any) -> tuple[int, bool]:
-        kind = adapter.info["adapter_type"]
-        order = _KINDS.index(kind if kind in _KINDS else "Unknown")
-        return order, backend_of(adapter) == "gl"
-
-    return sorted(found, key=rank)
-
-
-def _simulator() -> Device:
-    from .simulated import SimulatedDevice
+def _simulator() -> Driver:
+    from .sim import SimulatedDevice
 
     return _opened.get("sim") or _opened.setdefault("sim", SimulatedDevice())
 
 
-def _open(name: str) -> Device:
+def _open(name: str) -> Driver:
     wanted = name.lower()
     if wanted in ("sim", "simulator"):
         return _simulator()
@@ -78,9 +53,9 @@ def _open(name: str) -> Device:
             ):
                 if adapter not in _opened:
                     features = sorted(FEATURES & adapter.features)
-                    _opened[adapter] = wrapped(
-                        adapter.request_device_sync(required_features=features)
-                    )
+                    with guarded(f"opening {adapter.info['device']}"):
+                        gpu = adapter.request_device_sync(required_features=features)
+                    _opened[adapter] = wrapped(gpu)
                 return _opened[adapter]
     if not found and not name:
         text = "no GPU was found, so kernels run in the simulator, which is slow. "
@@ -92,7 +67,7 @@ def _open(name: str) -> Device:
     raise DeviceError(f"no device matches {name!r}; this machine has {there} and sim")
 
 
-def _device_named(name: str) -> Device:
+def _device_named(name: str) -> Driver:
     return _named.get(name) or _named.setdefault(name, _open(name))
 
 
@@ -109,12 +84,16 @@ def _default_name() -> str:
     return os.environ.get("PYWGSL_DEVICE", "")
 
 
-def current_device() -> Device:
-    """The device that `use_device` or `PYWGSL_DEVICE` chose, or else the fastest."""
+def current_driver() -> Driver:
     return chosen.get() or _device_named(_default_name())
 
 
-@block
+def current_device() -> Device:
+    """The device that `use_device` or `PYWGSL_DEVICE` chose, or else the fastest."""
+    return current_driver()
+
+
+@context
 def use_device(device: Any) -> Iterator[Device]:
     """Within the `with` block, put new arrays, and calls on host arrays, on this device.
 
@@ -123,10 +102,8 @@ def use_device(device: Any) -> Iterator[Device]:
     """
     if isinstance(device, str):
         device = _device_named(device)
-    elif not isinstance(device, Device):
-        import wgpu
-
-        if not isinstance(device, wgpu.GPUDevice):
+    elif not isinstance(device, Driver):
+        if not isinstance(device, wgpu().GPUDevice):
             raise TypeError(
                 f"use_device takes a name or a wgpu.GPUDevice, not {type(device).__name__}"
             )
@@ -138,10 +115,16 @@ def use_device(device: Any) -> Iterator[Device]:
 def synchronize() -> None:
     """Wait for all queued work on every device, and raise what a kernel raised."""
     for device in dict.fromkeys(list(_opened.values())):
-        device.synchronize()
+        try:
+            device.synchronize()
+        except DeviceLost:
+            if device is (
+                chosen.get() or _named.get(_default_name())
+            ):  # else it would bar the rest
+                raise
 
 
-@block
+@context
 def checked() -> Iterator[None]:
     """Within the `with` block, kernels raise Python's exceptions for their faults.
 

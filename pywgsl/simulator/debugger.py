@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..compiler import ir
-from ..compiler.frontend.scopes import Closure
-from ..compiler.frontend.text import Text
-from ..compiler.frontend.values import ArrayRef, Range, Value, parts_of, with_parts
+from .. import ir
 from ..language.vectors import CLASSES
-from .arithmetic import shown
 
 Reader = Callable[[ir.Array], tuple[list[int], list[int], Callable[[int], Any]]]
 """Gives an array's shape, its strides, and the element at a position after its first."""
@@ -23,12 +19,14 @@ Reader = Callable[[ir.Array], tuple[list[int], list[int], Callable[[int], Any]]]
 class ArrayView:
     """An array of a running kernel. Looking at it counts as no access."""
 
-    def __init__(self, reference: ArrayRef, read: Reader) -> None:
-        shape, strides, self._element = read(reference.array)
-        self._shape, self._strides = shape[reference.depth :], strides[reference.depth :]
-        self._start, self._stored = reference.start, reference.array.element
-        self.shape = tuple(self._shape[: len(reference.shape)])
-        self.dtype, self.ndim = CLASSES[reference.item], len(self.shape)
+    def __init__(self, array: ir.Array, read: Reader, depth: int, start: int) -> None:
+        shape, strides, self._element = read(array)
+        self._shape, self._strides = shape[depth:], strides[depth:]
+        self._start, self._stored = start, array.element
+        self.shape = tuple(
+            self._shape[: len(self._shape) - len(array.item.shape if array.item else ())]
+        )
+        self.dtype, self.ndim = CLASSES[array.item or array.element], len(self.shape)
         self.size = math.prod(self.shape)
 
     def __len__(self) -> int:
@@ -40,7 +38,7 @@ class ArrayView:
             positions += steps * stride
         picked = np.asarray(positions[index])
         values = np.array([self._element(position) for position in picked.ravel().tolist()])
-        dtype = CLASSES[self._stored.component]
+        dtype = CLASSES[self._stored.scalar]
         return values.astype(dtype).reshape(picked.shape + self._stored.shape)[()]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
@@ -48,27 +46,6 @@ class ArrayView:
 
     def __repr__(self) -> str:
         return repr(self[...])
-
-
-def rebuilt(template: Value, values: Sequence[Any], read: Reader) -> Any:
-    """A front-end value as a Python one, with `values` for its variables."""
-    remaining = iter(values)
-
-    def build(value: Value) -> Any:
-        if isinstance(value, ir.Var):
-            return shown(next(remaining), value.type)
-        if (parts := parts_of(value)) is None:
-            return value
-        whole = with_parts(value, [build(part) for part in parts.values()])
-        if isinstance(whole, ArrayRef):
-            return ArrayView(whole, read)
-        if isinstance(whole, Text):
-            return whole.template.format(*whole.args)
-        if isinstance(whole, Closure) and whole.code.name == whole.function.__name__:
-            return whole.function
-        return range(whole.start, whole.stop, whole.step) if isinstance(whole, Range) else whole
-
-    return build(template)
 
 
 def skipping(is_hidden: Callable[[str], bool]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import weakref
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from types import TracebackType
@@ -10,19 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from ..compiler import ir
-from ..compiler.host import compile_prologue
-from ..compiler.messages import MAX_PRINTS, output
-from ..compiler.shader import Shader
+from .. import ir
+from ..backends.python import numbers
 from ..errors import RaceError, UninitializedError
+from ..ir.messages import output
 from ..language.parallel import local_id
-from . import arithmetic, debugger
-from .memory import Buffer, Race, Site, Watched, dense_strides, element_size, index_at
+from ..runtime import strides as views
+from ..runtime.channels import MAX_PRINTS
+from ..runtime.commands import Dispatch
+from ..runtime.sim import Buffer
+from . import debugger
+from .memory import Race, Site, Watched, index_at
 from .races import Access, Now
 from .subgroups import SUBGROUP_SIZE, exchange
 from .translate import Translation
 
-_translations: weakref.WeakKeyDictionary[Shader, Any] = weakref.WeakKeyDictionary()
 _NO_ARRAYS: dict[ir.Memory, list[Any]] = {}
 """Each `local` array gives its thread a new dict."""
 
@@ -39,11 +41,9 @@ class _Failure(Exception):
     """Its arguments are an `ir.Raise` and the values for its message."""
 
 
-def simulate(
-    shader: Shader, ranges: Sequence[tuple[Buffer, int, int]], inputs: Sequence[Any]
-) -> BaseException | None:
-    """Run a launch on the buffers of its bindings, print what it prints, and give its error."""
-    launch = _Launch(shader, ranges, inputs)
+def simulate(translation: Translation, dispatch: Dispatch) -> BaseException | None:
+    """Run a launch, print what it prints, and give its error."""
+    launch = _Launch(translation, dispatch)
     try:
         with np.errstate(all="ignore"):
             launch.run()
@@ -55,52 +55,36 @@ def simulate(
     return launch.error
 
 
-def _translated(shader: Shader) -> Any:
-    if shader not in _translations:
-        assert shader.program
-        main = shader.program.main
-        translation = Translation(main)
-        _translations[shader] = (
-            translation,
-            compile_prologue(main, translation.uniforms, quiet=True),
-        )
-    return _translations[shader]
-
-
 class _Launch:
-    def __init__(
-        self, shader: Shader, ranges: Sequence[tuple[Buffer, int, int]], inputs: Sequence[Any]
-    ) -> None:
-        self.translation, prologue = _translated(shader)
-        self.name, self.now = shader.name, Now()
+    def __init__(self, translation: Translation, dispatch: Dispatch) -> None:
+        self.translation, entry, self.now = translation, translation.entry, Now()
         self.error: BaseException | None = None
         self.texts: list[tuple[int, int, str]] = []
         self.calls, self.running = 0, True
-        self.at_once = bool(shader.breakpoints)
-        """Whether to print without sorting by thread, since someone is watching."""
-        self.count, values = prologue(*inputs[:-1])
+        self.count, *values = dispatch.values
         self.uniforms = {
-            var: arithmetic.held(value, var.type)
-            for var, value in zip(self.translation.uniforms, values, strict=True)
+            var: numbers.held(value, var.type)
+            for var, value in zip(entry.params, values, strict=False)
         }
         self.sites: dict[ir.Memory, list[Site]] = defaultdict(list)
-        for site, _ in self.translation.sites.values():
+        for site, _ in translation.sites.values():
             self.sites[site.array.memory].append(site)
-        self.memories: dict[ir.Memory, Watched] = {}
-        assert shader.program
-        for binding, (buffer, start, _) in zip(shader.bindings, ranges, strict=True):
-            memory = shader.program.arrays[binding.array or 0].memory
-            self.memories[memory] = Watched(self.now, buffer, start, self.sites[memory])
+        self.memories = {
+            array.memory: Watched(self.now, memory.buffer, start, self.sites[array.memory])
+            for array, memory, (start, _) in zip(
+                entry.arrays, dispatch.memories, dispatch.ranges, strict=True
+            )
+        }
 
     def watched(self, memory: ir.Memory) -> Watched:
         if memory not in self.memories:
-            buffer = Buffer(memory.length * element_size(memory.element))
+            buffer = Buffer(memory.length * memory.element.nbytes)
             self.memories[memory] = Watched(self.now, buffer, 0, self.sites[memory])
         return self.memories[memory]
 
-    def entry(self) -> Callable[[int], Any]:
+    def function(self) -> Callable[[int], Any]:
         translation = self.translation
-        scope = translation.scope | {"_wnow": self.now, "_wfail": _fail}
+        scope: dict[str, Any] = translation.scope | {"_wnow": self.now, "_wfail": _fail}
         scope |= {"_wprint": self.print, "_wname": self.rebuild}
 
         def is_hidden(module: str) -> bool:
@@ -115,10 +99,10 @@ class _Launch:
             scope[name] = self.watched(site.array.memory).accessor(site, atomic)
         for code in translation.codes:
             exec(code, scope)
-        return scope[translation.entry]
+        return scope[translation.name(translation.entry)]
 
     def run(self) -> None:
-        entry, now, loop = self.entry(), self.now, self.translation.loop
+        entry, now, loop = self.function(), self.now, self.translation.entry
         for number in range(self.count):
             if loop.grouped:
                 self.workgroup(entry, number, loop.size)
@@ -171,7 +155,7 @@ class _Launch:
             error: BaseException | None = self.race(*stop.args)
         elif not (error := self.unwritten()):  # which would be the cause of the failure
             site, values = stop.args
-            shown = map(arithmetic.shown, values, (arg.type for arg in site.args))
+            shown = map(numbers.shown, values, (arg.type for arg in site.args))
             span = self.translation.caller(frames) if site.span.code.in_library else None
             error = site.exception(list(shown), self.who(self.now.thread), span)
         else:
@@ -224,7 +208,7 @@ class _Launch:
         (thread, phase, site), position = self.now.unwritten
         element = self.element(site.array, position)
         if self.translation.identity.elements:  # which sees the array in another shape
-            element, site = f"`{site.array.name}`", site._replace(span=self.translation.span)
+            element, site = f"`{site.array.name}`", site._replace(span=self.translation.entry.span)
         text = f"{self.who(thread)} {site.kind} {element} at {_line(site)}, but nothing has written"
         error = UninitializedError(text + (" all of it" if site.array.element.shape else " it"))
         return self.noted(error, (thread, phase, site))
@@ -234,18 +218,22 @@ class _Launch:
         thread, texts = self.now.thread, self.texts
         # The threads of one workgroup take turns, so the last one's texts are all kept.
         if len(texts) < MAX_PRINTS or texts[MAX_PRINTS - 1][0] == thread.number:
-            shown = map(arithmetic.shown, values, (arg.type for arg in site.args))
+            shown = map(numbers.shown, values, (arg.type for arg in site.args))
             texts.append((thread.number, thread.local, site.template.format(*shown)))
-            if self.at_once:
+            if self.translation.has_breakpoint:  # someone is watching
                 self.flush()
 
     def flush(self) -> None:
         texts = [text for *_, text in sorted(self.texts, key=lambda each: each[:2])]
-        print(output(texts, self.calls, self.name), end="")
+        print(output(texts, self.calls, self.translation.entry.name), end="")
         self.texts, self.calls = [], 0
 
     def rebuild(self, name: ir.Name, *values: Any) -> Any:
-        return debugger.rebuilt(name.value, values, self.reader)
+        shown = map(numbers.shown, values, (arg.type for arg in name.args))
+        arrays = (
+            functools.partial(debugger.ArrayView, array, self.reader) for array in name.arrays
+        )
+        return name.rebuild(shown, arrays)
 
     def reader(self, array: ir.Array) -> tuple[list[int], list[int], Callable[[int], Any]]:
         offset, *shape = self.known([array.offset, *array.shape])
@@ -256,7 +244,7 @@ class _Launch:
                 return thread.arrays[array.memory][position]
             return self.watched(array.memory).peek(array.element, offset + position)
 
-        return shape, self.known(array.strides or dense_strides(shape)), element
+        return shape, self.known(array.strides or views.dense(tuple(shape), 1)), element
 
 
 def _fail(site: ir.Raise, *values: Any) -> None:

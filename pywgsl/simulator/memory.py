@@ -2,37 +2,23 @@
 
 from __future__ import annotations
 
-import math
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiler import ir
-from ..compiler.source import Span
-from ..language.types import F16, F32, Type
-from .arithmetic import ATOMICS, from_bits, held, to_bits
+from .. import ir
+from ..backends.python.numbers import held, to_bits
+from ..ir.source import Span
+from ..language.datatypes import BOOL, F16, F32, I32, U8, U32, Type
+from ..runtime import strides as views
+from ..runtime.sim import Buffer
+from ..stdlib.arithmetic import from_bits
+from .atomics import ATOMICS
 from .races import Access, Now, Shadow
 
-_FORMATS = {"f32": "f", "i32": "i", "u32": "I", "f16": "e", "u8": "B", "bool": "?"}
-
-
-class Buffer:
-    """Bytes, and for each whether anything has written it."""
-
-    def __init__(self, size: int) -> None:
-        self.size, self.data = size, np.zeros(size, np.uint8)
-        self.flags = bytearray(size)
-        self.written = np.frombuffer(self.flags, bool)
-
-    def store(self, offset: int, data: np.ndarray) -> None:
-        self.data[offset : offset + len(data)] = data
-        self.written[offset : offset + len(data)] = True
-
-    def copy(self, offset: int, source: Buffer, start: int, size: int) -> None:
-        self.data[offset : offset + size] = source.data[start : start + size]
-        self.written[offset : offset + size] = source.written[start : start + size]
+_FORMATS = {F32: "f", I32: "i", U32: "I", F16: "e", U8: "B", BOOL: "?"}
 
 
 class Site(NamedTuple):
@@ -47,16 +33,12 @@ class Race(Exception):
     """Its arguments are the earlier access, the later one, and the later one's position."""
 
 
-def element_size(element: Type) -> int:
-    return struct.calcsize(_FORMATS[element.scalar]) * math.prod(element.shape)
-
-
 def _codec(element: Type, data: Any) -> tuple[Callable[[int], Any], Callable[[int, Any], None]]:
     """Functions that read and write an element at a byte offset."""
     if element.shape:
-        part = Type(element.scalar, element.shape[1:])
-        (get, put), step = _codec(part, data), element_size(part)
-        offsets = range(0, element_size(element), step)
+        part = element.part
+        (get, put), step = _codec(part, data), part.nbytes
+        offsets = range(0, element.nbytes, step)
 
         def put_all(at: int, values: Sequence[Any]) -> None:
             for offset, value in zip(offsets, values, strict=True):
@@ -94,7 +76,7 @@ class Watched:
         self.now, self.buffer, self.start = now, buffer, start
         self.shadow = Shadow(now)
         self.kinds = {site.kind for site in sites}
-        self.unit = min((element_size(site.array.element) for site in sites), default=1)
+        self.unit = min((site.array.element.nbytes for site in sites), default=1)
         """The bytes in a cell of the shadow: those of the smallest element that is used."""
 
     def forget(self) -> None:
@@ -104,13 +86,13 @@ class Watched:
 
     def peek(self, element: Type, position: int) -> Any:
         get, _ = _codec(element, self.buffer.data.data)
-        return get(self.start + position * element_size(element))
+        return get(self.start + position * element.nbytes)
 
     def _watcher(self, site: Site) -> Callable[[int], None] | None:
         rules, now = self.shadow.rules, self.now
         own, others = rules[site.kind]
         others = tuple(rules[kind][0] for kind in sorted(self.kinds) if rules[kind][0] in others)
-        cells = element_size(site.array.element) // self.unit
+        cells = site.array.element.nbytes // self.unit
 
         first, rivals = own.first, [(each.first, each.other, each.conflict) for each in others]
 
@@ -136,7 +118,7 @@ class Watched:
         """The function that a site calls with a position, and the values to store there."""
         element, now, start = site.array.element, self.now, self.start
         get, put = _codec(element, self.buffer.data.data)
-        size, flags, watch = element_size(element), self.buffer.flags, self._watcher(site)
+        size, flags, watch = element.nbytes, self.buffer.flags, self._watcher(site)
         ones = b"\1" * size
 
         def load(position: int) -> Any:
@@ -163,13 +145,9 @@ class Watched:
         return update if atomic else load if site.kind == "reads" else store
 
 
-def dense_strides(shape: Sequence[int]) -> list[int]:
-    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-
-
 def index_at(position: int, shape: Sequence[int], strides: Sequence[int] | None) -> list[int]:
     """The indices of the element that lies `position` elements after the first."""
-    steps = strides or dense_strides(shape)
+    steps = strides or views.dense(tuple(shape), 1)
     position -= sum(min(step, 0) * (length - 1) for length, step in zip(shape, steps, strict=True))
     index = [0] * len(shape)
     for axis in sorted(range(len(shape)), key=lambda axis: -abs(steps[axis])):

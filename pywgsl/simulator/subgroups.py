@@ -7,8 +7,9 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..language.types import Type
-from .arithmetic import ATOMICS, held
+from ..backends.python.numbers import held
+from ..language.datatypes import Type
+from .atomics import ATOMICS
 
 SUBGROUP_SIZE = 32
 

@@ -5,11 +5,12 @@ import re
 import textwrap
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from pywgsl import CompileError
-from pywgsl.compiler.frontend import unsupported
-from pywgsl.compiler.frontend.kernel import KernelEvaluator
+from pywgsl.frontend import program, unsupported  # noqa: F401  (it gathers the rules)
+from pywgsl.frontend.evaluator import RULES
 
 from ..support import PRELUDE, assert_golden, load_module, python
 
@@ -43,7 +44,7 @@ def test_every_node_of_the_grammar_is_compiled_or_explained():
     }
     parts_of_others = {"Starred", "FormattedValue", "Interpolation"}
     deprecated = {"Num", "Str", "Bytes", "NameConstant", "Ellipsis"}
-    handled = {name for name in nodes if hasattr(KernelEvaluator, name)}
+    handled = {cls.__name__ for cls, role in RULES if not role}
     assert nodes - handled - parts_of_others - deprecated - set(unsupported.SYNTAX) == set()
 
 
@@ -61,3 +62,18 @@ def test_a_built_in_that_was_not_imported(tmp_path):
     source = "from pywgsl import kernel\n@kernel\ndef example():\n    for i in threads(1): pass"
     with pytest.raises(CompileError, match="from pywgsl import threads"):
         _ = load_module(tmp_path / "example.py", source).example.wgsl
+
+
+@pytest.mark.parametrize("broken", ["frontend.indexing.checked_index", "transforms.layout._flat"])
+def test_a_crash_of_the_compiler_is_owned_and_placed(broken, module, monkeypatch):
+    monkeypatch.setattr(f"pywgsl.{broken}", None)
+    example = module(AROUND + "        y = 1\n        x[i] = y\n").example
+    with pytest.raises(CompileError, match="pywgsl's fault: TypeError") as caught:
+        _ = example.wgsl
+    assert caught.value.locations[0].text == "x[i] = y"
+
+
+def test_complex_numbers_are_not_cast_away(module):
+    example = module(AROUND + "        x[i] = 0\n").example
+    with pytest.raises(TypeError, match=r"view\(vec2f\)"):
+        example(np.zeros(1, np.complex64), None, None, 0)

@@ -169,3 +169,16 @@ def test_text_in_comments_and_messages_stays_text(module):
     assert all(
         line.lstrip().startswith("//") for line in example.wgsl.split("\n") if "evil" in line
     )
+
+
+def test_cells_under_a_magic(tmp_path):
+    pytest.importorskip("IPython")
+    script = f"""
+        from IPython.core.interactiveshell import InteractiveShell
+        shell = InteractiveShell.instance()
+        redefine = "%%time\\n\\ndef twice(v): return math.sqrt(v + 6)"
+        for cell in ("%%time\\n" + {SOURCE!r}, {RUN!r}, redefine, {RUN!r}):
+            shell.run_cell(cell).raise_error()
+    """
+    lines = run_script(tmp_path, script, IPYTHONDIR=str(tmp_path)).splitlines()
+    assert [line for line in lines if "time" not in line] == ["7.0", "4.0"]

@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from pywgsl import CompileError
-from pywgsl.compiler import pipeline
+from pywgsl.jit import pipeline
 
 from .. import tint
 

@@ -12,6 +12,7 @@ import pywgsl
 from examples import live_warp
 from pywgsl import Array, asarray, atomic_add, f32, kernel, ops, record, threads, zeros
 
+from ..language.test_edges import compensated_sum
 from ..ops.reference import exact, noise
 from ..support import ROOT, floats, ints
 
@@ -139,7 +140,7 @@ def test_wrong_inputs_are_refused_by_name(page, tmp_path):
 
 def test_a_folder_of_version_1_still_runs(page, tmp_path):
     shutil.copytree(ROOT / "tests/data/export_v1", tmp_path / "out")
-    shutil.copy(ROOT / "pywgsl/runtime/run.js", tmp_path / "out")
+    shutil.copy(ROOT / "pywgsl/tools/export/run.js", tmp_path / "out")
     results = run(page, {"index": ints(2, 0)}, {"index": ints(0, 3)})
     assert results == [
         {"out": [30, 10]},
@@ -157,3 +158,52 @@ def test_the_example_page_redraws_as_the_pointer_moves(page, tmp_path, monkeypat
     page.locator("canvas").hover(position={"x": 100, "y": 120})
     page.wait_for_function(f"before => {picture} !== before", arg=before)
     assert "Drawn in" in page.get_by_role("status").inner_text()
+
+
+def test_fills_strided_copies_tables_and_precise_sums(page, tmp_path):
+    table = tuple(k / 7 for k in range(500))
+
+    @kernel
+    def look(index: Array[pywgsl.i32], x: Array[f32], out: Array[f32]):
+        for i in threads(2):
+            out[i] = table[index[i]] + compensated_sum(x)
+
+    a, b, index, x = zeros((2, 1)), asarray(np.ones((2, 3), f32)), zeros(2, int), zeros(20_000)
+    with record() as recording:
+        b[:, :1] = a
+        b[0, 1] = 9
+        look(index, x, b[:, 2])
+    recording.export(tmp_path / "out", {"a": a, "index": index, "x": x}, {"b": b})
+    terms = np.random.default_rng(0).random(20_000, f32) + 0.1
+    (result,) = run(page, {"a": floats(3, 4), "index": ints(7, -10), "x": terms})
+    total = terms.sum(dtype=float)
+    np.testing.assert_allclose(result["b"], [3, 9, 1 + total, 4, 1, 70 + total], 2e-7)
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "expected"),
+    [
+        ("program.device.destroy()", "the GPU device was lost (destroyed)"),
+        (
+            """const { device } = program, { pushErrorScope: push, popErrorScope: pop } = device;
+            const open = [];
+            device.pushErrorScope = (filter) => (open.push(filter), push.call(device, filter));
+            device.popErrorScope = () => {
+              const [real, filter] = [pop.call(device), open.pop()];
+              return filter === "internal" ? Promise.resolve({ message: "too complex" }) : real;
+            };""",
+            "too complex",
+        ),
+    ],
+)
+def test_a_failure_of_the_device_is_named(page, tmp_path, sabotage, expected):
+    with record() as recording:
+        accumulate(1.0, zeros(3), zeros(2))
+    recording.export(tmp_path / "out", {})
+    script = f"""async () => {{
+      const program = await (await import("/out/run.js")).load();
+      await program.run();
+      {sabotage};
+      return program.run().catch((error) => error.message);
+    }}"""
+    assert page.evaluate(script).startswith(expected)

@@ -1,6 +1,7 @@
 """What `export` writes, says and refuses. None of this needs a browser."""
 
 import json
+import math
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ import pywgsl
 from pywgsl import Array, Const, asarray, checked, f32, kernel, ops, record, threads, zeros
 
 from .. import tint
-from ..support import floats
+from ..runtime.test_calls import saxpy
+from ..support import floats, run_script
 
 GAIN = 2.0
 
@@ -103,7 +105,7 @@ def test_what_cannot_be_exported_is_refused_before_anything_is_written(tmp_path)
         chatty()
     with record() as interrupted:
         scale(x, out)
-        x[...] = 5
+        x[...] = floats(5, 5)
         scale(x, out)
     with record() as plain:
         scale(x, made := pywgsl.empty(2))
@@ -114,7 +116,7 @@ def test_what_cannot_be_exported_is_refused_before_anything_is_written(tmp_path)
         scale(between, out)
     with record() as patched:
         scale(x, out)
-        out[0] = 7
+        out[:1] = floats(7)
     for recording, named, error, text in (
         (through_host, ({"x": x}, {"out": out}), ValueError, "came from the host"),
         (patched, (), ValueError, "host wrote to the output `out`"),
@@ -142,8 +144,88 @@ def test_a_global_counts_as_it_was_when_recorded(tmp_path, monkeypatch):
 def test_a_constant_counts_as_it_was_when_first_used(tmp_path):
     with record() as recording:
         x = zeros(2)
-        x[1] = 3
+        x[...] = floats(0, 3)
         scale(x, out := pywgsl.empty(2))
     x[...] = 5
     manifest, files = exported(recording, tmp_path, {}, {"out": out})
     assert files["x.bin"] == floats(0, 3).tobytes() and len(manifest["steps"]) == 1
+
+
+def test_a_failed_export_leaves_the_last_one_whole(tmp_path):
+    script = """
+    import pathlib, resource, signal
+
+    @kernel
+    def double(x: Array[f32]):
+        for i in threads(len(x)):
+            x[i] *= 2
+
+    def export(length):
+        x = asarray(np.ones(length, f32))
+        with record() as recording:
+            double(x)
+        recording.export(folder, {}, {"x": x})
+
+    def contents():
+        return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+    folder = pathlib.Path(__file__).with_name("out")
+    export(4)
+    before, usual = contents(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    x = asarray(np.ones(2**18, f32))
+    with record() as recording:
+        double(x)
+    x.numpy()
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**19, usual[1]))
+    try:
+        recording.export(folder, {}, {"x": x})
+    except OSError:
+        print(contents() == before)
+    resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    recording.export(folder, {}, {"x": x})
+    print(len(contents()["x.bin"]))
+    """
+    assert run_script(tmp_path, script, MESA_SHADER_CACHE_DISABLE="true").split() == [
+        "True",
+        str(2**20),
+    ]
+
+
+def test_names_that_windows_reserves(tmp_path):
+    @kernel
+    def con(aux: Array[f32], out: Array[f32]):
+        for i in threads(1):
+            out[i] = aux[i]
+
+    with record() as recording:
+        con(asarray(floats(1)), zeros(1))
+    assert {"aux_1.bin", "con_1.wgsl"} < set(exported(recording, tmp_path, {})[1])
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        lambda y: saxpy(y, y, 1 / np.max(y)),
+        lambda y: saxpy(y, y, float(y[0]) / 3),
+        lambda y: y.__setitem__(..., float(y[1]) / 7),
+        lambda y: scale(zeros(int(y[1]) * 1013), zeros(int(y[1]) * 1013)),
+    ],
+)
+def test_a_number_that_came_from_a_result_is_not_frozen(then, tmp_path):
+    with record() as recording:
+        scale(asarray(floats(1.3, 2.5)), y := zeros(2))
+        then(y)
+    with pytest.raises(ValueError, match="may come from a result that the host read"):
+        recording.export(tmp_path)
+
+
+def test_looking_at_a_result_only_warns(tmp_path):
+    rate = math.sqrt(7)
+    with record() as recording:
+        scale(asarray(floats(1, 2)), y := zeros(2))
+        assert y.numpy()[0] == 2
+        saxpy(y, y, 0.37)
+        saxpy(ops.minimum(y, y), y, rate)
+    with pytest.warns(RuntimeWarning, match="the host read a result"):
+        assert len(exported(recording, tmp_path)[0]["steps"]) > 3

@@ -6,9 +6,12 @@ import traceback
 from pathlib import Path
 
 import pywgsl
+from pywgsl.jit import pipeline
 
 from .. import tint
 from .differential import check, source_of
+
+pipeline.VALIDATE = True
 
 parser = argparse.ArgumentParser(description="Compare CPython with the GPU on random kernels.")
 parser.add_argument("first", type=int, help="the first seed")

@@ -5,6 +5,7 @@ and indices are in range by construction; `oracle` weeds out the threads that ov
 """
 
 import ast
+import copy
 import random
 from dataclasses import dataclass, field
 
@@ -12,6 +13,39 @@ COLUMNS = 6
 OUTPUTS = 12
 FIRST_REPEATING = 3000
 """From this seed on, an operation often has the same expression on both sides."""
+FIRST_EDGY = 1_000_000
+"""From this seed on, programs have NumPy's bools, tables, and numbers near the edges of 32 bits."""
+EDGY = {
+    "int": """
+        int(TABLE[I1 % 400 - 200]); int(GRID[I1 % 3, I2 % 4 - 2]); LONG[I1 % 150]
+        int(~np.isnan(F1))
+        len(range((-2000000000, 5)[I1 % 2], 2000000000, (1000000000, 700000000)[I2 % 2]))
+        ~bool(B1); ~(not I1); cdiv(int(I1), 3); int(cdiv(W1, W2 | 1) & 15)
+        functools.partial(max, I1)(I2)""",
+    "float": """
+        F1 % (F2 or 0.75); F1 // (F2 or 3.0); math.fmod(F1, F2 or 1.5)
+        math.remainder(F1, F2 or 2.5)
+        math.fsum((1e8, F1, -1e8, F2)); float(f32(W1 >> 8)) % 7.0; two_sum(F1, F2)""",
+    "bool": """
+        bool(~(W1 < W2)); bool(~np.isfinite(F1) | ~np.signbit(F2 or 1.0)); bool(np.add(B1, B2))
+        bool(~np.logical_xor(I1, B1)); bool(~(W1 < W2 < W3)); isinstance(I1, float)
+        (lambda n: n == float(f32(n)))(int(W1 >> 7))
+        (lambda n: n < float(f32(n)))(int(W1 >> 1))""",
+}
+EDGY_HEADER = """\
+import functools
+import numpy as np
+from pywgsl import cdiv, precise
+
+TABLE = np.arange(200) * 7 % 23 - 9
+GRID = np.array([[1, 2], [3, 4], [5, 6]], np.int16)
+TABLE.flags.writeable = GRID.flags.writeable = False
+LONG = tuple(pow(k, 2, 31) for k in range(150))
+
+@precise
+def two_sum(a, b):
+    return a + b - (a + b - a - b)
+"""
 KINDS = ("int", "int", "int", "float", "float", "bool", "word", "pair", "vector")
 # WGSL's keywords and built-ins, the writer's own names, and names that need respelling.
 AWKWARD = """
@@ -35,12 +69,15 @@ def fuzzed(ints: Array2D[i32], floats: Array2D[f32], words: Array2D[u32], out_in
 
 
 def node(template, **parts):
-    """The statement or expression `template`, with these trees in place of its capitals."""
+    """The statement or expression `template`, with these trees in place of its capitals.
+
+    Each is copied: astor notes on a node whether it needs parentheses, so none may stand twice.
+    """
 
     class Fill(ast.NodeTransformer):
         def visit_Name(self, name):
             part = parts.get(name.id, name)
-            return ast.Name(part, name.ctx) if isinstance(part, str) else part
+            return ast.Name(part, name.ctx) if isinstance(part, str) else copy.deepcopy(part)
 
     tree = Fill().visit(ast.parse(template).body[0])
     return tree.value if isinstance(tree, ast.Expr) else tree
@@ -65,6 +102,7 @@ class Generator:
         self.random = random.Random(seed)
         self.unused = self.random.sample(AWKWARD, len(AWKWARD))
         self.repeating = random.Random(seed) if seed >= FIRST_REPEATING else None
+        self.edgy = seed >= FIRST_EDGY
         self.helpers = []
         self.count = 0
         self.budget = 0
@@ -145,6 +183,7 @@ class Generator:
             options += "; bump(out_ints, row)" * 2
             options += f"; ints[row, I1 % {2 * COLUMNS} - {COLUMNS}]"
             options += "; out_ints[row, -1]; row"
+        options += EDGY.get(kind, "") * self.edgy
         letter = kind[0].upper()
         options += f"; {letter}1 if B5 else {letter}2"
         return [each.strip() for each in options.replace("\n", ";").split(";") if each.strip()]
@@ -304,7 +343,7 @@ class Generator:
         return name, list(parameters.values()), kind, definition
 
     def module(self):
-        body = ast.parse(HEADER).body
+        body = ast.parse(HEADER + EDGY_HEADER * self.edgy).body
         for _ in range(self.random.randint(0, 2)):
             self.budget = 5
             *helper, definition = self.function(Scope(), 2)

@@ -1,10 +1,13 @@
+import ast
+
 import pywgsl
 
 from .. import tint
-from .differential import check
+from .differential import check, source_of
+from .programs import generate
 
 # The last ones each found a fault once.
-SEEDS = [*range(30), *range(3000, 3030), 1922, 2052, 2807]
+SEEDS = [*range(20), *range(3000, 3015), *range(10**6, 10**6 + 25), 1922, 2052, 2807, 708068]
 
 
 def test_random_programs_mean_what_python_means(tmp_path):
@@ -14,3 +17,10 @@ def test_random_programs_mean_what_python_means(tmp_path):
 
 def test_tint_accepts_random_programs(tmp_path):
     tint.assert_accepts(*filter(None, (check(seed, [], tmp_path)[1] for seed in SEEDS)))
+
+
+def test_a_program_is_printed_as_it_was_generated():
+    for seed in range(700_000, 700_060):
+        assert ast.unparse(ast.parse(source_of(seed))) == ast.unparse(
+            ast.fix_missing_locations(generate(seed))
+        )

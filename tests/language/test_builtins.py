@@ -285,8 +285,8 @@ def test_a_wgsl_body_that_is_not_valid():
 
 
 def test_the_whole_math_module_is_known():
-    from pywgsl.compiler.frontend.forms import FORMS
-    from pywgsl.language.numeric import SUBSTITUTES
+    from pywgsl.frontend.forms import FORMS
+    from pywgsl.stdlib.numeric import SUBSTITUTES
 
     functions = {x for name, x in vars(math).items() if callable(x) and not name.startswith("_")}
     assert functions - {*PRIMITIVES, *FORMS, *SUBSTITUTES} == set()

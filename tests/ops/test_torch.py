@@ -285,3 +285,32 @@ def test_misuses_that_torch_refuses():
     with ops.override(), pytest.raises(RuntimeError, match="cannot take"):
         torch.minimum(x, x, out=torch.empty(3, dtype=torch.int32))
     assert ops.index_select_backward(x, x.half(), 0, INDEX).dtype == torch.float16
+
+
+def test_forward_mode_through_the_registered_operators_is_refused():
+    x, other = torch.ones(2), torch.full((2,), 3.0)
+    ops.minimum(x, other)
+    forward = torch.autograd.forward_ad
+    with forward.dual_level():
+        assert torch.ops.pywgsl.minimum(x, other).tolist() == [1, 1]
+        with pytest.raises(NotImplementedError, match="forward-mode"):
+            torch.ops.pywgsl.minimum(forward.make_dual(x, x), other)
+    with pytest.raises(NotImplementedError, match="forward-mode"):
+        torch.func.jvp(lambda x: torch.ops.pywgsl.minimum(x, other), (x,), (x,))
+
+
+def test_pytorchs_switch_for_determinism_counts():
+    image, grid = torch.ones(1, 1, 2, 2, requires_grad=True), torch.zeros(1, 1, 1, 2)
+    rows, index = torch.zeros(2, 3, requires_grad=True), torch.arange(5000) % 2
+    grad = torch.randn(5000, 3, generator=torch.Generator().manual_seed(0))
+    try:
+        torch.use_deterministic_algorithms(True)
+        with pytest.raises(RuntimeError, match="does not have a deterministic implementation"):
+            ops.grid_sample(image, grid).sum().backward()
+        ops.index_select(rows, 0, index).backward(grad)
+        assert torch.equal(rows.grad, torch.zeros(2, 3).index_add_(0, index, grad))
+        torch.use_deterministic_algorithms(True, warn_only=True)
+        with pytest.warns(UserWarning, match="does not have a deterministic implementation"):
+            ops.grid_sample(image, grid).sum().backward()
+    finally:
+        torch.use_deterministic_algorithms(False)

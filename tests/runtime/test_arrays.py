@@ -88,7 +88,7 @@ def test_creation():
 
 def test_transfers_of_several_chunks(monkeypatch):
     pywgsl.empty_cache()
-    monkeypatch.setattr("pywgsl.runtime.transfer.CHUNK_BYTES", 2**21)
+    monkeypatch.setattr("pywgsl.runtime.gpu.transfer.CHUNK_BYTES", 2**21)
     data = np.random.default_rng(0).integers(0, 256, 7 * 2**20 + 3, np.uint8)
     assert np.array_equal(asarray(data).numpy(), data)
 

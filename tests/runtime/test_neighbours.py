@@ -78,7 +78,7 @@ def test_a_buffer_of_other_wgpu_code_is_used_in_place():
     assert gpu.queue.read_buffer(buffer).cast("f").tolist() == [1, 2, 13, 24]
     assert y.device.wgpu is gpu and y.buffer is buffer
     with pytest.raises(DeviceError, match="COPY_DST"):
-        y[...] = 0
+        y[...] = floats(0, 0)
     with pytest.raises(ValueError, match="do not lie within"):
         from_buffer(buffer, 5)
     with pytest.raises(ValueError, match="STORAGE"):

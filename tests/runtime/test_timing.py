@@ -1,6 +1,7 @@
 """`benchmark`, `profile` and `@autotune`. No test depends on how long anything takes."""
 
 import itertools
+import math
 import pickle
 import time
 
@@ -24,7 +25,7 @@ from pywgsl import (
     use_device,
     zeros,
 )
-from pywgsl.runtime import tuning
+from pywgsl.tools import tuning
 
 from ..support import ints
 
@@ -46,7 +47,7 @@ def test_benchmark_divides_by_the_calls_that_it_made(monkeypatch):
         clock[0] += 0.001
 
     monkeypatch.setattr(
-        "pywgsl.runtime.timing.time", type("", (), {"perf_counter": lambda: clock[0]})
+        "pywgsl.tools.timing.time", type("", (), {"perf_counter": lambda: clock[0]})
     )
     timing = benchmark(call, seconds=0.1, samples=3)
     assert timing.wall == pytest.approx(0.001) and timing.spread == pytest.approx(0, abs=1e-6)
@@ -72,14 +73,25 @@ def test_profile_counts_each_kernel_and_stays_within_the_wall_clock():
     assert x.numpy()[0] == 300 and "bump" in str(measured)
 
 
-def test_a_device_without_timestamps_says_so():
+@pytest.mark.parametrize("features", [[], ["timestamp-query"]], ids=["none", "reading zero"])
+def test_without_timestamps_the_hosts_clock_serves(features, monkeypatch):
+    monkeypatch.setattr("pywgsl.runtime.gpu.clock.seconds_per_tick", lambda queue: 0.0)
+
+    @kernel
+    def spin(x: Array[f32], rounds: Const[int]):
+        for i in threads(len(x)):
+            for _ in range(rounds):
+                x[i] = math.sin(x[i] + 1.0)
+
     if adapter := getattr(pywgsl.current_device().wgpu, "adapter", None):
-        with use_device(adapter.request_device_sync()):
-            x = zeros(1, i32)
-            assert benchmark(lambda: bump(x), seconds=0).gpu is None
-            with pytest.raises(DeviceError, match="timestamp-query"), profile():
-                bump(x)
-            autotune(size=(1, 2))(bump)(x)
+        with use_device(adapter.request_device_sync(required_features=features)):
+            x = zeros(4096)
+            assert benchmark(lambda: spin(x, 1), seconds=0).gpu is None
+            with profile() as measured:
+                spin(x, 1)
+            assert measured.entries[0].seconds > 0
+            (tuned := autotune(rounds=(2, 1))(spin))(x)
+            assert all(seconds > 0 for _, seconds in tuned.timings)
 
 
 @pytest.fixture

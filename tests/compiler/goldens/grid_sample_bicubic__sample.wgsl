@@ -74,6 +74,22 @@ fn nan_bits(positions: array<f32, 2>) -> u32 {
     return select(0x7FC00000u, 0u, is_finite(positions[0]) && is_finite(positions[1]));
 }
 
+fn weighted(values: array<f32, 4>, taps: array<Tap, 4>) -> f32 {
+    return taps[0].weight * select(0.0, values[0], taps[0].inside)
+        + taps[1].weight * select(0.0, values[1], taps[1].inside)
+        + taps[2].weight * select(0.0, values[2], taps[2].inside)
+        + taps[3].weight * select(0.0, values[3], taps[3].inside);
+}
+
+// The sample, from a value for each combination of taps, last axis fastest.
+fn blend(values: array<f32, 16>, axes: array<array<Tap, 4>, 2>) -> f32 {
+    let values_0 = weighted(array(values[0], values[1], values[2], values[3]), axes[1]);
+    let values_1 = weighted(array(values[4], values[5], values[6], values[7]), axes[1]);
+    let values_2 = weighted(array(values[8], values[9], values[10], values[11]), axes[1]);
+    let values_3 = weighted(array(values[12], values[13], values[14], values[15]), axes[1]);
+    return weighted(array(values_0, values_1, values_2, values_3), axes[0]);
+}
+
 // One for each combination of taps, last axis fastest.
 fn pixels_at(plane_start: i32, axes: array<array<Tap, 4>, 2>) -> array<f32, 16> {
     let rows_0_start = plane_start + axes[0][0].index * params.sizes_1;
@@ -98,22 +114,6 @@ fn pixels_at(plane_start: i32, axes: array<array<Tap, 4>, 2>) -> array<f32, 16> 
         input[rows_3_start + axes[1][2].index],
         input[rows_3_start + axes[1][3].index],
     );
-}
-
-fn weighted(values: array<f32, 4>, taps: array<Tap, 4>) -> f32 {
-    return taps[0].weight * select(0.0, values[0], taps[0].inside)
-        + taps[1].weight * select(0.0, values[1], taps[1].inside)
-        + taps[2].weight * select(0.0, values[2], taps[2].inside)
-        + taps[3].weight * select(0.0, values[3], taps[3].inside);
-}
-
-// The sample, from a value for each combination of taps, last axis fastest.
-fn blend(values: array<f32, 16>, axes: array<array<Tap, 4>, 2>) -> f32 {
-    let values_0 = weighted(array(values[0], values[1], values[2], values[3]), axes[1]);
-    let values_1 = weighted(array(values[4], values[5], values[6], values[7]), axes[1]);
-    let values_2 = weighted(array(values[8], values[9], values[10], values[11]), axes[1]);
-    let values_3 = weighted(array(values[12], values[13], values[14], values[15]), axes[1]);
-    return weighted(array(values_0, values_1, values_2, values_3), axes[0]);
 }
 
 fn marked(value: f32, nan: u32) -> f32 {

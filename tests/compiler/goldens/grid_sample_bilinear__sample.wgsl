@@ -62,18 +62,6 @@ fn nan_bits(positions: array<f32, 2>) -> u32 {
     return select(0x7FC00000u, 0u, is_finite(positions[0]) && is_finite(positions[1]));
 }
 
-// One for each combination of taps, last axis fastest.
-fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 2>) -> array<f32, 4> {
-    let rows_0_start = plane_start + axes[0][0].index * params.sizes_1;
-    let rows_1_start = plane_start + axes[0][1].index * params.sizes_1;
-    return array(
-        input[rows_0_start + axes[1][0].index],
-        input[rows_0_start + axes[1][1].index],
-        input[rows_1_start + axes[1][0].index],
-        input[rows_1_start + axes[1][1].index],
-    );
-}
-
 fn weighted(values: array<f32, 2>, taps: array<Tap, 2>) -> f32 {
     return taps[0].weight * select(0.0, values[0], taps[0].inside)
         + taps[1].weight * select(0.0, values[1], taps[1].inside);
@@ -84,6 +72,18 @@ fn blend(values: array<f32, 4>, axes: array<array<Tap, 2>, 2>) -> f32 {
     let values_0 = weighted(array(values[0], values[1]), axes[1]);
     let values_1 = weighted(array(values[2], values[3]), axes[1]);
     return weighted(array(values_0, values_1), axes[0]);
+}
+
+// One for each combination of taps, last axis fastest.
+fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 2>) -> array<f32, 4> {
+    let rows_0_start = plane_start + axes[0][0].index * params.sizes_1;
+    let rows_1_start = plane_start + axes[0][1].index * params.sizes_1;
+    return array(
+        input[rows_0_start + axes[1][0].index],
+        input[rows_0_start + axes[1][1].index],
+        input[rows_1_start + axes[1][0].index],
+        input[rows_1_start + axes[1][1].index],
+    );
 }
 
 fn marked(value: f32, nan: u32) -> f32 {

@@ -10,13 +10,13 @@ struct Params {
     channels: i32,
     sizes_0: i32,
     sizes_1: i32,
+    groups: i32,
+    thread_count: i32,
     totals_stride0: i32,
     totals_stride1: i32,
     totals_stride2: i32,
     totals_stride3: i32,
     totals_offset: i32,
-    groups: i32,
-    thread_count: i32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

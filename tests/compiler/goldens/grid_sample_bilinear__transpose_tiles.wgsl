@@ -2,15 +2,15 @@
 // A workgroup reads a tile down its columns, and writes it along its rows.
 // With rows=32, columns=64
 struct Params {
-    source_stride0: i32,
-    source_stride1: i32,
-    source_stride2: i32,
-    source_offset: i32,
     height: i32,
     width: i32,
     down_count: i32,
     across_count: i32,
     workgroup_count: i32,
+    source_stride0: i32,
+    source_stride1: i32,
+    source_stride2: i32,
+    source_offset: i32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -43,8 +43,9 @@ fn reflection(position: f32, size: i32) -> array<f32, 2> {
     return array(position + 0.5, 2.0 * f32(size));
 }
 
-fn float_mod(a: f32, b: f32) -> f32 {
-    return a - b * floor(a / b);
+fn phase_of(distance: f32, period: f32) -> f32 {
+    // `%` would be exact, which takes a long division, and a position needs no more than this.
+    return abs(distance) - period * floor(abs(distance) / period);
 }
 
 fn is_nan(x: f32) -> bool {
@@ -56,7 +57,7 @@ fn padded_position(position: f32, size: i32) -> f32 {
     let reflection_result = reflection(position, size);
     let distance = reflection_result[0];
     let period = reflection_result[1];
-    let phase = float_mod(abs(distance), period);
+    let phase = phase_of(distance, period);
     let position_1 = min(phase, period - phase) - 0.5;
     return select(clamp(position_1, 0.0, f32(size) - 1.0), 0.0, is_nan(position_1));
 }
@@ -131,8 +132,7 @@ fn padding_slope(position: f32, size: i32) -> f32 {
     let reflection_result = reflection(position, size);
     let distance = reflection_result[0];
     let period = reflection_result[1];
-    let slope =
-        select(-1.0, 1.0, (distance < 0.0) == (float_mod(abs(distance), period) >= 0.5 * period));
+    let slope = select(-1.0, 1.0, (distance < 0.0) == (phase_of(distance, period) >= 0.5 * period));
     return select(0.0, slope, 0.0 < padded && padded < f32(size) - 1.0);
 }
 

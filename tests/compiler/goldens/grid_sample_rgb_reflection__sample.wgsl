@@ -38,8 +38,9 @@ fn reflection(position: f32, size: i32) -> array<f32, 2> {
     return array(position + 0.5, 2.0 * f32(size));
 }
 
-fn float_mod(a: f32, b: f32) -> f32 {
-    return a - b * floor(a / b);
+fn phase_of(distance: f32, period: f32) -> f32 {
+    // `%` would be exact, which takes a long division, and a position needs no more than this.
+    return abs(distance) - period * floor(abs(distance) / period);
 }
 
 fn is_nan(x: f32) -> bool {
@@ -51,7 +52,7 @@ fn padded_position(position: f32, size: i32) -> f32 {
     let reflection_result = reflection(position, size);
     let distance = reflection_result[0];
     let period = reflection_result[1];
-    let phase = float_mod(abs(distance), period);
+    let phase = phase_of(distance, period);
     let position_1 = min(phase, period - phase) - 0.5;
     return select(clamp(position_1, 0.0, f32(size) - 1.0), 0.0, is_nan(position_1));
 }
@@ -73,18 +74,6 @@ fn taps_around(positions: array<f32, 2>, sizes: array<i32, 2>) -> array<array<Ta
     return array(taps_at(positions[0], sizes[0]), taps_at(positions[1], sizes[1]));
 }
 
-// One for each combination of taps, last axis fastest.
-fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 2>) -> array<f32, 4> {
-    let rows_0_start = plane_start + axes[0][0].index * params.sizes_1;
-    let rows_1_start = plane_start + axes[0][1].index * params.sizes_1;
-    return array(
-        input[rows_0_start + axes[1][0].index],
-        input[rows_0_start + axes[1][1].index],
-        input[rows_1_start + axes[1][0].index],
-        input[rows_1_start + axes[1][1].index],
-    );
-}
-
 fn weighted(values: array<f32, 2>, taps: array<Tap, 2>) -> f32 {
     return taps[0].weight * select(0.0, values[0], taps[0].inside)
         + taps[1].weight * select(0.0, values[1], taps[1].inside);
@@ -95,6 +84,18 @@ fn blend(values: array<f32, 4>, axes: array<array<Tap, 2>, 2>) -> f32 {
     let values_0 = weighted(array(values[0], values[1]), axes[1]);
     let values_1 = weighted(array(values[2], values[3]), axes[1]);
     return weighted(array(values_0, values_1), axes[0]);
+}
+
+// One for each combination of taps, last axis fastest.
+fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 2>) -> array<f32, 4> {
+    let rows_0_start = plane_start + axes[0][0].index * params.sizes_1;
+    let rows_1_start = plane_start + axes[0][1].index * params.sizes_1;
+    return array(
+        input[rows_0_start + axes[1][0].index],
+        input[rows_0_start + axes[1][1].index],
+        input[rows_1_start + axes[1][0].index],
+        input[rows_1_start + axes[1][1].index],
+    );
 }
 
 fn marked(value: f32, nan: u32) -> f32 {

@@ -89,6 +89,38 @@ fn nan_bits(positions: array<f32, 3>) -> u32 {
     );
 }
 
+fn weighted(values: array<f32, 4>, taps: array<Tap, 4>) -> f32 {
+    return taps[0].weight * select(0.0, values[0], true)
+        + taps[1].weight * select(0.0, values[1], true)
+        + taps[2].weight * select(0.0, values[2], true)
+        + taps[3].weight * select(0.0, values[3], true);
+}
+
+// The sample, from a value for each combination of taps, last axis fastest.
+fn blend(values: array<f32, 64>, axes: array<array<Tap, 4>, 3>) -> f32 {
+    let values_0 = weighted(array(values[0], values[1], values[2], values[3]), axes[2]);
+    let values_1 = weighted(array(values[4], values[5], values[6], values[7]), axes[2]);
+    let values_2 = weighted(array(values[8], values[9], values[10], values[11]), axes[2]);
+    let values_3 = weighted(array(values[12], values[13], values[14], values[15]), axes[2]);
+    let values_4 = weighted(array(values[16], values[17], values[18], values[19]), axes[2]);
+    let values_5 = weighted(array(values[20], values[21], values[22], values[23]), axes[2]);
+    let values_6 = weighted(array(values[24], values[25], values[26], values[27]), axes[2]);
+    let values_7 = weighted(array(values[28], values[29], values[30], values[31]), axes[2]);
+    let values_8 = weighted(array(values[32], values[33], values[34], values[35]), axes[2]);
+    let values_9 = weighted(array(values[36], values[37], values[38], values[39]), axes[2]);
+    let values_10 = weighted(array(values[40], values[41], values[42], values[43]), axes[2]);
+    let values_11 = weighted(array(values[44], values[45], values[46], values[47]), axes[2]);
+    let values_12 = weighted(array(values[48], values[49], values[50], values[51]), axes[2]);
+    let values_13 = weighted(array(values[52], values[53], values[54], values[55]), axes[2]);
+    let values_14 = weighted(array(values[56], values[57], values[58], values[59]), axes[2]);
+    let values_15 = weighted(array(values[60], values[61], values[62], values[63]), axes[2]);
+    let values_0_1 = weighted(array(values_0, values_1, values_2, values_3), axes[1]);
+    let values_1_1 = weighted(array(values_4, values_5, values_6, values_7), axes[1]);
+    let values_2_1 = weighted(array(values_8, values_9, values_10, values_11), axes[1]);
+    let values_3_1 = weighted(array(values_12, values_13, values_14, values_15), axes[1]);
+    return weighted(array(values_0_1, values_1_1, values_2_1, values_3_1), axes[0]);
+}
+
 // One for each combination of taps, last axis fastest.
 fn pixels_at(plane_start: i32, axes: array<array<Tap, 4>, 3>) -> array<f32, 64> {
     let rows_0_start = plane_start + axes[0][0].index * params.sizes_1 * params.sizes_2;
@@ -177,38 +209,6 @@ fn pixels_at(plane_start: i32, axes: array<array<Tap, 4>, 3>) -> array<f32, 64> 
         input[rows_15_start + axes[2][2].index],
         input[rows_15_start + axes[2][3].index],
     );
-}
-
-fn weighted(values: array<f32, 4>, taps: array<Tap, 4>) -> f32 {
-    return taps[0].weight * select(0.0, values[0], true)
-        + taps[1].weight * select(0.0, values[1], true)
-        + taps[2].weight * select(0.0, values[2], true)
-        + taps[3].weight * select(0.0, values[3], true);
-}
-
-// The sample, from a value for each combination of taps, last axis fastest.
-fn blend(values: array<f32, 64>, axes: array<array<Tap, 4>, 3>) -> f32 {
-    let values_0 = weighted(array(values[0], values[1], values[2], values[3]), axes[2]);
-    let values_1 = weighted(array(values[4], values[5], values[6], values[7]), axes[2]);
-    let values_2 = weighted(array(values[8], values[9], values[10], values[11]), axes[2]);
-    let values_3 = weighted(array(values[12], values[13], values[14], values[15]), axes[2]);
-    let values_4 = weighted(array(values[16], values[17], values[18], values[19]), axes[2]);
-    let values_5 = weighted(array(values[20], values[21], values[22], values[23]), axes[2]);
-    let values_6 = weighted(array(values[24], values[25], values[26], values[27]), axes[2]);
-    let values_7 = weighted(array(values[28], values[29], values[30], values[31]), axes[2]);
-    let values_8 = weighted(array(values[32], values[33], values[34], values[35]), axes[2]);
-    let values_9 = weighted(array(values[36], values[37], values[38], values[39]), axes[2]);
-    let values_10 = weighted(array(values[40], values[41], values[42], values[43]), axes[2]);
-    let values_11 = weighted(array(values[44], values[45], values[46], values[47]), axes[2]);
-    let values_12 = weighted(array(values[48], values[49], values[50], values[51]), axes[2]);
-    let values_13 = weighted(array(values[52], values[53], values[54], values[55]), axes[2]);
-    let values_14 = weighted(array(values[56], values[57], values[58], values[59]), axes[2]);
-    let values_15 = weighted(array(values[60], values[61], values[62], values[63]), axes[2]);
-    let values_0_1 = weighted(array(values_0, values_1, values_2, values_3), axes[1]);
-    let values_1_1 = weighted(array(values_4, values_5, values_6, values_7), axes[1]);
-    let values_2_1 = weighted(array(values_8, values_9, values_10, values_11), axes[1]);
-    let values_3_1 = weighted(array(values_12, values_13, values_14, values_15), axes[1]);
-    return weighted(array(values_0_1, values_1_1, values_2_1, values_3_1), axes[0]);
 }
 
 fn marked(value: f32, nan: u32) -> f32 {

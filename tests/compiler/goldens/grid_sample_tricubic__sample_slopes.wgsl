@@ -202,6 +202,10 @@ fn slopes_at(position: f32, size: i32) -> array<f32, 4> {
     );
 }
 
+fn marked(value: f32, nan: u32) -> f32 {
+    return bitcast<f32>(bitcast<u32>(value) | nan);
+}
+
 fn weighted(values: array<f32, 4>, taps: array<Tap, 4>) -> f32 {
     return taps[0].weight * select(0.0, values[0], true)
         + taps[1].weight * select(0.0, values[1], true)
@@ -232,10 +236,6 @@ fn blend(values: array<f32, 64>, axes: array<array<Tap, 4>, 3>) -> f32 {
     let values_2_1 = weighted(array(values_8, values_9, values_10, values_11), axes[1]);
     let values_3_1 = weighted(array(values_12, values_13, values_14, values_15), axes[1]);
     return weighted(array(values_0_1, values_1_1, values_2_1, values_3_1), axes[0]);
-}
-
-fn marked(value: f32, nan: u32) -> f32 {
-    return bitcast<f32>(bitcast<u32>(value) | nan);
 }
 
 // `sums` has, for each combination of taps, its pixel times the gradient over the channels.

@@ -2,13 +2,13 @@
 // A workgroup reads a tile down its columns, and writes it along its rows.
 // With rows=2, columns=1024
 struct Params {
-    source_stride0: i32,
-    source_stride1: i32,
-    source_offset: i32,
     height: i32,
     width: i32,
     across_count: i32,
     workgroup_count: i32,
+    source_stride0: i32,
+    source_stride1: i32,
+    source_offset: i32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

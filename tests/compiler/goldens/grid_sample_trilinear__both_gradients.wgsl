@@ -156,6 +156,10 @@ fn slopes_at(position: f32, size: i32) -> array<f32, 2> {
     return array(-scale, scale);
 }
 
+fn marked(value: f32, nan: u32) -> f32 {
+    return bitcast<f32>(bitcast<u32>(value) | nan);
+}
+
 fn weighted(values: array<f32, 2>, taps: array<Tap, 2>) -> f32 {
     return taps[0].weight * select(0.0, values[0], taps[0].inside)
         + taps[1].weight * select(0.0, values[1], taps[1].inside);
@@ -170,10 +174,6 @@ fn blend(values: array<f32, 8>, axes: array<array<Tap, 2>, 3>) -> f32 {
     let values_0_1 = weighted(array(values_0, values_1), axes[1]);
     let values_1_1 = weighted(array(values_2, values_3), axes[1]);
     return weighted(array(values_0_1, values_1_1), axes[0]);
-}
-
-fn marked(value: f32, nan: u32) -> f32 {
-    return bitcast<f32>(bitcast<u32>(value) | nan);
 }
 
 // `sums` has, for each combination of taps, its pixel times the gradient over the channels.

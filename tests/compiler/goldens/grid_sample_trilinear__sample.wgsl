@@ -70,6 +70,22 @@ fn taps_around(positions: array<f32, 3>, sizes: array<i32, 3>) -> array<array<Ta
     );
 }
 
+fn weighted(values: array<f32, 2>, taps: array<Tap, 2>) -> f32 {
+    return taps[0].weight * select(0.0, values[0], taps[0].inside)
+        + taps[1].weight * select(0.0, values[1], taps[1].inside);
+}
+
+// The sample, from a value for each combination of taps, last axis fastest.
+fn blend(values: array<f32, 8>, axes: array<array<Tap, 2>, 3>) -> f32 {
+    let values_0 = weighted(array(values[0], values[1]), axes[2]);
+    let values_1 = weighted(array(values[2], values[3]), axes[2]);
+    let values_2 = weighted(array(values[4], values[5]), axes[2]);
+    let values_3 = weighted(array(values[6], values[7]), axes[2]);
+    let values_0_1 = weighted(array(values_0, values_1), axes[1]);
+    let values_1_1 = weighted(array(values_2, values_3), axes[1]);
+    return weighted(array(values_0_1, values_1_1), axes[0]);
+}
+
 // One for each combination of taps, last axis fastest.
 fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 3>) -> array<f32, 8> {
     let rows_0_start = plane_start + axes[0][0].index * params.sizes_1 * params.sizes_2;
@@ -88,22 +104,6 @@ fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 3>) -> array<f32, 8> {
         input[rows_3_start + axes[2][0].index],
         input[rows_3_start + axes[2][1].index],
     );
-}
-
-fn weighted(values: array<f32, 2>, taps: array<Tap, 2>) -> f32 {
-    return taps[0].weight * select(0.0, values[0], taps[0].inside)
-        + taps[1].weight * select(0.0, values[1], taps[1].inside);
-}
-
-// The sample, from a value for each combination of taps, last axis fastest.
-fn blend(values: array<f32, 8>, axes: array<array<Tap, 2>, 3>) -> f32 {
-    let values_0 = weighted(array(values[0], values[1]), axes[2]);
-    let values_1 = weighted(array(values[2], values[3]), axes[2]);
-    let values_2 = weighted(array(values[4], values[5]), axes[2]);
-    let values_3 = weighted(array(values[6], values[7]), axes[2]);
-    let values_0_1 = weighted(array(values_0, values_1), axes[1]);
-    let values_1_1 = weighted(array(values_2, values_3), axes[1]);
-    return weighted(array(values_0_1, values_1_1), axes[0]);
 }
 
 fn marked(value: f32, nan: u32) -> f32 {

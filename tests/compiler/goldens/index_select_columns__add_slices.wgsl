@@ -8,8 +8,8 @@ struct Params {
     total_shape2: i32,
     grad_shape1: i32,
     grad_shape2: i32,
-    kernel_id: i32,
     thread_count: i32,
+    kernel_id: i32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

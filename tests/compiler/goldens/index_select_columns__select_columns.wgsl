@@ -1,7 +1,7 @@
 // select_columns, from kernels.py
 // For slices of one element: a thread reads its index once, and uses it for several rows.
 // With T=u32, Position=i32, rows=4
-struct Params { source_shape1: i32, height: i32, width: i32, kernel_id: i32, thread_count: i32 }
+struct Params { source_shape1: i32, height: i32, width: i32, thread_count: i32, kernel_id: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> source: array<u32>;

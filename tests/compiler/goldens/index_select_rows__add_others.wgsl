@@ -7,8 +7,8 @@ struct Params {
     rows: i32,
     length: i32,
     width: i32,
-    kernel_id: i32,
     workers: i32,
+    kernel_id: i32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -8,9 +8,9 @@ struct Params {
     source_shape2: i32,
     count: i32,
     width: i32,
-    kernel_id: i32,
     bands: i32,
     thread_count: i32,
+    kernel_id: i32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -1,0 +1,1 @@
+"""Facts about the IR, one kind to a file. Nothing here changes it."""

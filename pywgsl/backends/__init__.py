@@ -1,0 +1,1 @@
+"""From the IR to text: WGSL for the device, and Python for the host and the simulator."""

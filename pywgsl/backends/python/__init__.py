@@ -1,0 +1,1 @@
+"""Writes the IR as Python. Host code and the simulator share `writer` and `numbers`."""

@@ -1,0 +1,76 @@
+"""Writes a program's host code, as a function of the device and the call's numbers and arrays."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from ... import ir
+from ...language.datatypes import Type
+from ...language.vectors import CLASSES
+from ...runtime.array import DeviceArray, allocate, cleared
+from ...runtime.device import Device
+from .writer import Writer, as_tuple
+
+Launcher = Callable[..., None]
+"""Takes the device, a tuple of the count and the entry point's parameters, and then its arrays."""
+
+
+def host_function(
+    program: ir.Program, launchers: Mapping[ir.Launch, Launcher]
+) -> Callable[..., Any]:
+    writer = _HostWriter(launchers)
+    for function in ir.functions(program.host):
+        if not function.python:
+            exec(writer.function(function, [Device, *function.params]), writer.scope)
+    return writer.scope[writer.name(program.host)]
+
+
+def allocated(device: Any, shape: tuple[int, ...], element: Type, zeroed: bool) -> DeviceArray:
+    array = allocate(device, shape, CLASSES[element])
+    return cleared(array) if zeroed else array
+
+
+def _index(subject: str, index: int, length: int) -> int:
+    if not -length <= index < length:
+        raise IndexError(f"index {index} is out of range for {subject}, whose length is {length}")
+    return index % length
+
+
+class _HostWriter(Writer):
+    wide = True
+
+    def __init__(self, launchers: Mapping[ir.Launch, Launcher]) -> None:
+        super().__init__()
+        self.launchers, self.device = launchers, self.name(Device)
+
+    def statement(self, statement: ir.Stmt) -> Iterator[str]:
+        if not isinstance(statement, ir.Launch | ir.Alloc | ir.Raise | ir.Print):
+            yield from super().statement(statement)
+            return
+        args = [self.text(arg) for arg in statement.args]
+        if isinstance(statement, ir.Launch):
+            count = 1 + len(statement.entry.params)
+            yield self.call(
+                self.launchers[statement], [self.device, as_tuple(args[:count]), *args[count:]]
+            )
+        elif isinstance(statement, ir.Alloc):
+            how = self.outside(statement.var.type.element), str(statement.zeroed)
+            made = self.call(allocated, [self.device, as_tuple(args), *how])
+            yield f"{self.name(statement.var)} = {made}"
+        elif isinstance(statement, ir.Raise):
+            yield f"raise {self.call(statement.exception, [as_tuple(args)])}"
+        else:
+            yield f"_wb.print({self.call(statement.template.format, args)}, end='')"
+
+    def compound(self, expr: ir.Expr, args: list[str]) -> str:
+        if isinstance(expr, ir.Extent):
+            return f"{args[0]}.shape[{expr.axis}]"
+        if isinstance(expr, ir.Index):
+            return self.call(functools.partial(_index, expr.subject), args)
+        if isinstance(expr, ir.View):
+            return f"{args[0]}[{as_tuple(args[1:])}]"
+        if isinstance(expr, ir.Call) and not expr.function.python:
+            args = [self.device, *args]
+        return super().compound(expr, args)

@@ -1,0 +1,264 @@
+"""Writes a whole shader: its header, bindings, helpers and entry point."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from ... import ir
+from ...analysis.barriers import orders_storage
+from ...errors import CompileError
+from ...ir.target import Target
+from ...language.datatypes import RecordType
+from .expressions import ExpressionWriter
+from .header import header, quoted_prologue, wrapped_comment
+from .layout import INDENT, WIDTH, wrapped
+from .names import Namer, spelling
+from .statements import BodyWriter, array_type, quoted
+
+_LABELS = {
+    "local_invocation_index": "local_id",
+    "subgroup_invocation_id": "subgroup_lane",
+    "subgroup_size": "subgroup_size",
+}
+
+
+@dataclass
+class Module:
+    """Everything that goes into one shader. The entry point's parameters are its uniforms."""
+
+    main: ir.Entry
+    memories: list[ir.Memory]
+    """Storage comes in the order of its bindings, which count from 1."""
+    limits: dict[str, int]
+    """What it needs beyond WebGPU's defaults."""
+    target: Target
+
+    def __post_init__(self) -> None:
+        self.blocks = {function: function.body for function in ir.functions(self.main)}
+        self.helpers = list(self.blocks)[:-1]
+        self.nodes = {function: ir.expressions(block) for function, block in self.blocks.items()}
+        self.uses_subgroups = any(
+            (isinstance(node, ir.Op) and node.primitive.collective == "subgroup")
+            or (isinstance(node, ir.Var) and node.builtin.startswith("subgroup"))
+            for nodes in self.nodes.values()
+            for node in nodes
+        )
+
+
+def write_module(module: Module) -> tuple[str, dict[Any, str]]:
+    """The WGSL, and what its functions, memories and uniforms are called in it."""
+    writer = _Writer(module)
+    return writer.text(), writer.names
+
+
+def _listed(head: str, items: list[str], tail: str, gap: str = "") -> list[str]:
+    line = f"{head}{gap}{', '.join(items)}{gap}{tail}"
+    return [line] if len(line) <= WIDTH else [head, *(f"{INDENT}{item}," for item in items), tail]
+
+
+class _Writer:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.names: dict[Any, str] = {}
+        self.struct_names: set[str] = set()
+        nodes = module.nodes
+        # A name such as `length` is only taken from the author if the shader calls that built-in.
+        self.builtins = {
+            x.primitive.wgsl for each in nodes.values() for x in each if isinstance(x, ir.Op)
+        }
+        for helper in module.helpers:
+            words = set(re.findall(r"\w+", helper.wgsl))
+            self.builtins |= words - {param.name for param in helper.params}
+        self.used = {
+            function: dict.fromkeys(node.array.memory for node in ir.accesses([block]))
+            for function, block in module.blocks.items()
+        }
+        users = Counter(memory for used in self.used.values() for memory in used)
+        cleared = {
+            each.array.memory
+            for block in module.blocks.values()
+            for each in ir.statements(block)
+            if isinstance(each, ir.Zero)
+        }
+        self.in_function = {memory for memory in cleared if users[memory] == 1}
+        self.inputs: dict[ir.Function, list[ir.Var]] = {}
+        for function, found in nodes.items():
+            passed = [
+                x for node in found if isinstance(node, ir.Call) for x in self.inputs[node.function]
+            ]
+            wanted = {x for x in (*found, *passed) if isinstance(x, ir.Var) and x.builtin}
+            self.inputs[function] = sorted(wanted, key=lambda var: var.builtin)
+        self.expressions = ExpressionWriter(self.names, self.inputs)
+        self.barriers = ["workgroupBarrier();"]
+        if any(isinstance(node, ir.Barrier) for found in nodes.values() for node in found):
+            self.barriers += ["storageBarrier();"] * orders_storage(module.main.body)
+
+    def text(self) -> str:
+        module, names = self.module, self.names
+        namer = Namer(self.builtins)
+        names[module.main] = namer.claim(module.main.name, ascii=True)
+        for memory in module.memories:
+            if memory not in self.in_function:
+                names[memory] = namer.claim(memory.name)
+        names["params"], names["Params"] = namer.claim("params"), namer.claim("Params")
+        sections = [
+            self.header() + self.uniform_struct(),
+            self.bindings(),
+            *self.structs(namer),
+            *self.helpers(namer),
+            self.entry(),
+        ]
+        return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+
+    def header(self) -> list[str]:
+        module = self.module
+        lines = header(module.main, module.limits)
+        if module.target.annotated:
+            lines += quoted_prologue(module.main)
+        if module.target.standard and module.uses_subgroups:
+            lines += ["enable subgroups;", ""]
+        return lines
+
+    def uniform_struct(self) -> list[str]:
+        fields, namer = [], Namer()
+        for var in self.module.main.params:
+            name = namer.claim(var.name)
+            self.names[var] = f"{self.names['params']}.{name}"
+            fields.append(f"{name}: {var.type}")
+        return _listed(f"struct {self.names['Params']} {{", fields, "}", " ") if fields else []
+
+    def bindings(self) -> list[str]:
+        names, lines = self.names, []
+        if self.module.main.params:
+            lines.append(
+                f"@group(0) @binding(0) var<uniform> {names['params']}: {names['Params']};"
+            )
+        storage = (memory for memory in self.module.memories if memory.space == "storage")
+        for binding, memory in enumerate(storage, 1):
+            access = "read_write" if memory.written else "read"
+            declaration = f"var<storage, {access}> {names[memory]}: {array_type(memory)};"
+            lines.append(f"@group(0) @binding({binding}) {declaration}")
+        for memory in self.module.memories:
+            if memory.space == "workgroup":
+                lines.append(f"var<workgroup> {names[memory]}: {array_type(memory)};")
+            elif memory.space == "local" and memory not in self.in_function:
+                zero = (
+                    self.expressions.zero(memory.element)
+                    if memory.scalar
+                    else f"{array_type(memory)}()"
+                )
+                lines.append(f"var<private> {names[memory]} = {zero};")
+        return lines
+
+    def structs(self, namer: Namer) -> list[list[str]]:
+        written: dict[Any, str] = {}
+        sections = []
+
+        def declare(struct: Any) -> None:
+            if not isinstance(struct, RecordType):
+                return
+            labels, fields = Namer(), []
+            for position, (label, type) in enumerate(struct.fields):
+                declare(type)
+                self.names[struct, position] = labels.claim(label)
+                fields.append(f"{self.names[struct, position]}: {self.expressions.type(type)}")
+            if not struct.is_array:
+                if (key := (struct.name, *fields)) not in written:
+                    written[key] = namer.claim(struct.name)
+                    sections.append(_listed(f"struct {written[key]} {{", fields, "}", " "))
+                self.names[struct] = written[key]
+
+        for helper in self.module.helpers:
+            for type in (*(param.type for param in helper.params), helper.result):
+                declare(type)
+        self.struct_names = set(written.values())
+        return sections
+
+    def helpers(self, namer: Namer) -> list[list[str]]:
+        """Ways of calling a function that came out the same share one."""
+        sections, written = [], dict[Any, str]()
+        for helper in self.module.helpers:
+            listed, tail, body = self.helper(helper)
+            if (key := (helper.name, *listed, tail, *body)) not in written:
+                written[key] = namer.claim(helper.name)
+                head = _listed(f"fn {written[key]}(", listed, tail)
+                sections.append([*wrapped_comment(helper.comment), *head, *body, "}"])
+            self.names[helper] = written[key]
+        return sections
+
+    def scope(self, function: ir.Function) -> Namer:
+        """A namer for a function's own names, which may only shadow what it does not use."""
+        nodes = self.module.nodes[function]
+        seen: list[Any] = [*self.used[function], "params"]
+        seen += (node.function for node in nodes if isinstance(node, ir.Call))
+        taken = {self.names[each] for each in seen if each in self.names}
+        return Namer(self.builtins | self.struct_names | taken)
+
+    def body(self, function: ir.Function, namer: Namer) -> list[str]:
+        block = self.module.blocks[function]
+        arrays = self.in_function.intersection(self.used[function])
+        options = self.barriers, self.module.target.annotated
+        writer = BodyWriter(block, self.expressions, self.names, namer, arrays, *options)
+        if function is self.module.main:
+            writer.quotation(
+                ir.Stmt().at(self.module.main.loop)
+            )  # which the entry point's first lines show
+        lines = writer.block(block)
+        if function.result and not ir.ends_in_jump(block):
+            # Never reached, but WGSL cannot tell.
+            lines.append(f"return {self.expressions.zero(function.result)};")
+        return [part for line in lines for part in wrapped(INDENT + line)]
+
+    def helper(self, function: ir.Function) -> tuple[list[str], str, list[str]]:
+        """Its parameters, what follows them, and its body."""
+        names, namer = self.names, Namer() if function.wgsl else self.scope(function)
+        params = [*function.params, *self.inputs[function]]
+        names.update(
+            (param, namer.claim(_LABELS.get(param.builtin, param.name))) for param in params
+        )
+        listed = [f"{names[param]}: {self.expressions.type(param.type)}" for param in params]
+        tail = f") -> {self.expressions.type(function.result)} {{" if function.result else ") {"
+        if not function.wgsl:
+            return listed, tail, self.body(function, namer)
+        for param in params:
+            if names[param] != param.name:
+                raise CompileError(
+                    f"`{param.name}` cannot name a parameter of the WGSL function "
+                    f"`{function.name}`",
+                    f"WGSL reserves it. Call it `{spelling(param.name)}_value`, say.",
+                    (function.span.location(),) if function.span else (),
+                )
+        return listed, tail, [textwrap.indent(textwrap.dedent(function.wgsl).strip(), INDENT)]
+
+    def entry(self) -> list[str]:
+        main, names = self.module.main, self.names
+        namer = self.scope(main)
+        index = names[main.index] = namer.claim(main.index.name)
+        id, groups = namer.claim("id"), namer.claim("groups")
+        source = "workgroup_id" if main.grouped else "global_invocation_id"
+        params = [f"@builtin({source}) {id}: vec3u", f"@builtin(num_workgroups) {groups}: vec3u"]
+        converted = []
+        for var in self.inputs[main]:
+            given, names[var] = namer.claim(var.builtin), namer.claim(var.name)
+            params.append(f"@builtin({var.builtin}) {given}: u32")
+            converted.append(f"let {names[var]} = i32({given});")
+        # More than 65,535 workgroups do not fit on one axis, so launches fold them into rows.
+        row = f"{groups}.x" if main.grouped else f"{groups}.x * {main.size}u"
+        own = main.loop and not main.loop.code.in_library
+        start = [
+            *(quoted(main.loop) if self.module.target.annotated and main.loop and own else ()),
+            f"let {index} = i32({id}.y * {row} + {id}.x);",
+            f"if {index} >= {self.expressions.text(main.count)} {{ return; }}",
+            *converted,
+        ]
+        return [
+            f"@compute @workgroup_size({main.size})",
+            *_listed(f"fn {names[main]}(", params, ") {"),
+            *(INDENT + line for line in start),
+            *self.body(main, namer),
+            "}",
+        ]

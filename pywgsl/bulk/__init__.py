@@ -1,0 +1,1 @@
+"""Work on whole device arrays: making, filling, copying, cutting and mapping them."""

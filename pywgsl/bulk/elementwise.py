@@ -1,0 +1,262 @@
+"""`@elementwise`: a function of scalars as a function of arrays, with NumPy's broadcasting."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from ..caches import remember
+from ..errors import CompileError
+from ..frontend.annotations import annotations_of
+from ..frontend.source import keep_text
+from ..frontend.values import type_of
+from ..ir.target import Target
+from ..jit.host_arrays import check_writable, device_of, narrowed, write_back
+from ..jit.inspection import Inspectable
+from ..jit.kernel import kernel
+from ..jit.parameters import ArrayArgument, ArrayParameter, Gathered, plain_number
+from ..jit.pickling import reduced
+from ..jit.planning import planned
+from ..language.datatypes import (
+    F16,
+    F32,
+    I32,
+    I32_MAX,
+    I32_MIN,
+    U32,
+    U32_MAX,
+    Type,
+    array_of,
+)
+from ..language.vectors import CLASSES, DTYPES, type_named_by
+from ..runtime import strides as views
+from ..runtime.array import DeviceArray, allocate, upload
+from ..runtime.device import Driver
+from ..runtime.shader import Shader
+from ..runtime.strides import Shape
+from ..runtime.tensors import is_tensor, like_tensor, needs_grad
+from ..stdlib import mapping
+from .runs import View, route_for, run_dtype, view_of
+from .splitting import matching_pieces
+
+_KINDS = {"b": 0, "u": 1, "i": 1, "f": 2}
+
+
+class Elementwise(Inspectable):
+    """What `@elementwise` gives. Inside a kernel it is still the function of scalars."""
+
+    __module__ = "pywgsl"
+
+    def __init__(self, function: FunctionType) -> None:
+        functools.update_wrapper(self, function)
+        keep_text(function)
+        self._function = function
+        self._signature = inspect.signature(function, follow_wrapped=False)
+        self._results: dict[Any, tuple[Type, Callable[[], bool]]] = {}
+        kernels = mapping.kernels_for(function)
+        for each, suffix in zip(kernels, ("elements", "runs"), strict=True):
+            functools.update_wrapper(each, function, assigned=("__doc__",), updated=())
+            each.__name__ = f"{function.__name__.strip('<>')}_{suffix}"
+        self._elements, self._runs = map(kernel, kernels)
+        self._planned = planned(self._apply)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduced(self, self._function, Elementwise)
+
+    def _inside_kernel(self) -> FunctionType:
+        return self._function
+
+    def __repr__(self) -> str:
+        return f"<elementwise {self._function.__qualname__}>"
+
+    def _example(self, target: Target) -> Shader:
+        """For arrays of f32, unless a parameter is annotated otherwise."""
+        annotations = annotations_of(self._function)
+        types = [type_named_by(annotations.get(name)) or F32 for name in self._signature.parameters]
+        result = self._result([array_of(each, 1) for each in types])
+        reads = tuple(("flat", CLASSES[each]) for each in types)
+        out, *runs = (np.zeros(1, run_dtype(each, 4)) for each in (result, *types))
+        return self._runs._example(target, [reads, CLASSES[result], 4, (4,), out, runs])
+
+    def _result(self, operands: Sequence[Any]) -> Type:
+        kinds = tuple(
+            array_of(each.element, 1) if isinstance(each, ArrayArgument) else type_of(each) or each
+            for each in operands
+        )
+        known = self._results.get(kinds)
+        if known is None or not known[1]():
+            from ..frontend.program import result_type
+
+            try:
+                known = remember(self._results, kinds, result_type(self._function, kinds), 256)
+            except CompileError as error:
+                raise error.with_traceback(None) from None
+        return known[0]
+
+    def _typed(self, operands: list[Any], elements: set[Type]) -> tuple[list[Any], Type]:
+        """The operands and the result's type. A plain int takes the type of what it meets."""
+
+        def widened(value: Any, always: bool) -> Any:
+            if type(value) is not int or (I32_MIN <= value <= I32_MAX and not always):
+                return value
+            if U32 in elements and 0 <= value <= U32_MAX:
+                return np.uint32(value)
+            return float(value) if F32 in elements and not always else value
+
+        operands = [widened(each, False) for each in operands]
+        try:
+            return operands, self._result(operands)
+        except CompileError:
+            if U32 not in elements:
+                raise
+        operands = [widened(each, True) for each in operands]
+        return operands, self._result(operands)
+
+    def __call__(self, *args: Any, out: Any = None, **keywords: Any) -> Any:
+        """Apply the function. The result is the kind of array that the arguments are."""
+        return self._planned(*args, out=out, **keywords)
+
+    def _apply(self, *args: Any, out: Any, **keywords: Any) -> Any:
+        names: Sequence[str] = list(self._signature.parameters)
+        if keywords or len(args) != len(names):
+            bound = self._signature.bind(*args, **keywords)
+            bound.apply_defaults()
+            if bound.kwargs:
+                raise TypeError("an @elementwise function cannot have keyword-only parameters")
+            args, names = bound.args, [*names, *[names[-1]] * len(args)]
+        operands = [_operand(value, name) for value, name in zip(args, names, strict=False)]
+        arrays = [each for each in operands if isinstance(each, ArrayArgument)]
+        operands, result = self._typed(operands, {each.element for each in arrays})
+        shape = np.broadcast_shapes(*(each.array.shape for each in arrays))
+        target = None if out is None else _output(out, result, shape)
+        device = device_of([*arrays, target] if target else arrays)
+        values = [_on_device(device, each) for each in operands]
+        if target:
+            self._into(device, target, values)
+            return out
+        if result is F32 and {
+            each.element for each in arrays if each.element.scalar.kind == "f"
+        } == {F16}:
+            result = F16
+        made = _allocate_like(device, shape, np.dtype(CLASSES[result]), values)
+        self._run(made, values)
+        if any(type(each.array) is DeviceArray for each in arrays):
+            return made
+        tensors = [each.given for each in arrays if is_tensor(each.given)]
+        return like_tensor(made.numpy(), tensors[0]) if tensors else made.numpy()
+
+    def _into(self, device: Driver, target: ArrayArgument, values: list[Any]) -> None:
+        out = target.array
+        if type(out) is DeviceArray:
+            others = (x for x in values if type(x) is DeviceArray and x._memory is out._memory)
+            if all(view_of(x) == view_of(out) for x in others):
+                return self._run(out, values)
+        else:
+            check_writable(target)
+        # As in NumPy, every operand is read before an output that overlaps it is written.
+        made = allocate(device, out.shape, np.dtype(CLASSES[target.element]))
+        self._run(made, values)
+        if type(out) is DeviceArray:
+            out[...] = made
+        else:
+            write_back(target, made.numpy())
+
+    def _run(self, out: DeviceArray, values: list[Any]) -> None:
+        values = [x.broadcast_to(out.shape) if type(x) is DeviceArray else x for x in values]
+        for piece in matching_pieces(out, *values):
+            self._launch(piece)
+
+    def _launch(self, everything: Sequence[Any]) -> None:
+        out = everything[0]
+        route = route_for(
+            tuple([view_of(x) if type(x) is DeviceArray else None for x in everything])
+        )
+
+        def seen(as_views: list[View | None]) -> list[Any]:
+            return [
+                DeviceArray(x._memory, *view) if view else x
+                for x, view in zip(everything, as_views, strict=True)
+            ]
+
+        if route.covered:
+            shape = route.elements[0].shape  # type: ignore[union-attr]
+            self._runs(
+                route.reads, CLASSES[DTYPES[out.dtype]], route.length, shape, *seen(route.runs)
+            )
+        if route.covered < out.size:
+            self._elements(route.covered, *seen(route.elements))
+
+
+def _operand(value: Any, name: str) -> Any:
+    value = plain_number(value)
+    if value is None or isinstance(value, str) or ((found := type_of(value)) and not found.shape):
+        return value
+    call = Gathered({})
+    ArrayParameter(Any, None).take(value, name, call)
+    if call.arrays[0].element.shape:
+        raise TypeError(f"`{name}` must hold scalars, not {call.arrays[0].element}")
+    if needs_grad(value):
+        raise ValueError(
+            f"`{name}` requires grad, and @elementwise has no gradients; pass `.detach()`"
+        )
+    return call.arrays[0]
+
+
+def _output(out: Any, result: Type, shape: Shape) -> ArrayArgument:
+    target = _operand(out, "out")
+    if not isinstance(target, ArrayArgument):
+        raise TypeError(f"`out` must be an array, not {type(out).__name__}")
+    if np.broadcast_shapes(shape, target.array.shape) != target.array.shape:
+        raise ValueError(f"`out` has the shape {target.array.shape}, but the result has {shape}")
+    if _KINDS[result.scalar.kind] > _KINDS[target.element.scalar.kind] or {
+        result,
+        target.element,
+    } == {
+        I32,
+        U32,
+    }:
+        raise TypeError(f"`out` holds {target.element}, but the result is {result}")
+    return target
+
+
+def _on_device(device: Driver, operand: Any) -> Any:
+    if not isinstance(operand, ArrayArgument):
+        return operand
+    array = operand.array
+    if type(array) is DeviceArray:
+        return array
+    # An axis along which the host array only repeats itself is sent once.
+    array = array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)]
+    return upload(device, array, narrowed(array, operand.name))
+
+
+def _allocate_like(
+    device: Driver, shape: Shape, dtype: np.dtype[Any], values: list[Any]
+) -> DeviceArray:
+    """An output whose axes lie in the order of the first full-sized operand's, as in NumPy."""
+    model = next((x for x in values if type(x) is DeviceArray and x.shape == shape), None)
+    if model is None or model.contiguous or views.repeats(shape, model.strides):
+        return allocate(device, shape, dtype)
+    order = views.slowest_first(model.strides)
+    return allocate(device, tuple(shape[axis] for axis in order), dtype).transpose(
+        np.argsort(order).tolist()
+    )
+
+
+def elementwise(function: Callable[..., Any]) -> Elementwise:
+    """Turn a function of scalars into a function of arrays, with broadcasting and `out=`.
+
+    @elementwise
+    def softplus(x):
+        return x if x > 20.0 else math.log1p(math.exp(x))
+    """
+    if not isinstance(function, FunctionType):
+        raise TypeError(
+            f"@elementwise goes directly on a Python function, not on {type(function).__name__}"
+        )
+    return Elementwise(function)

@@ -1,0 +1,75 @@
+"""Evaluates attributes: of arrays, vectors, records and compile-time objects."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+from types import FunctionType, ModuleType
+
+from .. import ir
+from ..language.intrinsics import transpose
+from ..language.primitive import PRIMITIVES
+from ..language.vectors import CLASSES, swizzle_indices
+from . import arithmetic, outside, unsupported
+from .conversions import static_value
+from .evaluator import Evaluator, rule
+from .guards import MISSING
+from .outside import did_you_mean
+from .values import (
+    AnyArray,
+    Method,
+    Range,
+    Transient,
+    Tree,
+    Value,
+    describe,
+    field_names,
+    is_static,
+    type_of,
+)
+
+
+@rule(ast.Attribute)
+def _attribute(e: Evaluator, node: ast.Attribute) -> Value:
+    b, base, name = e.b, e.visit(node.value), e.scope.code.mangled(node.attr)
+    value = attribute_of(e, base, name)
+    if value is MISSING:
+        known = ["shape", "ndim", "size", "dtype"] if isinstance(base, AnyArray) else dir(base)
+        hint = did_you_mean(name, [] if isinstance(base, ir.Var) else known)
+        if not isinstance(base, ModuleType):
+            hint = unsupported.HABITS.get(name, hint)
+        if type_of(base) and name in ("astype", "to", "item"):
+            hint = "An element is a plain number. Convert it with `int(...)` or `float(...)`."
+        raise b.error(f"{describe(base)} has no attribute `{name}` in a kernel", hint)
+    return value
+
+
+def attribute_of(e: Evaluator, base: Value, name: str) -> Value:
+    b, found = e.b, type_of(base)
+    if isinstance(base, AnyArray):
+        if name == "size":
+            return arithmetic.multiply(b, *base.shape)
+        facts = {"shape": base.shape, "ndim": len(base.shape), "dtype": CLASSES[base.item]}
+        return facts.get(name, MISSING)
+    if found and len(found.shape) == 1 and (picked := swizzle_indices(name, found.shape[0])):
+        if isinstance(base, ir.Var):
+            return arithmetic.swizzle(b, base, picked)
+        return (
+            getattr(base, name) if len(picked) > 1 else static_value(base[picked[0]], found.scalar)
+        )
+    if found and len(found.shape) == 2 and name == "T":
+        return arithmetic.apply(b, PRIMITIVES[transpose], base)
+    if isinstance(base, Range):
+        return base.parts().get(name, MISSING)
+    if name in (field_names(type(base)) or ()):
+        return getattr(base, name)
+    if isinstance(base, ir.Var | Tree | Transient | list) or (found and found.shape):
+        return MISSING
+    member = inspect.getattr_static(type(base), name, None)
+    if isinstance(member, property) and not is_static(base):
+        e.watch().read(type(base), name)
+        return e.call(member.fget, [base], {})
+    if field_names(type(base)) is not None and not isinstance(member, property):
+        value = outside.attribute(b, e.watch(), type(base), name)
+        return Method(value, base) if isinstance(member, FunctionType) else value
+    return outside.attribute(b, e.watch(), base, name)

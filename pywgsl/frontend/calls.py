@@ -1,0 +1,209 @@
+"""Decides what a call means: a form, a primitive, a constructor or a helper."""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+import functools
+import inspect
+import math
+from collections.abc import Callable, Hashable, Sequence
+from types import BuiltinMethodType, FunctionType
+from typing import Any
+
+import numpy as np
+
+from .. import ir
+from ..language import operators as ops
+from ..language.datatypes import BOOL, F16, F32, I32, U8
+from ..language.intrinsics import unpack2x16float
+from ..language.operators import TO_U8
+from ..language.primitive import PRIMITIVES
+from ..language.vectors import type_named_by, vec2f
+from ..stdlib import numeric
+from . import outside, records, unsupported
+from .arithmetic import apply, construct
+from .attributes import attribute_of
+from .conversions import convert, truth
+from .evaluator import Evaluator, rule
+from .forms import FORMS
+from .helpers import bind_arguments, call_function, call_helper
+from .operators import own_method
+from .scopes import Closure
+from .values import Method, Partial, Value, describe, field_names, is_static, type_of
+
+_signature = functools.cache(inspect.signature)
+_SPECIAL_METHODS: dict[Any, str] = {
+    each: each.__name__
+    for each in (abs, round, int, float, divmod, math.floor, math.ceil, math.trunc)
+}
+"""The functions that a record can define for itself, each with its method."""
+_GIVE_PYTHONS = (int, float, bool, round, any, all)
+_CACHED = type(functools.cache(len))
+
+
+@rule(ast.Call, role="apply")
+def _call(e: Evaluator, callee: Value, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
+    b = e.b
+    if isinstance(callee, Closure):
+        return call_helper(e, callee, args, keywords)
+    if isinstance(callee, Partial):
+        return e.call(callee.function, [*callee.args, *args], callee.keywords | keywords)
+    if isinstance(callee, Method):
+        if callee.function is getattr(type(callee.receiver), "_replace", None) and not args:
+            return records.replace(b, callee.receiver, keywords)
+        return e.call(callee.function, [callee.receiver, *args], keywords)
+    if method := own_method(e, callee, "call"):
+        return e.call(method, args, keywords)
+    if not callable(callee):
+        hint = unsupported.HABITS.get(getattr(callee, "__name__", ""), "")
+        raise b.error(f"{describe(callee)} cannot be called", hint)
+    name = getattr(callee, "__name__", type(callee).__name__)
+    if isinstance(callee, Hashable):
+        if callee in _SPECIAL_METHODS and args and not keywords:
+            if method := own_method(e, args[0], _SPECIAL_METHODS[callee]):
+                return e.call(method, args[1:], {})
+        if callee in FORMS:
+            return _classed(e, callee, args, _call_form(e, FORMS[callee], name, args, keywords))
+        if callee in PRIMITIVES:
+            given = _positional(e, callee, name, args, keywords)
+            return _classed(e, callee, args, apply(b, PRIMITIVES[callee], *given))
+        callee = numeric.SUBSTITUTES.get(callee, callee)
+    if callee is dataclasses.replace and len(args) == 1:
+        return records.replace(b, args[0], keywords)
+    if isinstance(callee, FunctionType) and not _is_foreign(callee):
+        return call_function(e, callee, args, keywords)
+    if isinstance(callee, type) and (found := _make(e, callee, args, keywords)) is not None:
+        return _classed(e, callee, args, found)
+    return _call_object(e, callee, name, args, keywords)
+
+
+def _classed(e: Evaluator, callee: Any, args: Sequence[Value], result: Value) -> Value:
+    """A built-in's result, as the class of number that CPython would give."""
+    b, found = e.b, type_of(result)
+    if not found or found.shape or e.scope.code.in_library:
+        return result
+    module = "numpy" if isinstance(callee, np.ufunc) else getattr(callee, "__module__", "")
+    if isinstance(callee, np.ufunc) and all(type_of(arg) is BOOL for arg in args):
+        try:
+            dtype = callee.resolve_dtypes((*[np.dtype(bool)] * len(args), None))[-1]
+        except TypeError:
+            raise b.error(
+                f"NumPy's `{callee.__name__}` does not take bools", "Convert them with `int(...)`."
+            ) from None
+        result = truth(b, result) if dtype.kind == "b" else result
+    if (
+        module != "numpy"
+        and callee not in _GIVE_PYTHONS
+        and (module != "math" or callee is math.prod)
+    ):
+        return result
+    if not isinstance(result, ir.Var):
+        return np.bool_(result) if module == "numpy" and type(result) is bool else result
+    if any(result is arg for arg in args):
+        result = b.copy(result)
+    return b.classes.note(result, "NumPy's" if module == "numpy" else "Python's")
+
+
+def _call_form(
+    e: Evaluator,
+    form: Callable[..., Value],
+    name: str,
+    args: Sequence[Value],
+    keywords: dict[str, Value],
+) -> Value:
+    bind_arguments(e, _signature(form), name, [e, *args], keywords)
+    return form(e, *args, **keywords)
+
+
+def _positional(
+    e: Evaluator, callee: Any, name: str, args: Sequence[Value], keywords: dict[str, Value]
+) -> Sequence[Value]:
+    if not keywords and (
+        not isinstance(callee, FunctionType) or len(args) == callee.__code__.co_argcount
+    ):
+        return args
+    if not isinstance(callee, FunctionType):
+        raise e.b.error(f"`{name}` takes no keyword arguments in a kernel")
+    return bind_arguments(e, _signature(callee), name, args, keywords).args
+
+
+def _make(e: Evaluator, cls: type, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
+    """Call a class of values; None if it is some other class."""
+    b, target = e.b, type_named_by(cls)
+    if field_names(cls) is not None:
+        return records.build(b, cls, args, keywords)
+    if cls is functools.partial and args:
+        return Partial(args[0], tuple(args[1:]), keywords)
+    if target is None:
+        return None
+    if keywords or (len(args) > 1 and not target.shape):
+        raise b.error(f"`{target}()` takes {'no keywords' if keywords else 'one value'}")
+    if target.shape:
+        return construct(b, target, args)
+    value = convert(b, args[0] if args else 0, target.loaded)
+    if target in (F32, I32) and isinstance(value, ir.Var) and b.grid is None:
+        return apply(b, ops.TO_F32 if target is F32 else ops.TO_I32, value)
+    if target == U8:
+        return apply(b, TO_U8, value)
+    if target == F16:
+        packed = e.call(numeric.pack2x16float, [e.call(vec2f, [value, 0.0], {})], {})
+        return attribute_of(e, apply(b, PRIMITIVES[unpack2x16float], packed), "x")
+    return value
+
+
+def _call_object(
+    e: Evaluator, callee: Any, name: str, args: Sequence[Value], keywords: dict[str, Value]
+) -> Value:
+    b = e.b
+    if isinstance(callee, functools.partial):
+        fixed = {key: outside.admit(b, value, key) for key, value in callee.keywords.items()}
+        function, *first = outside.admit(b, (callee.func, *callee.args), "partial")
+        return e.call(function, [*first, *args], fixed | keywords)
+    if isinstance(callee, _CACHED):
+        return e.call(callee.__wrapped__, args, keywords)
+    # pywgsl's own callables say what they are inside a kernel.
+    inside = getattr(type(callee), "_inside_kernel", None)
+    if inside is not None:
+        if (function := inside(callee)) is None:
+            raise b.error(
+                f"`{name}` is a kernel, and a kernel cannot launch another",
+                "Call both from the host, or move the shared code to a plain function.",
+            )
+        return e.call(function, args, keywords)
+    receiver = getattr(callee, "__self__", None) if isinstance(callee, BuiltinMethodType) else None
+    if isinstance(receiver, str | int | float | tuple) and is_static(
+        (receiver, args, *keywords.values())
+    ):
+        try:
+            result = callee(*args, **keywords)
+        except Exception as error:
+            raise b.error(f"`{name}` fails here: {error}") from None
+        return tuple(result) if isinstance(result, list) else result
+    method = inspect.getattr_static(type(callee), "__call__", None)
+    if (
+        isinstance(method, FunctionType)
+        and not isinstance(callee, type)
+        and not _is_foreign(method)
+    ):
+        return e.call(outside.attribute(b, e.guards, callee, "__call__"), args, keywords)
+    hint = unsupported.HABITS.get(name, "Call it outside the kernel, and pass the result in.")
+    if getattr(callee, "__module__", None) == "numpy.linalg":
+        name, hint = (
+            f"numpy.linalg.{name}",
+            unsupported.HABITS.get(name, unsupported.LINEAR_ALGEBRA),
+        )
+    elif isinstance(callee, type) and name not in unsupported.HABITS:
+        hint = "Kernels can make a `NamedTuple` or a `@dataclass(frozen=True)`."
+    module = getattr(callee, "__module__", None)
+    shown = f"{module}.{name}" if module in ("numpy", "math", "torch", "itertools") else name
+    raise b.error(f"`{shown}` cannot be called in a kernel", hint)
+
+
+def _is_foreign(function: FunctionType) -> bool:
+    """Whether it belongs to an array library: it has Python source, but is no use in a kernel."""
+    module = function.__module__ or ""
+    packages = ("numpy", "torch", "scipy", "triton", "numba", "warp", "random")
+    return module.partition(".")[0] in packages or module.startswith(
+        ("pywgsl.runtime", "pywgsl.jit", "pywgsl.bulk", "pywgsl.tools")
+    )

@@ -1,0 +1,143 @@
+"""The evaluator's state, and how it finds the rule for a node of the syntax."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from types import FunctionType
+from typing import Any
+
+from .. import ir
+from ..ir.source import Span
+from ..language.datatypes import BOOL, Type
+from . import names, unsupported
+from .builder import Builder
+from .conversions import truth
+from .guards import Guards
+from .merging import Mismatch, merge
+from .scopes import Closure, Scope
+from .values import Value, type_of
+
+Thunk = Callable[[], Value]
+
+
+RULES: dict[Any, Callable[..., Any]] = {}
+"""What evaluates each class of node, in each role. A rule takes the evaluator, then the node."""
+
+
+def rule(*subjects: Any, role: str = "") -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+        RULES.update({(subject, role): function for subject in subjects})
+        return function
+
+    return register
+
+
+@dataclass(eq=False)
+class Frame:
+    """The state of the function whose statements are being run."""
+
+    is_kernel: bool = False
+    reachable: bool = True
+    loops: list[Any] = field(default_factory=list)
+    returns: list[tuple[Value, ir.Slot]] = field(default_factory=list)
+    declared: dict[str, Type] = field(default_factory=dict)
+    """The names that were annotated with a type."""
+    sealed: names.Names = field(default_factory=dict)
+    """The host's names, while a parallel loop is being run."""
+    commented: set[ast.stmt] = field(default_factory=set)
+    rounds: tuple[int, ...] = ()
+    """Which round each unrolled loop is in."""
+    expected: dict[Any, dict[str, Value]] = field(default_factory=dict)
+    """For each run-time loop, the types that its names were found to need."""
+    returned: bool = False
+    """Whether a kernel ended in a `return` that every call reaches."""
+    last_raise: ir.Raise | None = None
+    bare_call: ast.expr | None = None
+    """The expression whose value the current statement discards."""
+
+
+@dataclass
+class Specialisation:
+    function: ir.Function
+    result: Value
+    """A template: what is known of the result at compile time, and holes for the rest."""
+    choices: Sequence[Sequence[Value]]
+    """For each hole, what the function may return there."""
+    steps: int
+    raises: ir.Raise | None = None
+    """Set if no path returns."""
+    trivial: bool = False
+
+
+class Evaluator:
+    def __init__(self, scope: Scope) -> None:
+        self.b, self.guards = Builder(), Guards()
+        self.scope, self.frame = scope, Frame(is_kernel=True)
+        self.host = ir.Function("", body=self.b.block)
+        self.settings: list[str] = []
+        self.launches: list[ir.Launch] = []
+        self.active: list[Any] = []
+        """The definitions of the functions that are being run."""
+        self.closures: dict[FunctionType, Closure] = {}
+        self.specialisations: dict[Any, Specialisation] = {}
+        self.folded: dict[Any, Value] = {}
+        self.need_constants: set[Any] = set()
+        """The calls that only compile if their numbers are known at compile time."""
+
+    def call(self, callee: Value, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
+        return RULES[ast.Call, "apply"](self, callee, args, keywords)
+
+    def assign(self, target: ast.expr, value: Value, named: bool = True) -> None:
+        self.visit(target, value, named, role="assign")
+
+    def visit(self, node: ast.AST, *args: Any, role: str = "") -> Any:
+        """Dispatch on the node's class. Errors and statements meanwhile point at the node."""
+        b = self.b
+        outer, b.span = b.span, Span(self.scope.code, node)
+        try:
+            b.step()
+            found = RULES.get((type(node), role))
+            if found is None:
+                raise b.error(*unsupported.syntax(node))
+            return found(self, node, *args)
+        finally:
+            b.span = outer
+
+    def test(self, node: ast.expr) -> Value:
+        """Evaluate for its truth alone, so that the operands of `and` need no common type."""
+        if isinstance(node, ast.BoolOp):
+            return self.visit(node, self.test)
+        value = self.visit(node)
+        outer, self.b.span = self.b.span, Span(self.scope.code, node)
+        result = truth(self.b, value)
+        self.b.span = outer
+        return result
+
+    def choose(self, test: Value, then: Thunk, orelse: Thunk) -> Value:
+        """`then() if test else orelse()`: only the chosen one runs."""
+        if not isinstance(test, ir.Var):
+            return then() if test else orelse()
+        b, scope, before = self.b, self.scope, self.scope.names
+        branch = b.emit(ir.If(test, [], [], expression=True))
+        paths, afters = [], []
+        for block, thunk in zip(branch.blocks, (then, orelse), strict=True):
+            scope.names = dict(before) if scope.walrus else before
+            with b.inside(block):
+                paths.append((thunk(), b.slot()))
+            afters.append(scope.names)
+        if scope.walrus:
+            scope.names = names.join(b, afters)
+        try:
+            return merge(b, paths, "test" if type_of(paths[0][0]) == BOOL else "chosen")
+        except Mismatch as mismatch:
+            raise b.error(
+                f"this is {mismatch}",
+                "Only numbers and vectors of one type can be chosen at run time. Use an `if` "
+                "statement, and do the work in its branches.",
+            ) from None
+
+    def watch(self) -> Guards:
+        """Where to note reads of the outside. The library's own globals never change."""
+        return Guards() if self.scope.code.in_library else self.guards

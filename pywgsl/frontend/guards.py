@@ -1,0 +1,54 @@
+"""Notes what some code read of the world, to tell later whether that has changed."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+from .values import key_of
+
+MISSING: Any = object()
+
+
+class Guards:
+    """Everything outside the kernel that a compilation depended on."""
+
+    def __init__(self) -> None:
+        self._reads: dict[tuple[int, str], tuple[Any, str, Any]] = {}
+
+    def __len__(self) -> int:
+        return len(self._reads)
+
+    def read(self, holder: Any, name: str) -> Any:
+        """An entry of a dict, or an attribute of anything else; MISSING if there is none."""
+        value = fetch(holder, name)
+        self._reads[id(holder), name] = holder, name, value
+        return value
+
+    def checker(self) -> Callable[[], bool]:
+        """A quick function that tells whether every read would still give the same value."""
+        reads = list(self._reads.values())
+        keys = [key_of(value) for _, _, value in reads]
+
+        def equal() -> bool:
+            pairs = zip(reads, keys, strict=True)
+            return all(key_of(fetch(holder, name)) == key for (holder, name, _), key in pairs)
+
+        scope: dict[str, Any] = {"equal": equal, "fetch": fetch, "MISSING": MISSING}
+        tests = ["True"]
+        for n, (holder, name, value) in enumerate(reads):
+            scope |= {f"h{n}": holder, f"v{n}": value}
+            read = f"{'fetch' if name == 'cell_contents' else 'getattr'}(h{n}, {name!r}, MISSING)"
+            if type(holder) is dict:
+                read = f"h{n}.get({name!r}, MISSING)"
+            tests.append(f"{read} is v{n}")
+        return eval(f"lambda: {' and '.join(tests)} or equal()", scope)
+
+
+def fetch(holder: Any, name: str, default: Any = MISSING) -> Any:
+    if type(holder) is dict:
+        return holder.get(name, default)
+    with contextlib.suppress(AttributeError, ValueError):  # an empty cell raises ValueError
+        return getattr(holder, name)
+    return default

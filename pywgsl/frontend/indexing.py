@@ -1,0 +1,201 @@
+"""Subscripts: of arrays, tuples, vectors and matrices."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from .. import ir
+from ..language.datatypes import F32, I32, U8, U32, Type, array_of
+from ..language.vectors import CLASSES
+from .arithmetic import component, construct
+from .builder import Builder
+from .conversions import as_int, operand
+from .merging import Mismatch, common_template, fill_holes
+from .tables import table
+from .values import AnyArray, ArrayRef, HostArray, Value, describe, is_static, map_leaves, type_of
+
+SLICE_HINT = "Loop over the elements instead, as in `for j in range(start, stop): ... x[j]`."
+ONLY_IN_LOOP = "The outer loop is `for i in threads(n):`, not `range`. For one element, "
+
+
+class Element(NamedTuple):
+    """One element of an array, ready to be read or written."""
+
+    array: ir.Array
+    position: Value
+
+
+def checked_index(
+    b: Builder, index: Value, shape: tuple[Value, ...], subject: str, axis: int = 0
+) -> Value:
+    """A non-negative index, by Python's rule. One that is known to be out of range is an error."""
+    if isinstance(index, AnyArray):
+        raise b.error(
+            "an array cannot be an index", f"Take one element of it: `x[{index.name}[i]]`."
+        )
+    index, length = as_int(b, index, "an index"), shape[axis]
+    if isinstance(index, int) and isinstance(length, int):
+        if not -length <= index < length:
+            raise b.error(f"index {index} is out of range for {subject}, whose length is {length}")
+        return index % length
+    checked = ir.Index(operand(b, index, I32), operand(b, length, I32), subject, axis, shape)
+    wrapped = b.bind(checked, "index")
+    return index if isinstance(index, int) and index >= 0 else wrapped
+
+
+def _checked_indices(b: Builder, ref: AnyArray, index: Value) -> list[Value]:
+    indices, rank = index if isinstance(index, tuple) else (index,), len(ref.shape)
+    if any(isinstance(each, slice) or each is None or each is ... for each in indices):
+        raise b.error(f"`{ref.name}` cannot be sliced or reshaped in a kernel", SLICE_HINT)
+    if len(indices) > rank:
+        hint = "Give one for each. If they come from `threads(a, b)`: it takes counts, not a range."
+        if ref.item.shape:
+            hint = "Read a component as `x[i].x`. To change one, store a whole new vector."
+        axes = "1 axis" if rank == 1 else f"{rank} axes"
+        raise b.error(f"`{ref.name}` has {axes} here, but {len(indices)} indices are given", hint)
+    if isinstance(ref, ArrayRef) and ref.array.raw:
+        return list(indices)
+    shape = ref.array.shape if isinstance(ref, ArrayRef) else ref.shape
+    numbered = enumerate(indices, len(shape) - rank)
+    return [checked_index(b, each, shape, f"`{ref.name}`", axis) for axis, each in numbered]
+
+
+def locate(b: Builder, ref: ArrayRef, index: Value) -> ArrayRef | Element:
+    """The element, or with fewer indices than axes the sub-array, that `ref[index]` means."""
+    return descend(b, ref, _checked_indices(b, ref, index))
+
+
+def descend(b: Builder, ref: ArrayRef, indices: Sequence[Value]) -> ArrayRef | Element:
+    """The same for indices that are in range."""
+    array, depth, position = ref.array, ref.depth + len(indices), ref.start
+    if array.memory.length and is_static((position, indices)):  # its layout is known
+        for axis, each in enumerate(indices, ref.depth):
+            position += each * math.prod(array.shape[axis + 1 :])
+    else:
+        start, *steps = (operand(b, each, I32) for each in (position, *indices))
+        position = b.bind(ir.Position(array, ref.depth, start, steps), f"{array.name}_index")
+    return (
+        ArrayRef(array, depth, position) if depth < len(array.shape) else Element(array, position)
+    )
+
+
+def load(b: Builder, element: Element) -> Value:
+    array, position = element
+    if array.memory.space != "table":
+        b.need_device(
+            f"reading an element of `{array.name}`", ONLY_IN_LOOP + "pass it as a scalar."
+        )
+    elif not isinstance(position, ir.Var):
+        return array.memory.data[position]
+    return b.bind(ir.Load(array, operand(b, position, I32)), f"{array.name}_value")
+
+
+def store(b: Builder, element: Element, value: Value) -> None:
+    array = element.array
+    if array.memory.space == "table":
+        raise b.error(f"`{array.name}` is read-only", "To write an array, pass it as a parameter.")
+    if array.element == U8:
+        if type_of(value) == U32:
+            value = as_int(b, value, "this")
+        if isinstance(value, int) and not 0 <= value <= 255:
+            raise b.error(f"{value} does not fit in a u8")
+    held = f", which holds {array.element}," if array.element != array.element.loaded else ""
+    stored = operand(b, value, array.element.loaded, f"a value stored in `{array.name}`{held}")
+    b.emit(ir.Store(array, operand(b, element.position, I32), stored))
+
+
+def _row(b: Builder, whole: HostArray, index: Value) -> HostArray:
+    indices = _checked_indices(b, whole, index)
+    if len(indices) == len(whole.shape):
+        b.need_device(
+            f"reading an element of `{whole.name}`", ONLY_IN_LOOP + "pass it as a scalar."
+        )
+    shape = whole.shape[len(indices) :]
+    args = [whole.handle, *(operand(b, each, I32) for each in indices)]
+    view = ir.View(
+        "index", (ir.View.OPERAND,) * len(indices), args, array_of(whole.item, len(shape))
+    )
+    b.rows[handle := b.bind(view, whole.name)] = b.copy((whole, tuple(indices)))
+    return HostArray(whole.name, handle, shape)
+
+
+def subscript(b: Builder, base: Value, index: Value) -> Value:
+    """Python's `base[index]`."""
+    if isinstance(base, HostArray):
+        return _row(b, base, index)
+    if isinstance(base, ArrayRef):
+        found = locate(b, base, index)
+        return load(b, found) if isinstance(found, Element) else found
+    if isinstance(base, tuple | list | str | range):
+        if isinstance(index, slice):
+            return base[index]
+        if isinstance(base, range) and base[2**31 :]:
+            raise b.error("this range is longer than an `int` can count")
+        position = checked_index(b, index, (len(base),), f"this {type(base).__name__}")
+        return base[position] if isinstance(position, int) else _pick(b, base, position)
+    whole = type_of(base)
+    if whole is None or not whole.shape:
+        raise b.error(f"{describe(base)} cannot be indexed")
+    indices = index if isinstance(index, tuple) else (index,)
+    if len(indices) > len(whole.shape) or any(isinstance(each, slice) for each in indices):
+        example = "`m[row, col]` or `m[row]`" if len(whole.shape) == 2 else "`v[0]` or `v.xy`"
+        raise b.error(f"{describe(base)} cannot be indexed like this", f"Write {example}.")
+    for axis, each in enumerate(indices):
+        base = component(b, base, checked_index(b, each, whole.shape, f"this {whole}", axis))
+    return base
+
+
+def _pick(b: Builder, items: Sequence[Value], position: ir.Var) -> Value:
+    """Index a tuple at run time."""
+    if not items:
+        raise b.error("an empty tuple cannot be indexed")
+    if id(items) not in b.tables:
+        try:
+            template = common_template(b, list(items))
+        except Mismatch as mismatch:
+            raise b.error(
+                f"this index is only known at run time, but the items differ: {mismatch}",
+                "Loop with `for k in unroll(range(n))`, so that the index is known at compile "
+                "time.",
+            ) from None
+        b.tables[id(items)] = (
+            fill_holes(template, list(items), "", functools.partial(_Column, b)),
+            items,
+        )
+
+    def pick(leaf: Value, _: str) -> Value:
+        return leaf.at(b, position) if isinstance(leaf, _Column) else leaf
+
+    return map_leaves(b.tables[id(items)][0], "", pick)
+
+
+class _Column:
+    """The values at one place in each item of a tuple. Many constants become a table."""
+
+    def __init__(self, b: Builder, type: Type, choices: Sequence[Value], name: str) -> None:
+        self.type, self.choices, self.table = type, choices, None
+        if len(choices) > ir.MAX_LISTED and is_static(tuple(choices)):
+            plain = type is F32 and np.abs(choices).max() < 1e38  # which is quicker to see
+            values = (
+                choices if plain else [cast(ir.Const, operand(b, x, type)).value for x in choices]
+            )
+            self.table = table("table", np.array(values, CLASSES[type.scalar]))
+            self.choices = list({each.__class__: each for each in choices}.values())
+
+    def at(self, b: Builder, position: ir.Var) -> Value:
+        if self.table is None:
+            b.step(len(self.choices))
+            item = b.bind(
+                ir.Pick(position, [operand(b, x, self.type) for x in self.choices]), "item"
+            )
+        else:
+            points = itertools.product(*map(range, self.type.shape))
+            parts = [load(b, descend(b, self.table, [position, *point])) for point in points]  # type: ignore[arg-type]
+            item = construct(b, self.type, parts) if self.type.shape else parts[0]
+        return b.classes.note(item, "one of", self.choices)

@@ -1,0 +1,103 @@
+"""Reads of globals, closure variables and attributes, each noted so that none can go stale."""
+
+from __future__ import annotations
+
+import builtins
+import difflib
+import enum
+from collections.abc import Iterable
+from types import FunctionType, MethodType, ModuleType
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..language.vectors import CLASSES, Composite
+from .builder import Builder
+from .guards import MISSING, Guards, fetch
+from .tables import is_constant, table_of
+from .values import Method, Value, field_names, is_long_table, parts_of, with_parts
+
+_STABLE_MODULES = ("math", "numpy", "itertools", "typing", "builtins", "pywgsl")
+
+
+def free_name(b: Builder, guards: Guards, function: FunctionType, name: str) -> Value:
+    """A closure variable, global or built-in of `function`; MISSING if there is none."""
+    free = function.__code__.co_freevars
+    if name in free and function.__closure__:
+        value = guards.read(function.__closure__[free.index(name)], "cell_contents")
+    elif (value := guards.read(function.__globals__, name)) is MISSING:
+        value = getattr(builtins, name, MISSING)
+    return value if value is MISSING else admit(b, value, name)
+
+
+def attribute(b: Builder, guards: Guards, holder: Any, name: str) -> Value:
+    """An attribute of a compile-time object; MISSING if there is none."""
+    stable = isinstance(holder, ModuleType) and holder.__name__ in _STABLE_MODULES
+    value = fetch(holder, name) if stable else guards.read(holder, name)
+    return value if value is MISSING else admit(b, value, name)
+
+
+def admit(b: Builder, value: Any, name: str) -> Value:
+    """A Python object as a compile-time value. Containers that could change are refused."""
+    if isinstance(value, np.generic) and not isinstance(
+        value, np.int32 | np.uint32 | np.float32 | np.bool_
+    ):
+        return value.item()
+    if isinstance(value, TypeVar) and value in b.types:
+        return CLASSES[b.types[value]]
+    if isinstance(value, Composite | type) or is_long_table(value):
+        return value
+    if is_constant(value):
+        return table_of(b, value, name)
+    if isinstance(value, list | dict | set | bytearray):
+        raise b.error(
+            f"`{name}` is a {type(value).__name__}, which could change after the kernel is "
+            "compiled",
+            "Make it a tuple, or pass the data as an array parameter.",
+        )
+    if hasattr(type(value), "__array__") and hasattr(value, "shape") and not np.isscalar(value):
+        raise b.error(
+            f"the array `{name}` is not a parameter of the kernel",
+            f"Pass it in, as in `{name}: Array[f32]`, or make it a constant table "
+            f"with `{name}.setflags(write=False)`.",
+        )
+    if isinstance(value, MethodType):
+        return Method(value.__func__, admit(b, value.__self__, name))
+    if not isinstance(value, enum.Enum) and (parts := parts_of(value)) is not None:
+        b.step(len(parts))
+        if field_names(type(value)) is not None:
+            check_class(b, type(value))
+            if extra := set(getattr(value, "__dict__", ())) - set(parts):
+                raise b.error(
+                    f"`{name}` has the attribute `{min(extra)}`, which is not one of its fields",
+                    "Declare it as a field, or compute it in a property.",
+                )
+        return with_parts(value, [admit(b, part, name) for part in parts.values()])
+    if not isinstance(value, enum.Enum | bool):
+        plain: Any
+        for plain in (int, float, str):
+            if isinstance(value, plain):
+                return plain(value)
+    return value
+
+
+# The compiler treats a record as its fields, which these methods would contradict.
+_REDEFINITIONS = ("getitem", "len", "iter", "bool", "contains", "getattr", "getattribute")
+
+
+def check_class(b: Builder, cls: type, constructing: bool = False) -> None:
+    refused = [
+        *_REDEFINITIONS,
+        *(["eq", "ne", "lt", "le", "gt", "ge"] if issubclass(cls, tuple) else []),
+    ]
+    for name in [*refused, *(["post_init"] if constructing else [])]:
+        if isinstance(getattr(cls, f"__{name}__", None), FunctionType):
+            raise b.error(
+                f"`{cls.__name__}` defines `__{name}__`, which kernels do not call",
+                "Use a plain `NamedTuple` or frozen dataclass, with ordinary methods.",
+            )
+
+
+def did_you_mean(name: str, candidates: Iterable[str]) -> str:
+    close = difflib.get_close_matches(name, sorted(candidates), 1)
+    return f"Did you mean `{close[0]}`?" if close else ""

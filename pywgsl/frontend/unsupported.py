@@ -1,0 +1,92 @@
+"""What to say about the parts of Python, and of its libraries, that kernels do not have."""
+
+from __future__ import annotations
+
+import ast
+
+TEXT_HINT = 'Write an f-string, as in `f"i is {i}"`.'
+_USE_TUPLE = "Use a tuple, a `NamedTuple`, or a `local` array."
+_NO_EXCEPTIONS = "Test the condition with `if`. A `raise` in a kernel surfaces on the host."
+_PASS_IT = "Return the value from a helper, or keep it in an array."
+_NO_ASYNC = "Kernels are synchronous; a call on device arrays already returns at once."
+_NO_GENERATORS = "Return a tuple, or write the loop where the values are used."
+
+SYNTAX: dict[str, tuple[str, str]] = {
+    "Dict": ("a dict", _USE_TUPLE),
+    "DictComp": ("a dict", _USE_TUPLE),
+    "Set": ("a set", _USE_TUPLE),
+    "SetComp": ("a set", _USE_TUPLE),
+    "Try": ("`try`", _NO_EXCEPTIONS),
+    "TryStar": ("`try`", _NO_EXCEPTIONS),
+    "With": ("`with`", "Put the `with` block around the call of the kernel."),
+    "AsyncWith": ("`async with`", _NO_ASYNC),
+    "AsyncFor": ("`async for`", _NO_ASYNC),
+    "AsyncFunctionDef": ("`async def`", _NO_ASYNC),
+    "Await": ("`await`", _NO_ASYNC),
+    "Yield": ("`yield`", _NO_GENERATORS),
+    "YieldFrom": ("`yield from`", _NO_GENERATORS),
+    "Import": ("`import`", "Import at the top of the module."),
+    "ImportFrom": ("`import`", "Import at the top of the module."),
+    "ClassDef": ("a class definition", "Define the class outside the kernel."),
+    "TypeAlias": ("a `type` statement", "Define the alias outside the kernel."),
+    "Global": ("`global`", f"Globals can be read without it, and never written. {_PASS_IT}"),
+    "Nonlocal": ("`nonlocal`", _PASS_IT),
+    "Delete": ("`del`", "Remove it: a kernel's names cost nothing once they are no longer used."),
+    "TemplateStr": ("a template string", "Use an f-string in `print`, `raise` or `assert`."),
+    "MatchClass": ("a class pattern", "Match on constants, or test with `isinstance`."),
+    "MatchMapping": ("a mapping pattern", "Match on constants or tuples."),
+    "MatchStar": ("a starred pattern", "Match a tuple of a fixed length."),
+}
+
+
+def syntax(node: ast.AST) -> tuple[str, str]:
+    """The cause and the hint for a construct that has no meaning in a kernel."""
+    kind = type(node).__name__
+    what, hint = SYNTAX.get(kind, (f"Python's {kind} syntax", ""))
+    return f"{what} cannot be used in a kernel", hint
+
+
+_INDEX = "The parallel loop gives each thread its index: `for i in threads(n):`."
+_GROUP = "Write `for group in workgroups(n, size=256):`; `local_id()` numbers its threads."
+_REDUCE = (
+    "Kernels work on single values. Accumulate in a `for` loop, and combine threads with "
+    "`workgroup_sum` or `atomic_add`."
+)
+_ALLOCATE = "Use `local(f32, n)` or `shared(f32, n)`, or allocate outside and pass the array in."
+
+LINEAR_ALGEBRA = "Write it as a helper, with `@`, `.T`, `determinant`, `dot` and `cross`."
+
+HABITS: dict[str, str] = {
+    **dict.fromkeys(("threadIdx", "blockIdx", "blockDim", "gridDim", "program_id"), _GROUP),
+    **dict.fromkeys(("tid", "grid", "global_id", "get_global_id", "arange"), _INDEX),
+    **dict.fromkeys(("syncthreads", "__syncthreads", "debug_barrier"), "Write `barrier()`."),
+    **dict.fromkeys(("sum", "mean", "prod", "max", "min", "amax", "amin", "cumsum"), _REDUCE),
+    **dict.fromkeys(("argmax", "argmin", "std", "var", "any", "all"), _REDUCE),
+    **dict.fromkeys(("zeros", "ones", "empty", "full"), _ALLOCATE),
+    **dict.fromkeys(
+        ("array", "asarray"), "Use a tuple, a vector such as `vec3f(x, y, z)`, or `local(f32, n)`."
+    ),
+    **dict.fromkeys(("str", "repr", "format"), TEXT_HINT),
+    "norm": "For a vector, use pywgsl's `length`. For an array, accumulate in a `for` loop.",
+    "cross": "Use pywgsl's `cross`.",
+    "det": "Use pywgsl's `determinant`.",
+    "outer": "Build it from its rows, as in `mat2x2f(a.x * b, a.y * b)`.",
+    "ndindex": "Write `threads(shape)` for the parallel loop, and nested `range` loops inside it.",
+    **dict.fromkeys(("zeros_like", "empty_like", "append", "extend", "pop", "copy"), _ALLOCATE),
+    **dict.fromkeys(
+        ("reshape", "ravel", "flatten", "T", "transpose", "view", "astype"),
+        "Make the view outside the kernel and pass it in.",
+    ),
+    **dict.fromkeys(
+        ("random", "rand", "randn", "uniform", "randint", "normal"),
+        "Use pywgsl's `random(seed, counter)`.",
+    ),
+    **dict.fromkeys(("map", "filter"), "Write a comprehension over a tuple, or a `for` loop."),
+    **dict.fromkeys(("float64", "int64", "double"), "Kernels compute in f32, i32 and u32."),
+    **dict.fromkeys(("load", "store"), "Index the array: `y[i] = x[i]`."),
+    "atomicAdd": "Write `atomic_add(array, index, value)`.",
+    "bit_length": "Use `32 - count_leading_zeros(x)`.",
+    "bit_count": "Use `count_one_bits(x)`.",
+    "sorted": "Sort a `local` array in a loop.",
+}
+"""What to write instead, by the name of a function, attribute or variable from elsewhere."""

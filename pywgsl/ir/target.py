@@ -1,0 +1,43 @@
+"""What a shader is written for: a dialect, and the way each array lies in its buffer."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Layout(NamedTuple):
+    """How an array lies in its buffer.
+
+    The launch supplies the array's strides if `strided`, and then its offset if `offset`, counted
+    in elements. If `gathered`, the elements are vectors or matrices that WGSL cannot address, and
+    these count scalars and include the element's own axes.
+    """
+
+    strided: bool = False
+    offset: bool = False
+    gathered: bool = False
+    wide: bool = False
+    """Whether each i32 is the low word of an int64, whose high word a store has to set too."""
+    shares: int | None = None
+    """The earlier array of the launch whose memory this one is in, if any."""
+
+
+class Target(NamedTuple):
+    """The dialect to write. The default is standard WGSL, which any browser takes."""
+
+    float_atomics: bool = False
+    """Whether `atomic<f32>` exists, as it does in wgpu on some adapters."""
+    standard: bool = True
+    """False for wgpu itself, which refuses the `enable subgroups;` that browsers need."""
+    clamp_indices: bool = False
+    """Whether to keep indices into shared and local arrays in range: OpenGL does not."""
+    llvmpipe: bool = False
+    """Whether to guard against that driver's loops, which old versions miscount and cut short."""
+    nvidia: bool = False
+    """Whether to guard against that driver's nested integer `min` and `max`."""
+    checked: bool = False
+    """Whether faults are looked for and reported."""
+    annotated: bool = False
+    """Whether each line of Python stands above its WGSL."""
+    simulated: bool = False
+    """Whether the simulator runs it, and not a driver."""

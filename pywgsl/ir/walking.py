@@ -1,0 +1,166 @@
+"""Ways to go through a tree, to change it, and to copy it."""
+
+from __future__ import annotations
+
+import copy
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from .tree import (
+    ZERO,
+    Alloc,
+    Array,
+    Assign,
+    Block,
+    Break,
+    Call,
+    Comment,
+    Const,
+    Continue,
+    Entry,
+    Expr,
+    Function,
+    If,
+    Launch,
+    Leave,
+    Memory,
+    Program,
+    Region,
+    Return,
+    Stmt,
+    Var,
+)
+
+T = TypeVar("T")
+
+
+def statements(block: Iterable[Stmt]) -> list[Stmt]:
+    """Every statement in a block, nested ones too, in source order."""
+    found: list[Stmt] = []
+    for statement in block:
+        found.append(statement)
+        for inner in statement.blocks:
+            found += statements(inner)
+    return found
+
+
+def remove(block: Block, unwanted: Callable[[Stmt], bool]) -> None:
+    """Take statements out of a block, and out of those nested in it."""
+    block[:] = (each for each in block if not unwanted(each))
+    for statement in block:
+        for inner in statement.blocks:
+            remove(inner, unwanted)
+
+
+def subexpressions(roots: Iterable[Expr]) -> list[Expr]:
+    """The roots and everything below them."""
+    found = list(roots)
+    for expr in found:
+        found += expr.args
+    return found
+
+
+def expressions(block: Iterable[Stmt]) -> list[Expr]:
+    """Every expression in a block."""
+    return subexpressions(arg for statement in statements(block) for arg in statement.args)
+
+
+def nodes(statement: Stmt) -> list[Any]:
+    """A statement and the expressions that it evaluates itself."""
+    return [statement, *subexpressions(statement.args)]
+
+
+def rewrite(args: list[Expr], change: Callable[[Expr], Expr]) -> None:
+    """Replace each expression in and below `args` with `change` of it, operands first."""
+    for position, expr in enumerate(args):
+        if expr.args:
+            rewrite(expr.args, change)
+        args[position] = change(expr)
+
+
+def functions(root: Function) -> list[Function]:
+    """`root` and every function that it calls, callees first."""
+    found: dict[Function, None] = {}
+
+    def visit(function: Function) -> None:
+        for statement in statements(function.body):
+            for expr in subexpressions(statement.args):
+                if isinstance(expr, Call) and expr.function not in found:
+                    visit(expr.function)
+        found[function] = None
+
+    visit(root)
+    return list(found)
+
+
+def ends_in_jump(block: Block) -> bool:
+    """Whether the block's shape shows that it never runs to its end."""
+    last = next((each for each in reversed(block) if not isinstance(each, Comment)), None)
+    if isinstance(last, If):
+        return all(map(ends_in_jump, last.blocks))
+    return isinstance(last, Break | Continue | Return | Leave)
+
+
+def same(a: Expr, b: Expr) -> bool:
+    """Whether two expressions are the same computation."""
+    if isinstance(a, Var) or type(a) is not type(b) or len(a.args) != len(b.args):
+        return a is b
+    fields = ({key: value for key, value in vars(each).items() if key != "args"} for each in (a, b))
+    return next(fields) == next(fields) and all(map(same, a.args, b.args))
+
+
+def copied(expr: Expr) -> Expr:
+    """The same expression once more, since no node may stand in two places."""
+    if not expr.args:
+        return expr
+    new = copy.copy(expr)
+    new.args = list(map(copied, expr.args))
+    return new
+
+
+def launches(program: Program) -> list[Launch]:
+    found = (each for function in functions(program.host) for each in statements(function.body))
+    return [each for each in found if isinstance(each, Launch)]
+
+
+def everything(program: Program) -> list[Function]:
+    """Every function of a program, on the device and then on the host, callees first."""
+    roots = [*(launch.entry for launch in launches(program)), program.host]
+    return list(dict.fromkeys(each for root in roots for each in functions(root)))
+
+
+def accesses(blocks: Iterable[Block]) -> Iterator[Any]:
+    """Every statement and expression that names an array."""
+    for block in blocks:
+        for statement in statements(block):
+            yield from (node for node in nodes(statement) if getattr(node, "array", None))
+
+
+def assignments(block: Block) -> Counter[Var]:
+    """How many statements assign each variable. Parameters and loop counters have none."""
+    return Counter(each.var for each in statements(block) if isinstance(each, Assign | Alloc))
+
+
+_NAMED = Var, Array, Memory, Function, Entry, Region
+"""What a tree may refer to from several places."""
+_PARTS = {Program, *_NAMED, *Expr.__subclasses__(), *Stmt.__subclasses__(), list, tuple} - {Const}
+
+
+def clone(root: T, known: Mapping[Any, Any] | None = None) -> T:
+    """A copy that shares nothing that a pass changes. `known` says what to put for some parts."""
+    made = {ZERO: ZERO, **(known or {})}
+
+    def new(old: Any) -> Any:
+        cls = type(old)
+        if cls is list or cls is tuple:
+            return cls([new(each) if type(each) in _PARTS else each for each in old])
+        if old in made:
+            return made[old]
+        twin = object.__new__(cls)
+        if cls in _NAMED:
+            made[old] = twin
+        twin.__dict__ = {key: new(x) if type(x) in _PARTS else x for key, x in vars(old).items()}
+        return twin
+
+    return new(root)

@@ -1,0 +1,1 @@
+"""Calls of kernels: their arguments, the compiler's stages, and the caches between."""

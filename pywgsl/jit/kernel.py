@@ -1,0 +1,157 @@
+"""`@kernel`: a Python function as a callable that compiles and launches."""
+
+from __future__ import annotations
+
+import functools
+import re
+import sys
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, Never
+
+from ..caches import remember
+from ..errors import CompileError
+from ..frontend.annotations import written_annotations
+from ..frontend.arguments import Signature
+from ..frontend.source import code_of, keep_text
+from ..ir.target import Target
+from ..runtime.commands import calling, captures
+from ..runtime.selection import chosen
+from ..runtime.shader import Shader
+from .host_arrays import device_of, run_with_transfers
+from .inspection import Inspectable
+from .interface import Interface
+from .pickling import reduced
+
+if TYPE_CHECKING:
+    from .program import Compiled
+
+MAX_VARIANTS = 512
+MAX_VERSIONS = 8
+"""How many sets of values of its globals one variant keeps programs for."""
+
+
+class Kernel(Inspectable):
+    """A function that runs on the GPU. Call it like the function; `.wgsl` is its shader."""
+
+    __module__ = "pywgsl"
+    __name__: str
+    __qualname__: str
+
+    def __init__(
+        self,
+        function: FunctionType,
+        nearby: Mapping[str, Any],
+        choices: Mapping[str, Any] | None = None,
+    ) -> None:
+        functools.update_wrapper(self, function)
+        self._function, self._nearby = function, nearby
+        self._choices = dict(choices or {})
+        self._programs: dict[Signature, list[Compiled]] = {}
+
+    def __repr__(self) -> str:
+        return f"<kernel {self.__qualname__}>"
+
+    def __get__(self, instance: object, owner: type | None = None) -> Kernel:
+        if instance is None:
+            return self
+        return self._with({self._function.__code__.co_varnames[0]: instance})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduced(self, self._function, Kernel, self._nearby, self._choices)
+
+    def _inside_kernel(self) -> None:
+        return None
+
+    def __call__(self, *args: Any, **keywords: Any) -> None:
+        """Run the kernel. With only device arrays, this queues the work and returns at once."""
+        try:
+            interface = self._interface
+            values = interface.bind(*args, **keywords)
+            if (quick := interface.recognise(*values)) and not captures.get():
+                compiled, device = interface.recognised.get((quick[0], chosen.get()), (None, None))
+                if compiled and compiled.still_valid():
+                    return compiled.run(device, *quick[1])
+            signature, call = interface.take(values)
+            compiled, device = self._compiled_for(signature), device_of(call.arrays)
+            if (asked := chosen.get()) and asked.backend == "sim" != device.backend:
+                text = f"this call is not simulated, because its arrays are on {device.name}; pass "
+                warnings.warn(
+                    text + "NumPy arrays, or make them inside `use_device`", RuntimeWarning, 2
+                )
+            if quick:
+                remember(interface.recognised, (quick[0], asked), (compiled, device), MAX_VARIANTS)
+            with calling(self.__name__, (args, keywords), compiled.still_valid, compiled.prints):
+                return run_with_transfers(compiled, device, call)
+        except CompileError as error:
+            raise error.with_traceback(None) from None
+
+    def _example(self, target: Target, values: Sequence[Any] | None = None) -> Shader:
+        """`values` are on the host, one for each parameter."""
+        signature, _ = self._interface.take(values or self._interface.examples())
+        (launcher,) = self._compiled_for(signature).launchers.values()
+        return launcher.example(target)
+
+    def specialize(self, /, **choices: Any) -> Kernel:
+        """This kernel with some things fixed, for calling or for its `.wgsl`.
+
+        Give a `Const` parameter its value (it is then no longer passed), a `TypeVar` its type, or
+        any other parameter a narrower annotation, as in `x=Array2D[f32]`.
+        """
+        specialised = self._with(choices)
+        try:
+            specialised._interface  # noqa: B018  (a wrong name is an error here, not later)
+        except CompileError as error:
+            raise error.with_traceback(None) from None
+        return specialised
+
+    def _with(self, choices: dict[str, Any]) -> Kernel:
+        other = Kernel(self._function, self._nearby, self._choices | choices)
+        other._programs = self._programs
+        return other
+
+    @functools.cached_property
+    def _interface(self) -> Interface:
+        return Interface(code_of(self._function), self._function, self._nearby, self._choices)
+
+    def _compiled_for(self, signature: Signature) -> Compiled:
+        versions = self._programs.get(signature, [])
+        for compiled in versions:
+            if compiled.still_valid():
+                return compiled
+        from .program import Compiled  # most of the time that an import would take
+
+        compiled = Compiled(self._function, signature)
+        remember(self._programs, signature, [compiled, *versions][:MAX_VERSIONS], MAX_VARIANTS)
+        return compiled
+
+
+def kernel(function: Callable[..., None] | None = None, /, **options: Never) -> Kernel:
+    """Turn a Python function into a GPU kernel: a prologue, then one parallel loop.
+
+        @kernel
+        def saxpy(a: f32, x: Array[f32], y: Array[f32]):
+            for i in threads(len(y)):
+                y[i] += a * x[i]
+
+    It is compiled at its first call, or when `.wgsl` is read.
+    """
+    if function is None or options:
+        raise TypeError("write @kernel with no arguments; a size goes in `threads(n, size=64)`")
+    if not isinstance(function, FunctionType):
+        raise TypeError(
+            f"@kernel goes directly on a Python function, not on {type(function).__name__}"
+        )
+    # A quoted annotation may name something in the enclosing function, which is gone by the call.
+    words = set(
+        re.findall(r"\w+", " ".join(str(each) for each in written_annotations(function).values()))
+    )
+    frame = sys._getframe(1)
+    nearby = (
+        {}
+        if frame.f_locals is frame.f_globals
+        else {k: v for k, v in frame.f_locals.items() if k in words}
+    )
+    keep_text(function)
+    return Kernel(function, nearby)

@@ -1,0 +1,97 @@
+"""One launch of an entry point: binds its arrays, picks the shader for their layout, queues it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from ..caches import remember
+from ..errors import DeviceError
+from ..ir.target import Layout, Target
+from ..language.datatypes import Type
+from ..runtime.array import DeviceArray
+from ..runtime.commands import dispatch_of
+from ..runtime.device import Driver
+from ..runtime.selection import is_checked
+from ..runtime.shader import Shader
+from ..runtime.sim import SimulatedDevice
+from .placement import place, share_bindings
+
+MAX_LAYOUTS = 512
+
+
+class Slot(NamedTuple):
+    """What an entry point does with one of its arrays."""
+
+    name: str
+    element: Type
+    written: bool
+
+
+def target_for(device: Driver, checked: bool) -> Target:
+    if isinstance(device, SimulatedDevice):
+        return Target(simulated=not device.dry)
+    return Target(
+        float_atomics="shader-float32-atomic" in device.features,
+        standard=False,
+        clamp_indices=device.backend == "gl",
+        llvmpipe="llvmpipe" in device.name,
+        nvidia="NVIDIA" in device.name,
+        checked=checked,
+    )
+
+
+class Launcher:
+    """Host code calls it with the device, the count and the parameters, and the arrays."""
+
+    def __init__(self, slots: list[Slot], compile: Callable[..., Shader]) -> None:
+        self._slots, self._compile = slots, compile
+        self._shaders: dict[Any, Shader] = {}
+        self._placed: dict[Any, tuple[Shader, Any, tuple[int, ...]]] = {}
+
+    def __call__(self, device: Driver, values: tuple[Any, ...], *arrays: DeviceArray) -> None:
+        memories = tuple([array._memory for array in arrays])
+        key = [device, is_checked.get(), *[x._key or x._layout_key() for x in arrays]]
+        if len(set(memories)) < len(memories):
+            key += map(memories.index, memories)
+        placed = self._placed.get(whole := tuple(key))
+        shader, ranges, rest = placed or remember(
+            self._placed, whole, self._place(device, arrays), MAX_LAYOUTS
+        )
+        if values[0] > 0:
+            device.queue(dispatch_of(memories, shader, ranges, values + rest))
+
+    def shader(self, layouts: tuple[Layout, ...], target: Target) -> Shader:
+        def portable(**options: bool) -> Shader:
+            return self.shader(layouts, Target(checked=target.checked)._replace(**options))
+
+        if (layouts, target) not in self._shaders:
+            self._shaders[layouts, target] = self._compile(layouts, target, portable)
+        return self._shaders[layouts, target]
+
+    def example(self, target: Target) -> Shader:
+        """The shader for contiguous arrays."""
+        gathered = (each.element.shape not in ((), (2,), (4,)) for each in self._slots)
+        return self.shader(tuple(Layout(gathered=each) for each in gathered), target)
+
+    def _place(
+        self, device: Driver, arrays: Sequence[DeviceArray]
+    ) -> tuple[Shader, Any, tuple[int, ...]]:
+        slots = self._slots
+        placements = [place(x, slot.element) for x, slot in zip(arrays, slots, strict=True)]
+        share_bindings(arrays, placements, [slot.written for slot in slots])
+        for placed, (name, _, written) in zip(placements, slots, strict=True):
+            if written and placed.broadcast:
+                raise ValueError(
+                    f"the kernel writes `{name}`, which is a broadcast view; pass a copy"
+                )
+            if placed.end > device.largest_binding:
+                raise DeviceError(
+                    f"`{name}` spans {placed.end:,} bytes, over this device's "
+                    f"max-storage-buffer-binding-size of {device.largest_binding:,}; pass it in "
+                    "`pieces`"
+                )
+        layouts = tuple(each.layout for each in placements)
+        device.admit(shader := self.shader(layouts, target_for(device, is_checked.get())))
+        geometry = (number for each in placements for number in each.geometry)
+        return shader, tuple(each.range for each in placements), (*geometry, shader.number, 0)

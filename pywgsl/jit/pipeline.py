@@ -1,0 +1,195 @@
+"""Runs the compiler's stages in order.
+
+A kernel becomes a `Program` once for each kind of arguments. Each entry point of that becomes a
+`Shader` once for each layout of its arrays and each target.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable, Iterable, Sequence
+from types import FunctionType
+from typing import Any
+
+from .. import ir
+from ..analysis.effects import Effects
+from ..analysis.halves import halves_are_copied
+from ..analysis.ranges import find_ranges
+from ..analysis.uniformity import check_uniformity
+from ..backends.wgsl.module import Module, write_module
+from ..backends.wgsl.statements import array_type
+from ..frontend.arguments import Signature
+from ..frontend.gpu_forms import byte_size
+from ..frontend.program import evaluate_kernel, library_function
+from ..frontend.source import code_of
+from ..ir.source import Span
+from ..ir.target import Layout, Target
+from ..ir.validator import validate
+from ..runtime.limits import beyond_defaults, needs
+from ..runtime.shader import Binding, Shader, Uniform
+from ..simulator.launch import simulate
+from ..simulator.translate import Translation
+from ..transforms import memory
+from ..transforms.aggregates import group_aggregates
+from ..transforms.checks import insert_checks
+from ..transforms.copies import propagate_copies
+from ..transforms.dead_code import remove_unused
+from ..transforms.division import divide_unsigned
+from ..transforms.expressions import rebuild_expressions
+from ..transforms.jumps import remove_regions
+from ..transforms.layout import lay_out, place_elements
+from ..transforms.lowering import Library, Lowering, drop_needless_bounds
+from ..transforms.opaque import hide_from_driver
+from ..transforms.parameters import settle_parameters
+from ..transforms.reporting import Reporting, drop_faults, drop_identity
+from ..transforms.sharing import share_expressions
+from ..transforms.tables import place_tables
+from ..transforms.uniforms import find_uniforms
+from .crashes import owning_crashes
+
+VALIDATE = os.environ.get("PYWGSL_VALIDATE", "0") not in ("", "0")
+
+
+def _run(root: Any, transform: Callable[..., Any], *args: Any) -> Any:
+    result = transform(*args)
+    if VALIDATE:
+        validate(root)
+    return result
+
+
+def _run_on(root: Any, things: Iterable[Any], transform: Callable[..., Any], *args: Any) -> None:
+    _run(root, lambda: [transform(each, *args) for each in things])
+
+
+def _simplify(root: Any, functions: list[ir.Function]) -> None:
+    """`functions` come callees first, and only they call each other."""
+    effects = Effects()
+    _run_on(root, functions, propagate_copies)
+    _run(root, remove_unused, functions, effects)
+    _run_on(root, functions, rebuild_expressions, effects)
+
+
+def compile_program(
+    function: FunctionType, signature: Signature
+) -> tuple[ir.Program, Callable[[], bool]]:
+    """The program, and a test of whether the globals that it read are unchanged."""
+    code = code_of(function)
+    with owning_crashes(Span(code, code.node)):
+        program, still_valid = evaluate_kernel(function, signature)
+        _run_on(program, [each.body for each in ir.everything(program)], remove_regions)
+        functions = ir.functions(program.host)
+        _run_on(program, functions, place_elements)
+        _simplify(program, functions)
+        facts = find_ranges(program.host)
+        _run_on(program, [each.body for each in functions], drop_needless_bounds, facts)
+        _simplify(program, functions)
+        _run(program, settle_parameters, program, facts)
+        return program, still_valid
+
+
+def _lower(
+    root: ir.Function, library: Library, checked: bool, float_atomics: set[ir.Memory]
+) -> None:
+    """Take an entry point, or a library function that it needs, down to what WGSL has."""
+    functions = ir.functions(root)
+    blocks = [each.body for each in functions]
+    if checked:
+        _run_on(root, blocks, insert_checks, library)
+    _simplify(root, functions)
+    facts = find_ranges(root)
+    _run_on(root, blocks, drop_needless_bounds, facts)
+    if not checked:
+        _run_on(root, blocks, drop_faults)
+    lowering = Lowering(library, facts, float_atomics, halves_are_copied(functions))
+    _run_on(root, blocks, lowering.block)
+    _simplify(root, functions)
+
+
+def _polish(entry: ir.Entry, target: Target) -> None:
+    """What serves the reader, and then what only one driver needs."""
+    functions = ir.functions(entry)
+    blocks = [each.body for each in functions]
+    # On an H100, passing arrays made sampling up to 8% slower.
+    if not check_uniformity(entry) and not target.nvidia:
+        if _run(entry, group_aggregates, entry.body, functions[:-1]):
+            _run_on(entry, functions, rebuild_expressions, Effects())
+    if not target.checked:
+        _run_on(entry, blocks, share_expressions)
+    if target.clamp_indices:
+        _run_on(entry, blocks, memory.clamp_indices)
+    if not target.standard:
+        _run_on(entry, blocks, divide_unsigned)
+    if target.llvmpipe or target.nvidia:
+        _run(entry, hide_from_driver, blocks, target)
+
+
+def compile_shader(
+    original: ir.Entry, layouts: Sequence[Layout], target: Target, portable: Callable[..., Shader]
+) -> Shader:
+    def compile_helper(python: FunctionType, *arguments: Any) -> ir.Function:
+        function = library_function(python, *arguments)
+        for each in ir.functions(function):
+            remove_regions(each.body)
+            place_elements(each)
+        _lower(function, library, False, float_atomics)
+        return function
+
+    with owning_crashes(original.loop or original.span):
+        entry, library = ir.clone(original), Library(compile_helper)
+        _run(entry, lay_out, entry, layouts)
+        translation = Translation(ir.clone(entry)) if target.simulated else None
+        tables = _run(entry, place_tables, entry)
+        blocks = [each.body for each in ir.functions(entry)]
+        float_atomics = memory.fit_for_float_atomics(blocks) if target.float_atomics else set()
+        stops = [
+            x for block in blocks for x in ir.statements(block) if isinstance(x, ir.Breakpoint)
+        ]
+        if not target.checked:
+            _run(entry, drop_identity, blocks)
+        _lower(entry, library, target.checked, float_atomics)
+        reporting = Reporting(library, target)
+        entry.params += reporting.kernel_id, ir.ZERO
+        _run(entry, reporting.rewrite, entry.body, ir.functions(entry)[:-1])
+        blocks = [each.body for each in ir.functions(entry)]
+        used = _run(entry, memory.declare_memory, blocks, float_atomics)
+        _polish(entry, target)
+        uniforms = _run(entry, find_uniforms, entry)
+
+        own = [each.memory for each in entry.arrays]
+        channels = reporting.log.memory, reporting.report.memory
+        storage = [each for each in dict.fromkeys((*own, tables, *channels)) if each in used]
+        others = [each for each in used if each.space != "storage"]
+        shared = [x.length * byte_size(x.element) for x in others if x.space == "workgroup"]
+        needed = needs(entry.size, sum(-(-size // 16) * 16 for size in shared), len(storage))
+        module = Module(entry, storage + others, beyond_defaults(needed), target)
+        wgsl, names = write_module(module)
+    data = tables.data.tobytes() if tables in used else b""
+    helpers = module.helpers
+    return Shader(
+        name=entry.name,
+        wgsl=wgsl,
+        entry_point=names[entry],
+        uniforms=tuple(
+            Uniform(names[var].partition(".")[2], str(var.type), 4 * k)
+            for k, var in enumerate(uniforms)
+        ),
+        sources=[(1 + position, *parts) for position, *parts in uniforms.values()],
+        storage=[
+            Binding(k, names[x], "read_write" if x.written else "read", array_type(x))
+            for k, x in enumerate(storage, 1)
+        ],
+        arrays=[(own.index(each), each.read) for each in storage if each in own],
+        tables=data,
+        prints=channels[0] in used,
+        reports=channels[1] in used,
+        decoder=reporting.messages,
+        workgroup_size=entry.size,
+        grouped=entry.grouped,
+        needs=needed,
+        uses_subgroups=module.uses_subgroups,
+        breakpoints=[each.span.location() for each in stops if each.span],
+        handwritten=[each.span.location() for each in helpers if each.wgsl and each.span],
+        portable=portable,
+        simulate=functools.partial(simulate, translation) if translation else None,
+    )

@@ -1,0 +1,109 @@
+"""The types of run-time values and array elements.
+
+There is one object for each type but a record's, so comparing and hashing them costs nothing.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+
+I32_MIN, I32_MAX, U32_MAX = -(2**31), 2**31 - 1, 2**32 - 1
+
+Path = tuple[tuple[str, str], ...]
+"""The way to a part of a value. A step is a record's class, or "" for a tuple, and the key."""
+
+
+class Type:
+    scalar: ScalarType = None  # type: ignore[assignment]
+    """What a number, vector or matrix is made of. Records and arrays have None."""
+    shape: tuple[int, ...] = ()
+
+    @property
+    def packed(self) -> bool:
+        """Whether several of these share one 32-bit word of a storage buffer."""
+        return self.scalar.bits < 32
+
+    @property
+    def loaded(self) -> Type:
+        """The type that an array element of this type has once it is read."""
+        return self if self is BOOL or not self.packed else F32 if self.scalar.kind == "f" else I32
+
+    @property
+    def nbytes(self) -> int:
+        """In NumPy's layout, which has no padding."""
+        return self.scalar.bits // 8 * math.prod(self.shape)
+
+    @property
+    def part(self) -> Type:
+        """What one index gives: a vector's scalar, or a matrix's row."""
+        return self.scalar.shaped(self.shape[1:])
+
+
+class ScalarType(Type):
+    """`kind` is NumPy's letter: b, i, u or f."""
+
+    def __init__(self, kind: str, bits: int) -> None:
+        self.kind, self.bits, self.scalar = kind, bits, self
+        self._shaped: dict[tuple[int, ...], Type] = {(): self}
+
+    def __repr__(self) -> str:
+        return "bool" if self.kind == "b" else f"{self.kind}{self.bits}"
+
+    def shaped(self, shape: tuple[int, ...]) -> Type:
+        """The scalar itself, or the vector or matrix of it that has this shape."""
+        if shape not in self._shaped:
+            cls = VectorType if len(shape) == 1 else MatrixType
+            self._shaped.setdefault(shape, cls(self, shape))
+        return self._shaped[shape]
+
+
+class VectorType(Type):
+    def __init__(self, scalar: ScalarType, shape: tuple[int, ...]) -> None:
+        self.scalar, self.shape = scalar, shape
+
+    def __repr__(self) -> str:
+        return f"vec{self.shape[0]}{self.scalar.kind}"
+
+
+class MatrixType(Type):
+    def __init__(self, scalar: ScalarType, shape: tuple[int, ...]) -> None:
+        self.scalar, self.shape = scalar, shape
+
+    def __repr__(self) -> str:
+        return f"mat{self.shape[0]}x{self.shape[1]}{self.scalar.kind}"
+
+
+class RecordType(Type):
+    """Several values that a helper takes or returns. If `is_array`, they are alike and numbered."""
+
+    def __init__(
+        self,
+        name: str,
+        fields: list[tuple[str, Type]],
+        paths: Sequence[Path] = (),
+        is_array: bool = False,
+    ) -> None:
+        self.name, self.fields, self.is_array = name, fields, is_array
+        self.paths = paths
+        """Where the fields stand in the author's tuple, unless they have better names than that."""
+
+    def __repr__(self) -> str:
+        return f"{self.name}({', '.join(str(type) for _, type in self.fields)})"
+
+
+class ArrayType(Type):
+    """An array as host code holds it. `array_of` gives one."""
+
+    def __init__(self, element: Type, rank: int) -> None:
+        self.element, self.rank = element, rank
+
+    def __repr__(self) -> str:
+        return f"{self.element}[{', '.join(':' * self.rank)}]"
+
+
+array_of = functools.cache(ArrayType)
+
+BOOL, U8, F16 = ScalarType("b", 8), ScalarType("u", 8), ScalarType("f", 16)
+I32, U32, F32 = ScalarType("i", 32), ScalarType("u", 32), ScalarType("f", 32)

@@ -1,0 +1,96 @@
+"""Queued work: noted as plain Python objects, and encoded only when it is submitted.
+
+No wgpu encoder stays open between calls, so an exception at any moment loses nothing.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from ..device import UNIFORM_BYTES, Stamp
+from . import adapter
+from .adapter import guarded
+from .clock import Timestamps
+
+FIRST_BATCH, LARGEST_BATCH = 4, 256
+RING_BYTES = LARGEST_BATCH * UNIFORM_BYTES
+
+
+class Encoded(NamedTuple):
+    """A method of the command encoder, and its arguments. A plain tuple is a dispatch."""
+
+    method: str
+    args: tuple[Any, ...]
+
+
+class Batch:
+    def __init__(self, gpu: Any) -> None:
+        self._gpu = gpu
+        # Writes to a buffer all land before the batch runs, so each launch gets its own stretch.
+        self.ring = gpu.create_buffer(size=RING_BYTES, usage="UNIFORM|COPY_DST")
+        self.steps: list[Any] = []
+        self.idle: tuple[Any, ...] = ()
+        """A dispatch that does nothing, for a pass that would else be empty."""
+        self._timed: list[Timestamps] = []
+        self.limit = FIRST_BATCH
+        """Starts small so that an idle GPU gets work early, and grows since a submit is slow."""
+        self.submits = 0
+        """How many batches were submitted since the last wait."""
+
+    def copy(self, source: Any, start: int, target: Any, offset: int, size: int) -> None:
+        self.steps.append(Encoded("copy_buffer_to_buffer", (source, start, target, offset, size)))
+
+    def clear(self, buffer: Any, size: int) -> None:
+        self.steps.append(Encoded("clear_buffer", (buffer, 0, size)))
+
+    def submit(self, even_nothing: bool = False) -> None:
+        if not self.steps and not even_nothing:
+            return
+        steps = self.steps
+        # Submitting to a lost device aborts the process, but finishing an encoder raises first.
+        with guarded("submitting work"):
+            encoder, uniforms = self._gpu.create_command_encoder(), bytearray()
+            stamps = [each for each in steps if type(each) is Stamp]
+            timestamps = Timestamps(self._gpu, stamps) if stamps else None
+            for group in _passes(steps):
+                if type(group[0]) is Encoded:
+                    getattr(encoder, group[0].method)(*group[0].args)
+                    continue
+                compute = encoder.begin_compute_pass(
+                    timestamp_writes=timestamps and timestamps.writes(group)
+                )
+                adapter.encode(
+                    compute, [x for x in group if type(x) is tuple] or [self.idle], uniforms
+                )
+                compute.end()
+            if timestamps:
+                timestamps.resolve(encoder)
+            if uniforms:
+                self._gpu.queue.write_buffer(self.ring, 0, uniforms)
+            self._gpu.queue.submit([encoder.finish()])
+            self.steps, self.submits = [], self.submits + 1
+            self._timed += [timestamps] if timestamps else []
+        self.limit = min(2 * self.limit, LARGEST_BATCH) if steps else self.limit
+
+    def wait(self) -> None:
+        self.submit()
+        if self.submits:
+            adapter.wait_for_queue(self._gpu)
+        self.submits, self.limit = 0, FIRST_BATCH
+        while self._timed:
+            with guarded("reading timestamps"):
+                self._timed.pop(0).read()
+
+
+def _passes(steps: list[Any]) -> list[list[Any]]:
+    """Neighbouring dispatches share a pass. A stamp is at the start of one, or at its end."""
+    groups: list[list[Any]] = []
+    is_open = False
+    for step in steps:
+        joins = type(step) is tuple or (type(step) is Stamp and not step.starts)
+        if is_open and joins:
+            groups[-1].append(step)
+        else:
+            groups.append([step])
+        is_open = type(step) is tuple or (type(step) is Stamp and step.starts)
+    return groups

@@ -1,0 +1,85 @@
+"""A compiled entry point, as a device needs to know it."""
+
+from __future__ import annotations
+
+import itertools
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ..errors import Location
+from .limits import Need
+
+
+class Uniform(NamedTuple):
+    """A field of the uniform struct, and its offset in bytes."""
+
+    name: str
+    type: str
+    offset: int
+
+
+class Binding(NamedTuple):
+    """A buffer in bind group 0."""
+
+    binding: int
+    name: str
+    access: str
+    """"uniform", "read" or "read_write"."""
+    type: str
+    """As the WGSL declares it."""
+    fields: tuple[Uniform, ...] = ()
+
+
+class Decoder(Protocol):
+    """Reads what a shader left in the buffers of `channels`."""
+
+    def error(self, report: np.ndarray) -> BaseException: ...
+    def printed(self, log: np.ndarray, kernel: str) -> str: ...
+
+
+@dataclass(eq=False)
+class Shader:
+    """One entry point, compiled for one layout of its arrays and one target."""
+
+    name: str
+    wgsl: str
+    entry_point: str
+    uniforms: tuple[Uniform, ...]
+    sources: list[tuple[int, ...]]
+    """For each uniform, the way to it in a dispatch's `values`."""
+    storage: list[Binding]
+    """The arrays, and then the tables, the log of `print` and the report, if it has them."""
+    arrays: list[tuple[int, bool]]
+    """For each of those arrays, which of a dispatch's it is, and whether it is read."""
+    tables: bytes
+    prints: bool
+    reports: bool
+    decoder: Decoder
+    workgroup_size: int
+    grouped: bool
+    """Whether a dispatch counts workgroups, not threads."""
+    needs: list[Need]
+    uses_subgroups: bool
+    breakpoints: list[Location]
+    handwritten: list[Location]
+    """The calls of functions whose WGSL the user wrote."""
+    portable: Callable[..., Shader]
+    """The same in standard WGSL. It takes the same values, and may be asked for `annotated`."""
+    simulate: Callable[[Any], BaseException | None] | None = None
+    number: int = field(default_factory=itertools.count().__next__)
+    """By which a report names it."""
+
+    def __post_init__(self) -> None:
+        formats = "".join({"f32": "f", "i32": "i", "u32": "I"}[each.type] for each in self.uniforms)
+        self.layout = struct.Struct("<" + formats)
+        paths = ("values" + "".join(f"[{k}]" for k in source) for source in self.sources)
+        self.uniform_values = eval(f"lambda values: ({''.join(f'{path}, ' for path in paths)})")
+
+    @property
+    def bindings(self) -> list[Binding]:
+        uniform = Binding(0, "params", "uniform", "Params", self.uniforms)
+        return [uniform] * bool(self.uniforms) + self.storage

@@ -1,0 +1,24 @@
+"""The library that is written in the language: what Python has and WGSL lacks.
+
+Comments inside its functions end up in the shaders that use them.
+"""
+
+from .collectives import (
+    workgroup_max,
+    workgroup_min,
+    workgroup_scan,
+    workgroup_sum,
+    workgroup_uniform,
+)
+from .numeric import cdiv, pack2x16float, random
+
+__all__ = [
+    "cdiv",
+    "pack2x16float",
+    "random",
+    "workgroup_max",
+    "workgroup_min",
+    "workgroup_scan",
+    "workgroup_sum",
+    "workgroup_uniform",
+]

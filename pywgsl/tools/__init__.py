@@ -1,0 +1,1 @@
+"""What users do with kernels besides calling them: recording, export, timing and tuning."""

@@ -1,0 +1,1 @@
+"""Writes recorded work out for a browser."""

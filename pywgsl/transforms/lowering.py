@@ -1,0 +1,163 @@
+"""Replaces what Python means with what WGSL has, calling the language's library for the rest."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import ir
+from ..analysis.ranges import ANY, Facts
+from ..language import intrinsics
+from ..language import operators as ops
+from ..language.datatypes import BOOL, F16, F32, I32, I32_MAX, U32, Type
+from ..stdlib import arithmetic, storage
+
+_COMPARISONS = {mixed: plain for plain, mixed in ops.MIXED.items()}
+
+
+class Library:
+    """The library functions that one kernel needs, each compiled once."""
+
+    def __init__(self, compile: Callable[..., ir.Function]) -> None:
+        self._compile = compile
+        self._functions: dict[Any, ir.Function] = {}
+        self._words: dict[tuple[ir.Memory, Type], ir.Array] = {}
+
+    def call(
+        self, python: Callable[..., Any], *args: ir.Expr, array: ir.Array | None = None
+    ) -> ir.Call:
+        key = python, *([array] if array else []), *(arg.type for arg in args)
+        if key not in self._functions:
+            self._functions[key] = self._compile(*key)
+        return ir.Call(self._functions[key], args)
+
+    def words(self, array: ir.Array, element: Type = U32) -> ir.Array:
+        """The memory of `array` as a flat run of 32-bit words."""
+        memory = array.memory
+        flat = ir.Array(array.name, memory, element, (I32_MAX,), raw=True)
+        return self._words.setdefault((memory, element), flat)
+
+
+def drop_needless_bounds(block: ir.Block, facts: Facts) -> None:
+    """Turn `max(n, 0)` into `n` where `n` cannot be negative, and so on."""
+
+    def simpler(expr: ir.Expr) -> ir.Expr:
+        if isinstance(expr, ir.Op) and expr.primitive is intrinsics.MAX and expr in facts:
+            first, second = facts[expr]
+            if first[0] >= second[1]:
+                return expr.args[0]
+        return expr
+
+    for statement in ir.statements(block):
+        ir.rewrite(statement.args, simpler)
+
+
+class Lowering:
+    def __init__(
+        self, library: Library, facts: Facts, float_atomics: set[ir.Memory], exact_halves: bool
+    ) -> None:
+        self.loads = storage.LOADS | ({} if exact_halves else {F16: storage.load_f16_number})
+        self.library, self.facts, self.float_atomics = library, facts, float_atomics
+
+    def block(self, block: ir.Block) -> None:
+        for position, statement in enumerate(block):
+            ir.rewrite(statement.args, self.expression)
+            for inner in statement.blocks:
+                self.block(inner)
+            if isinstance(statement, ir.For):
+                self.counting(statement)
+            elif isinstance(statement, ir.Store) and self.is_packed(statement.array):
+                store, words = (
+                    storage.STORES[statement.array.element.scalar],
+                    self.library.words(statement.array),
+                )
+                call = self.library.call(store, *statement.args, array=words)
+                block[position] = ir.Eval(call).at(statement.span)
+
+    @staticmethod
+    def is_packed(array: ir.Array) -> bool:
+        return array.element.packed and array.memory.space == "storage"
+
+    def counting(self, loop: ir.For) -> None:
+        (start, stop, step), counter = loop.args, loop.var
+        _, stops, steps = self.facts.get(loop, [ANY] * 3)
+        if isinstance(step, ir.Const):
+            steps = step.value, step.value
+        test: ir.Expr
+        if steps[0] > 0 or steps[1] < 0:
+            test = ir.Op(ops.LESS if steps[0] > 0 else ops.GREATER, [counter, stop], BOOL)
+        else:
+            test = self.library.call(arithmetic.in_range, counter, stop, step)
+        overshoots = steps[1] > 0 and stops[1] - 1 + steps[1] > ANY[1]
+        undershoots = steps[0] < 0 and stops[0] + 1 + steps[0] < ANY[0]
+        following: ir.Expr = ir.Op(ops.ADD, [counter, step], I32)
+        if overshoots or undershoots:
+            following = self.library.call(arithmetic.advance, counter, stop, step)
+        loop.args = [start, test, following]
+
+    def expression(self, expr: ir.Expr) -> ir.Expr:
+        library = self.library
+        if isinstance(expr, ir.Const):
+            return self.constant(expr)
+        if isinstance(expr, ir.Index):
+            index, length = expr.args
+            low, high = self.facts.get(expr, [ANY])[0]
+            if high < 0:
+                return ir.Op(ops.ADD, [length, index], I32)
+            return index if low >= 0 else library.call(arithmetic.wrap_index, index, length)
+        if isinstance(expr, ir.Op) and expr.primitive.body:
+            return self.plain_division(expr) or library.call(expr.primitive.body, *expr.args)
+        if isinstance(expr, ir.Op) and expr.primitive in _COMPARISONS:
+            return self.comparison(expr)
+        if isinstance(expr, ir.Load) and self.is_packed(expr.array):
+            load = self.loads[expr.array.element.scalar]
+            return library.call(load, *expr.args, array=library.words(expr.array))
+        if isinstance(expr, ir.Atomic):
+            if expr.kind == "compare_exchange":
+                words = library.words(expr.array, expr.type)
+                return library.call(storage.compare_exchange, *expr.args, array=words)
+            update = expr.type == F32 and storage.FLOAT_ATOMICS.get(expr.kind)
+            if update and expr.array.memory not in self.float_atomics:
+                return library.call(update, *expr.args, array=library.words(expr.array))
+        return expr
+
+    def comparison(self, expr: ir.Op) -> ir.Expr:
+        """Of an integer with a float. Up to 2²⁴ the integer converts exactly."""
+        (whole, real), (low, high) = expr.args, self.facts.get(expr, [ANY])[0]
+        args = [ir.Convert(whole, F32), real]
+        if max(-low, high) > 2**24:
+            args = [self.library.call(arithmetic.excess, whole, real), ir.Const(0.0, F32)]
+        return ir.Op(_COMPARISONS[expr.primitive], args, BOOL)
+
+    def plain_division(self, expr: ir.Op) -> ir.Expr | None:
+        if expr.primitive is ops.FLOAT_MOD and isinstance(divisor := expr.args[1], ir.Const):
+            if math.frexp(divisor.value)[0] == 0.5 and 1 <= divisor.value <= 2**24:
+                return self.library.call(arithmetic.mod_power_of_two, *expr.args)
+        if expr.primitive not in (ops.FLOOR_DIV, ops.FLOOR_MOD):
+            return None
+        divides, (left, right) = expr.primitive is ops.FLOOR_DIV, expr.args
+        if expr.type == U32 or all(low >= 0 for low, _ in self.facts.get(expr, [ANY])):
+            return ir.Op(ops.QUOTIENT if divides else ops.REMAINDER, expr.args, expr.type)
+        if isinstance(right, ir.Const) and right.value > 0 and right.value.bit_count() == 1:
+            if divides:
+                return ir.Op(
+                    ops.SHIFT_RIGHT, [left, ir.Const(right.value.bit_length() - 1, U32)], I32
+                )
+            return ir.Op(ops.BIT_AND, [left, ir.integer(right.value - 1)], I32)
+        return None
+
+    def constant(self, const: ir.Const) -> ir.Expr:
+        type = const.type
+        if type.scalar != F32 or (
+            np.isfinite(np.asarray(const.value)).all() if type.shape else math.isfinite(const.value)
+        ):
+            return const
+        if type.shape:
+            parts = (ir.Const(each, F32.shaped(type.shape[1:])) for each in const.value)
+            return ir.Construct(list(map(self.constant, parts)), type)
+        return self.library.call(
+            arithmetic.from_bits, ir.Const(intrinsics.bitcast(const.value, np.uint32), U32)
+        )

@@ -1,0 +1,57 @@
+"""Tells each entry point what the host knows of its parameters: names, bounds and twins."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import ir
+from ..analysis.ranges import ANY, Facts
+from ..language.datatypes import I32
+
+
+def settle_parameters(program: ir.Program, facts: Facts) -> None:
+    """`facts` are the host's. Parameters come in the order in which it makes their values."""
+    order: dict[ir.Expr, int] = {}
+    for function in ir.functions(program.host):
+        assigned = (x.var for x in ir.statements(function.body) if hasattr(x, "var"))
+        for var in (*function.params, *assigned):
+            order.setdefault(var, len(order))
+    for launch in ir.launches(program):
+        entry, count = launch.entry, launch.args[0]
+        bounds = facts.get(launch, [ANY] * len(launch.args))
+        entry.index.bounds = 0, max(bounds[0][1] - 1, 0)
+        first: dict[ir.Expr, Any] = {}
+        twins = {}
+        for own, arg, known in zip(
+            [*entry.params, *entry.arrays], launch.args[1:], bounds[1:], strict=True
+        ):
+            if (earlier := first.setdefault(arg, own)) is not own:
+                twins[own] = earlier
+            elif isinstance(own, ir.Var) and isinstance(arg, ir.Var):
+                own.name, own.named, own.is_size = arg.name, arg.named, arg.is_size
+                own.bounds = known if own.type is I32 and known != ANY else None
+        numbers = sorted((x for x in first if x.type.scalar), key=lambda x: order.get(x, 0))
+        arrays = sorted((x for x in first if not x.type.scalar), key=order.__getitem__)
+        entry.params, entry.arrays = ([first[x] for x in each] for each in (numbers, arrays))
+        launch.args = [count, *numbers, *arrays]
+        if twins:
+            _replace(entry, twins)
+
+
+def _replace(entry: ir.Entry, twins: dict[Any, Any]) -> None:
+    entry.count = twins.get(entry.count, entry.count)
+    for array in entry.arrays:
+        array.shape = tuple(twins.get(each, each) for each in array.shape)
+
+    def change(node: Any) -> Any:
+        if isinstance(node, ir.Index):
+            node.shape = tuple(twins.get(each, each) for each in node.shape)
+        elif isinstance(node, ir.Name):
+            node.arrays = [twins.get(each, each) for each in node.arrays]
+        elif getattr(node, "array", None) in twins:
+            node.array = twins[node.array]
+        return twins.get(node, node)
+
+    for function in ir.functions(entry):
+        for statement in ir.statements(function.body):
+            ir.rewrite(change(statement).args, change)

@@ -1,0 +1,157 @@
+"""Each pass on a small kernel. `passes/NAME.txt` has its IR before that pass, and after."""
+
+import difflib
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from pywgsl import ir
+from pywgsl.ir.printer import printed
+from pywgsl.ir.target import Layout, Target
+from pywgsl.ir.validator import InvalidIR, validate
+from pywgsl.jit import pipeline
+
+from ..support import assert_golden
+
+HERE = Path(__file__).parent
+AROUND = """
+WEIGHTS = np.arange(200.0)
+WEIGHTS.setflags(write=False)
+
+def ends(pair, unused):
+    return pair[0] + 1, pair[1] * 2
+
+@kernel
+def example(x: Array[f32], n: Array[i32], v: Array[vec3f], flag: bool):
+    count = len(x)
+    for i in threads(count):
+"""
+CASES = {
+    "remove_regions": "for k in unroll(range(2)):\n    if n[k]: break\n    n[i] = k",
+    "settle_parameters": "x[i] = count + len(x)",
+    "lay_out": "v[i] = v[i] * x[i]",
+    "place_tables": "x[i] = WEIGHTS[i]",
+    "drop_identity": "x[i] = 1",
+    "insert_checks": "n[i] = i // count",
+    "propagate_copies": "a = i\nb = a\nn[b] = a",
+    "remove_unused": "a = x[i]\nn[i] = ends((i, i), a)[0]",
+    "rebuild_expressions": "x[i] = x[i] * 2 + 1 if flag and i > 1 else 0",
+    "drop_needless_bounds": "n[i] = max(i, 0)",
+    "drop_faults": "assert i > 0\nn[i] = 1",
+    "Lowering.block": "for k in range(n[i]):\n    n[n[k]] = n[k] // 3 + k // 3",
+    "Reporting.rewrite": "if flag: raise ValueError(i)\nprint(i)",
+    "declare_memory": "atomic_max(x, 0, x[1])",
+    "group_aggregates": "a, b = ends((i, n[i]), 0)\nn[a] = b",
+    "share_expressions": "n[i] = (i * count + 1) * (i * count + 1)",
+    "clamp_indices": "n[i] = (i, 2, 3)[n[i]]",
+    "divide_unsigned": "n[i] = i // count",
+    "hide_from_driver": "n[i] = max(max(i, -n[i]), 2)",
+    "find_uniforms": "n[i] = flag",
+}
+TARGET = Target(standard=False, clamp_indices=True, nvidia=True)
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """The name of each pass that changes the IR, with the IR before and after."""
+    found, run, run_on = [], pipeline._run, pipeline._run_on
+
+    def watching(real, position):
+        def watched(root, *args):
+            before = printed(root)
+            result = real(root, *args)
+            if (name := args[position].__qualname__) in CASES and root_is_example(root):
+                found.append((name, before, printed(root)))
+            return result
+
+        return watched
+
+    def root_is_example(root):
+        return getattr(root, "host", root).name == "example"
+
+    monkeypatch.setattr(pipeline, "_run", watching(run, 0))
+    monkeypatch.setattr(pipeline, "_run_on", watching(run_on, 1))
+    return found
+
+
+def program_of(module, body):
+    example = module(AROUND + textwrap.indent(body, " " * 8)).example
+    signature, _ = example._interface.take(example._interface.examples())
+    return example._compiled_for(signature).program
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_pass(name, module, steps):
+    (launch,) = ir.launches(program_of(module, CASES[name]))
+    target = TARGET._replace(checked=name == "insert_checks", nvidia=name != "group_aggregates")
+    strided = name == "lay_out"
+    layouts = [Layout(strided, strided, bool(x.element.shape)) for x in launch.entry.arrays]
+    pipeline.compile_shader(launch.entry, layouts, target, None)
+    changes = [(before, after) for step, before, after in steps if step == name and before != after]
+    # Of several runs, the one that sees the entry point alone and changes most.
+    before, after = max(
+        changes,
+        key=lambda x: ("def example" not in x[0], -difflib.SequenceMatcher(None, *x).quick_ratio()),
+    )
+    assert_golden(
+        HERE / f"passes/{name}.txt", f"{CASES[name]}\n\n== before\n{before}\n== after\n{after}"
+    )
+
+
+def test_every_pass_has_a_case(module, monkeypatch):
+    names, run, run_on = set(), pipeline._run, pipeline._run_on
+    monkeypatch.setattr(
+        pipeline, "_run", lambda *args: names.add(args[1].__qualname__) or run(*args)
+    )
+    monkeypatch.setattr(
+        pipeline, "_run_on", lambda *args: names.add(args[2].__qualname__) or run_on(*args)
+    )
+    (launch,) = ir.launches(program_of(module, "n[i] = 1"))
+    for checked in (False, True):
+        pipeline.compile_shader(
+            launch.entry, [Layout()], TARGET._replace(checked=checked, nvidia=checked), None
+        )
+    # `lay_out` does its work through `place_elements`.
+    assert {name for name in names if "<lambda>" not in name} == {*CASES, "place_elements"}
+
+
+def test_a_clone_shares_nothing_that_changes(module):
+    program = program_of(module, CASES["remove_unused"])
+    text, twin = printed(program), ir.clone(program)
+    assert printed(twin) == text
+    validate(twin)
+    for function in ir.everything(twin):
+        for expr in ir.expressions(function.body):
+            if isinstance(expr, ir.Var):
+                expr.name = "changed"
+        function.body.clear()
+    assert printed(program) == text
+
+
+def first(body, cls):
+    return next(each for each in ir.statements(body) if isinstance(each, cls))
+
+
+@pytest.mark.parametrize(
+    ("damage", "problem"),
+    [
+        (lambda body: body.reverse(), "has no value yet"),
+        (lambda body: body.append(first(body, ir.Store)), "stands in two places"),
+        (lambda body: body.append(ir.Break()), "is in no loop"),
+        (lambda body: body.append(ir.Slot()), "outlives the front end"),
+        (lambda body: body.append(ir.If(ir.integer(1), [], [])), "has operands of"),
+        (lambda body: first(body, ir.Store).args.__setitem__(1, ir.integer(1)), "has operands of"),
+        (lambda body: body.append(ir.Alloc(ir.Var("a", None), [], False)), "wrong side"),
+        (
+            lambda body: setattr(store := first(body, ir.Store), "array", ir.clone(store.array)),
+            "does not pass",
+        ),
+    ],
+)
+def test_the_validator_finds(damage, problem, module):
+    program = program_of(module, "x[i] = x[i] * 2")
+    validate(program)
+    damage(ir.launches(program)[0].entry.body)
+    with pytest.raises(InvalidIR, match=problem):
+        validate(program)
