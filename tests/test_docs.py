@@ -35,7 +35,8 @@ def test_the_python_of_a_page_runs_as_one_script(page, tmp_path, monkeypatch, ca
 
 def test_links_lead_to_files_and_headings():
     for page, text in TEXTS.items():
-        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
+        prose = re.sub(r"```.*?```", "", text, flags=re.DOTALL)
+        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
             target = (page.parent / path).resolve() if path else page
             assert target.exists(), (page.name, path)
             if anchor:
