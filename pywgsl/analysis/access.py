@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .. import ir
@@ -15,14 +16,14 @@ class Access(NamedTuple):
 
 def entry_access(entry: ir.Entry) -> Access:
     """Of the arrays that it names."""
-    nodes = list(ir.accesses(each.body for each in ir.functions(entry)))
+    nodes = ir.accesses(each.body for each in ir.functions(entry))
     return Access(
         {node.array for node in nodes if isinstance(node, ir.Load | ir.Atomic)},
         {node.array for node in nodes if isinstance(node, ir.Store | ir.Atomic)},
     )
 
 
-def program_access(program: ir.Program) -> Access:
+def program_access(program: ir.Program, entries: Mapping[ir.Launch, Access]) -> Access:
     """Of the host's variables. A view or a copy of one stands for it too."""
     sources: defaultdict[Any, list[Any]] = defaultdict(list)
     for function in ir.functions(program.host):
@@ -38,8 +39,8 @@ def program_access(program: ir.Program) -> Access:
                 else:
                     sources[expr] += expr.args
     found = Access(set(), set())
-    for launch in ir.launches(program):
-        for arrays, reached in zip(entry_access(launch.entry), found, strict=True):
+    for launch, access in entries.items():
+        for arrays, reached in zip(access, found, strict=True):
             pairs = zip(launch.entry.arrays, launch.arrays, strict=True)
             pending: list[Any] = [arg for array, arg in pairs if array in arrays]
             while pending:

@@ -234,5 +234,8 @@ def rely_on_type(b: Builder, value: Value, answer: Callable[[Type], Any]) -> Any
             "it is assigned.",
         )
         right = [answer(each) == answer(own) for each in (BOOL, I32)]
-        b.classes.rely(value, lambda kind: kind.rank >= rank_of(value) or right[kind.rank], error)
+        if not all(right[: rank_of(value)]):
+            b.classes.rely(
+                value, lambda kind: kind.rank >= rank_of(value) or right[kind.rank], error
+            )
     return answer(own)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from .tree import (
@@ -12,6 +12,8 @@ from .tree import (
     Alloc,
     Array,
     Assign,
+    Atomic,
+    Barrier,
     Block,
     Break,
     Call,
@@ -24,12 +26,16 @@ from .tree import (
     If,
     Launch,
     Leave,
+    Load,
     Memory,
+    Position,
     Program,
     Region,
     Return,
     Stmt,
+    Store,
     Var,
+    Zero,
 )
 
 T = TypeVar("T")
@@ -68,7 +74,10 @@ def expressions(block: Iterable[Stmt]) -> list[Expr]:
 
 def nodes(statement: Stmt) -> list[Any]:
     """A statement and the expressions that it evaluates itself."""
-    return [statement, *subexpressions(statement.args)]
+    found: list[Any] = [statement]
+    for node in found:
+        found += node.args
+    return found
 
 
 def rewrite(args: list[Expr], change: Callable[[Expr], Expr]) -> None:
@@ -83,14 +92,18 @@ def functions(root: Function) -> list[Function]:
     """`root` and every function that it calls, callees first."""
     found: dict[Function, None] = {}
 
-    def visit(function: Function) -> None:
-        for statement in statements(function.body):
-            for expr in subexpressions(statement.args):
-                if isinstance(expr, Call) and expr.function not in found:
-                    visit(expr.function)
+    def visit(exprs: list[Any]) -> None:
+        for expr in exprs:
+            if type(expr) is Call and expr.function not in found:
+                enter(expr.function)
+            if expr.args:
+                visit(expr.args)
+
+    def enter(function: Function) -> None:
+        visit(statements(function.body))
         found[function] = None
 
-    visit(root)
+    enter(root)
     return list(found)
 
 
@@ -130,11 +143,18 @@ def everything(program: Program) -> list[Function]:
     return list(dict.fromkeys(each for root in roots for each in functions(root)))
 
 
-def accesses(blocks: Iterable[Block]) -> Iterator[Any]:
+_ACCESSES = {Load, Store, Atomic, Barrier, Zero, Position}
+
+
+def accesses(blocks: Iterable[Block]) -> list[Any]:
     """Every statement and expression that names an array."""
+    found = []
     for block in blocks:
         for statement in statements(block):
-            yield from (node for node in nodes(statement) if getattr(node, "array", None))
+            for node in nodes(statement):
+                if type(node) in _ACCESSES and node.array:
+                    found.append(node)
+    return found
 
 
 def assignments(block: Block) -> Counter[Var]:
@@ -154,13 +174,18 @@ def clone(root: T, known: Mapping[Any, Any] | None = None) -> T:
     def new(old: Any) -> Any:
         cls = type(old)
         if cls is list or cls is tuple:
-            return cls([new(each) if type(each) in _PARTS else each for each in old])
+            return (
+                cls([new(each) if type(each) in _PARTS else each for each in old]) if old else cls()
+            )
         if old in made:
             return made[old]
         twin = object.__new__(cls)
         if cls in _NAMED:
             made[old] = twin
-        twin.__dict__ = {key: new(x) if type(x) in _PARTS else x for key, x in vars(old).items()}
+        twin.__dict__ = fields = old.__dict__.copy()
+        for key, value in fields.items() if cls is not Var else ():
+            if type(value) in _PARTS:
+                fields[key] = new(value)
         return twin
 
     return new(root)

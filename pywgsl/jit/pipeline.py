@@ -6,9 +6,11 @@ A kernel becomes a `Program` once for each kind of arguments. Each entry point o
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import gc
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import FunctionType
 from typing import Any
 
@@ -51,6 +53,18 @@ from .crashes import owning_crashes
 VALIDATE = os.environ.get("PYWGSL_VALIDATE", "0") not in ("", "0")
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A tree is many young objects, among which Python would look for garbage in vain."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 def _run(root: Any, transform: Callable[..., Any], *args: Any) -> Any:
     result = transform(*args)
     if VALIDATE:
@@ -75,7 +89,7 @@ def compile_program(
 ) -> tuple[ir.Program, Callable[[], bool]]:
     """The program, and a test of whether the globals that it read are unchanged."""
     code = code_of(function)
-    with owning_crashes(Span(code, code.node)):
+    with _collector_paused(), owning_crashes(Span(code, code.node)):
         program, still_valid = evaluate_kernel(function, signature)
         _run_on(program, [each.body for each in ir.everything(program)], remove_regions)
         functions = ir.functions(program.host)
@@ -135,7 +149,7 @@ def compile_shader(
         _lower(function, library, False, float_atomics)
         return function
 
-    with owning_crashes(original.loop or original.span):
+    with _collector_paused(), owning_crashes(original.loop or original.span):
         entry, library = ir.clone(original), Library(compile_helper)
         _run(entry, lay_out, entry, layouts)
         translation = Translation(ir.clone(entry)) if target.simulated else None

@@ -19,10 +19,11 @@ from .pipeline import compile_program, compile_shader
 class Compiled:
     def __init__(self, function: FunctionType, signature: Signature) -> None:
         self.program, self.still_valid = compile_program(function, signature)
-        host, launches = self.program.host, ir.launches(self.program)
-        self.launchers = {each: self._launcher(each.entry) for each in launches}
+        host = self.program.host
+        accesses = {each: entry_access(each.entry) for each in ir.launches(self.program)}
+        self.launchers = {x: self._launcher(x.entry, y.written) for x, y in accesses.items()}
         arrays = [each for each in host.params if isinstance(each.type, ArrayType)]
-        read, written = program_access(self.program)
+        read, written = program_access(self.program, accesses)
         self.read, self.written = [x in read for x in arrays], [x in written for x in arrays]
         """For each array argument, whether the kernel may do that to it."""
         statements = (x for each in ir.functions(host) for x in ir.statements(each.body))
@@ -33,7 +34,6 @@ class Compiled:
         """Takes the device, and then the call's numbers and device arrays."""
         return host_function(self.program, self.launchers)
 
-    def _launcher(self, entry: ir.Entry) -> Launcher:
-        written = entry_access(entry).written
+    def _launcher(self, entry: ir.Entry, written: set[ir.Array]) -> Launcher:
         slots = [Slot(each.name, each.element, each in written) for each in entry.arrays]
         return Launcher(slots, functools.partial(compile_shader, entry))

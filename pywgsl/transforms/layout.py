@@ -57,8 +57,10 @@ def place_elements(function: ir.Function, wide: Container[ir.Array] = ()) -> Non
     def visit(block: ir.Block) -> None:
         done: ir.Block = []
         for statement in block:
-            placing = isinstance(statement, ir.Assign) and type(statement.args[0]) is ir.Position
-            ir.rewrite(statement.args, change)
+            first = type(statement.args[0]) if statement.args else None
+            placing = first is ir.Position
+            if known or placing or first is ir.Load:
+                ir.rewrite(statement.args, change)
             for inner in statement.blocks:
                 visit(inner)
             if placing and isinstance(statement, ir.Assign):

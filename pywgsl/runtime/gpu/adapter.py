@@ -99,10 +99,11 @@ def seconds_per_tick(queue: Any) -> float:
 def wait_for_queue(gpu: Any) -> None:
     """wgpu's own wait takes locks that Ctrl-C can leave taken. This one can be broken off."""
     native, start = _native(), time.perf_counter()
+    spin = 0 if gpu.adapter.info["adapter_type"] == "CPU" else 1e-3  # which needs the core itself
     while not native.lib.wgpuDevicePoll(gpu._internal, False, native.ffi.NULL) & 1:
         # A sleep lasts at least 60 µs, so short work is waited for without one.
-        if (waited := time.perf_counter() - start) > 1e-3:
-            time.sleep(min(waited / 64, 1e-3))
+        if (waited := time.perf_counter() - start) > spin:
+            time.sleep(min(waited / 32, 5e-4))
 
 
 def encode(compute: Any, dispatches: Iterable[Any], uniforms: bytearray) -> None:

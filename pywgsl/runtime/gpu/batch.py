@@ -5,6 +5,7 @@ No wgpu encoder stays open between calls, so an exception at any moment loses no
 
 from __future__ import annotations
 
+import itertools
 from typing import Any, NamedTuple
 
 from ..device import UNIFORM_BYTES, Stamp
@@ -86,11 +87,11 @@ def _passes(steps: list[Any]) -> list[list[Any]]:
     """Neighbouring dispatches share a pass. A stamp is at the start of one, or at its end."""
     groups: list[list[Any]] = []
     is_open = False
-    for step in steps:
-        joins = type(step) is tuple or (type(step) is Stamp and not step.starts)
-        if is_open and joins:
-            groups[-1].append(step)
-        else:
-            groups.append([step])
-        is_open = type(step) is tuple or (type(step) is Stamp and step.starts)
+    for kind, run in itertools.groupby(steps, type):
+        for group in [list(run)] if kind is tuple else ([step] for step in run):
+            if is_open and (kind is tuple or (kind is Stamp and not group[0].starts)):
+                groups[-1] += group
+            else:
+                groups.append(group)
+            is_open = kind is tuple or (kind is Stamp and group[0].starts)
     return groups

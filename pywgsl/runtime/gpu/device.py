@@ -94,13 +94,10 @@ class GpuDevice(Driver):
                 urgent = True
         if isinstance(work, Dispatch):
             _, shader, ranges, _, uniforms, columns, rows = work
-            compute, layout, tables = self._pipelines.pipeline(shader)
-            bound = tuple([(memories[k].buffer, *ranges[k]) for k, _ in shader.arrays]) + tables
-            if shader.prints or shader.reports:
-                bound += self._channels(shader, memories)
-            batch.steps.append(
-                (compute, self._pipelines.bind_group(layout, bound), uniforms, columns, rows)
-            )
+            channels = self._channels(shader, memories) if shader.prints or shader.reports else ()
+            buffers = tuple([memory.buffer for memory in memories])
+            compute, group = self._pipelines.bound(shader, buffers, ranges, channels)
+            batch.steps.append((compute, group, uniforms, columns, rows))
             if shader.prints and self._log:
                 self._log.deliver(shader)
         elif isinstance(work, Copy):

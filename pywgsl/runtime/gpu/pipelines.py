@@ -44,11 +44,27 @@ class Pipelines:
         self._gpu, self._uniforms = gpu, uniforms
         self._layouts: dict[tuple[bool, ...], tuple[Any, Any]] = {}
         self._pipelines: dict[tuple[str, bytes], Pipeline] = {}
+        self._bound: dict[Any, tuple[Any, Any]] = {}
         self._groups: dict[tuple[Any, tuple[BufferRange, ...]], Any] = {}
 
     def pipeline(self, shader: Shader) -> Pipeline:
         found = self._pipelines.get(key := (shader.wgsl, shader.tables))
         return found or remember(self._pipelines, key, self._build(shader), MAX_PIPELINES)
+
+    def bound(
+        self,
+        shader: Shader,
+        buffers: tuple[Any, ...],
+        ranges: Any,
+        channels: tuple[BufferRange, ...],
+    ) -> tuple[Any, Any]:
+        """The pipeline and the bind group for a dispatch."""
+        if not (found := self._bound.get(key := (shader, buffers, ranges, channels))):
+            compute, layout, tables = self.pipeline(shader)
+            arrays = tuple((buffers[k], *ranges[k]) for k, _ in shader.arrays)
+            found = compute, self.bind_group(layout, arrays + tables + channels)
+            remember(self._bound, key, found, MAX_BIND_GROUPS)
+        return found
 
     def clearing(self, buffer: Any, size: int, bound: int) -> tuple[Any, ...]:
         """`clear_buffer` would end the compute pass, and starting another is slow.
@@ -97,6 +113,7 @@ class Pipelines:
         """Drop the bind groups that keep a buffer alive."""
         for key in [key for key in self._groups if any(each[0] is buffer for each in key[1])]:
             del self._groups[key]
+        self._bound = {key: each for key, each in self._bound.items() if buffer not in key[1]}
 
     def _layout(self, written: tuple[bool, ...]) -> tuple[Any, Any]:
         if written not in self._layouts:
