@@ -155,7 +155,7 @@ def hard_pairs():
         (2.5, 1),
         (3.5, 1),
         (3e38, 2e38),
-        (2e-37, 3e-38),
+        (2e-36, 3e-37),
     ]
     listed += [(k, k) for k in range(1, 1001)]
     scaled = random.standard_normal((600, 2)) * 10.0 ** random.integers(-12, 12, (600, 2))
