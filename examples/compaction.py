@@ -1,13 +1,12 @@
-"""A prefix sum of any length, and with it the positive elements of an array, in their order."""
+"""The positive elements of an array, in their order, by a prefix sum."""
 
 import numpy as np
 
 import pywgsl
 from pywgsl import (
     Array,
-    DeviceArray,
     cdiv,
-    elementwise,
+    empty,
     f32,
     i32,
     kernel,
@@ -15,55 +14,38 @@ from pywgsl import (
     threads,
     workgroup_scan,
     workgroups,
+    zeros,
 )
 
 BLOCK = 256
 
 
+def prefix_sum(x: Array[i32]) -> Array[i32]:
+    """Hillis and Steele's method: each round adds what is twice as far back. It overwrites `x`."""
+    other, reach = empty(len(x), i32), 1
+    while reach < len(x):
+        for i in threads(len(x)):
+            other[i] = x[i] + (x[i - reach] if i >= reach else 0)
+        x, other, reach = other, x, 2 * reach
+    return x
+
+
 @kernel
-def scan_blocks(x: Array[i32], totals: Array[i32]) -> None:
-    """Replace each block with its own prefix sum, and note its total."""
-    for block in workgroups(len(totals), size=BLOCK):
+def compact(values: Array[f32]) -> Array[f32]:
+    """Rank the elements within each block, find where each block starts, and move them."""
+    ranks, counts = empty(len(values), i32), zeros(cdiv(len(values), BLOCK) + 1, i32)
+    for block in workgroups(len(counts) - 1, size=BLOCK):
         i = block * BLOCK + local_id()
-        running = workgroup_scan(x[i] if i < len(x) else 0)
-        if i < len(x):
-            x[i] = running
+        rank = workgroup_scan(int(i < len(values) and values[i] > 0))
+        if i < len(values):
+            ranks[i] = rank
         if local_id() == BLOCK - 1:
-            totals[block] = running
-
-
-@kernel
-def add_earlier_blocks(x: Array[i32], totals: Array[i32]) -> None:
-    for i in threads(len(x) - BLOCK):
-        x[BLOCK + i] += totals[i // BLOCK]
-
-
-def prefix_sum(x: DeviceArray) -> None:
-    """Workgroups cannot wait for each other, so each level of blocks is a launch of its own."""
-    totals = pywgsl.empty(cdiv(len(x), BLOCK), i32)
-    scan_blocks(x, totals)
-    if len(totals) > 1:
-        prefix_sum(totals)
-        add_earlier_blocks(x, totals)
-
-
-@elementwise
-def is_kept(value: float) -> int:
-    return int(value > 0.0)
-
-
-@kernel
-def move_kept(values: Array[f32], ranks: Array[i32], out: Array[f32]) -> None:
+            counts[block + 1] = rank
+    starts = prefix_sum(counts)
+    out = empty(starts[-1])
     for i in threads(len(values)):
-        if is_kept(values[i]):
-            out[ranks[i] - 1] = values[i]
-
-
-def compact(values: DeviceArray) -> DeviceArray:
-    ranks = is_kept(values)
-    prefix_sum(ranks)
-    out = pywgsl.empty(int(ranks[-1]) if len(ranks) else 0)
-    move_kept(values, ranks, out)
+        if values[i] > 0:
+            out[starts[i // BLOCK] + ranks[i] - 1] = values[i]
     return out
 
 

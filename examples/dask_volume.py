@@ -6,13 +6,14 @@ import dask.array as da
 import numpy as np
 from scipy import ndimage
 
-from pywgsl import Array3D, clamp, f32, kernel, threads
+from pywgsl import Array3D, clamp, empty_like, f32, kernel, threads
 
 
 @kernel
-def diffuse(volume: Array3D[f32], out: Array3D[f32], rate: float) -> None:
+def diffuse(volume: Array3D[f32], rate: float = 0.1) -> Array3D[f32]:
     """One step of the heat equation, with the edges repeated."""
     assert all(length > 0 for length in volume.shape)
+    out = empty_like(volume)
     for point in threads(volume.shape):
         around = 0.0
         for axis, length in enumerate(volume.shape):
@@ -20,18 +21,14 @@ def diffuse(volume: Array3D[f32], out: Array3D[f32], rate: float) -> None:
                 near = (*point[:axis], clamp(point[axis] + step, 0, length - 1), *point[axis + 1 :])
                 around += volume[near]
         out[point] = volume[point] + rate * (around - 6.0 * volume[point])
-
-
-def diffuse_block(block: np.ndarray) -> np.ndarray:
-    """Dask's threads share the device; its processes each open one."""
-    diffuse(block, out := np.empty_like(block), 0.1)
     return out
 
 
 def main(size: int = 192) -> None:
     values = np.random.default_rng(0).random((size, size, size), f32)
     volume = da.from_array(values, chunks=size // 2)
-    smooth = volume.map_overlap(diffuse_block, depth=1, boundary="nearest", meta=values[:0, :0, :0])
+    # Dask's threads share the device; its processes each open one.
+    smooth = volume.map_overlap(diffuse, depth=1, boundary="nearest", meta=values[:0, :0, :0])
     start = time.perf_counter()
     result = smooth.compute()
     taken = time.perf_counter() - start

@@ -9,19 +9,19 @@ from pywgsl import Array2D, DeviceArray, f32, kernel, ops, threads, vec2f
 
 
 @kernel
-def flow_to_grid(flow: Array2D[vec2f], grid: Array2D[vec2f]) -> None:
+def flow_to_grid(flow: Array2D[vec2f]) -> Array2D[vec2f]:
     """From how far each pixel moved to where `grid_sample` finds it, between -1 and 1."""
     height, width = flow.shape
     scale = 2.0 / vec2f(max(width - 1, 1), max(height - 1, 1))
+    grid = pywgsl.empty_like(flow)
     for y, x in threads(height, width):
         grid[y, x] = (vec2f(x, y) + flow[y, x]) * scale - 1.0
+    return grid
 
 
 def warp(frame: DeviceArray, flow: DeviceArray) -> DeviceArray:
     """`frame` is (channels, height, width), and `flow` is (height, width, 2)."""
-    grid = pywgsl.empty_like(flow)
-    flow_to_grid(flow, grid)
-    return ops.grid_sample(frame[None], grid[None], "bilinear", "border", True)[0]
+    return ops.grid_sample(frame[None], flow_to_grid(flow)[None], "bilinear", "border", True)[0]
 
 
 def main(size: int = 512) -> None:

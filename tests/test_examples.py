@@ -14,7 +14,9 @@ from .support import PRELUDE, ROOT, load_module
 
 SIZES = {
     "compaction": (260, 3),
+    "conjugate_gradients": (20, 3),
     "dask_volume": (20, 6),
+    "fluid": (24, 4),
     "image": (90, 9),
     "live_warp": (32, 8),
     "mandelbrot": (64, 20),
@@ -36,7 +38,7 @@ def test_no_example_is_left_out():
 def test_example(name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     main = importlib.import_module(f"examples.{name}").main
-    few_steps = {"steps": 5} if name == "registration" else {}
+    few_steps = {"registration": {"steps": 5}, "fluid": {"steps": 1}}.get(name, {})
     with pywgsl.checked(), dask.config.set(scheduler="synchronous"):  # in this thread's context
         main(SIZES[name][pywgsl.current_device().backend == "sim"], **few_steps)
     assert capsys.readouterr().out or list(tmp_path.iterdir())

@@ -7,11 +7,13 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .. import ir
+from ..language.datatypes import ArrayType
 
 
 class Access(NamedTuple):
     read: set[Any]
     written: set[Any]
+    updated: set[Any]
 
 
 def entry_access(entry: ir.Entry) -> Access:
@@ -19,26 +21,21 @@ def entry_access(entry: ir.Entry) -> Access:
     nodes = ir.accesses(each.body for each in ir.functions(entry))
     return Access(
         {node.array for node in nodes if isinstance(node, ir.Load | ir.Atomic)},
-        {node.array for node in nodes if isinstance(node, ir.Store | ir.Atomic)},
+        {node.array for node in nodes if isinstance(node, ir.Store | ir.Update | ir.Atomic)},
+        {node.array for node in nodes if isinstance(node, ir.Update)},
     )
 
 
 def program_access(program: ir.Program, entries: Mapping[ir.Launch, Access]) -> Access:
     """Of the host's variables. A view or a copy of one stands for it too."""
-    sources: defaultdict[Any, list[Any]] = defaultdict(list)
-    for function in ir.functions(program.host):
-        for statement in ir.statements(function.body):
-            sources[
-                getattr(statement, "var", function if isinstance(statement, ir.Return) else None)
-            ] += statement.args
-            for expr in ir.subexpressions(statement.args):
-                if isinstance(expr, ir.Call):
-                    sources[expr].append(expr.function)
-                    for param, arg in zip(expr.function.params, expr.args, strict=True):
-                        sources[param].append(arg)
-                else:
-                    sources[expr] += expr.args
-    found = Access(set(), set())
+    sources: defaultdict[ir.Expr, list[ir.Expr]] = defaultdict(list)
+    for statement in ir.statements(program.host.body):
+        if isinstance(statement, ir.Assign) and isinstance(statement.var.type, ArrayType):
+            source = statement.args[0]
+            while isinstance(source, ir.View):
+                source = source.args[0]
+            sources[statement.var].append(source)
+    found = Access(set(), set(), set())
     for launch, access in entries.items():
         for arrays, reached in zip(access, found, strict=True):
             pairs = zip(launch.entry.arrays, launch.arrays, strict=True)
@@ -46,9 +43,5 @@ def program_access(program: ir.Program, entries: Mapping[ir.Launch, Access]) -> 
             while pending:
                 if (each := pending.pop()) not in reached:
                     reached.add(each)
-                    pending += (
-                        x
-                        for x in sources[each]
-                        if not getattr(getattr(x, "type", None), "scalar", None)
-                    )
+                    pending += sources[each]
     return found

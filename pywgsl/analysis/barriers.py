@@ -20,7 +20,7 @@ def orders_storage(body: ir.Block) -> bool:
         for statement in block:
             for node in reversed(ir.nodes(statement)):
                 if isinstance(node, ir.Barrier):
-                    needed |= touched
+                    needed |= touched and node.orders_storage
                 elif isinstance(node, ir.Call):
                     touched, inside = call(node.function, touched)
                     needed |= inside

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .. import ir
 
-_ACTING = ir.Store, ir.Zero, ir.Raise, ir.Check, ir.Print, ir.Alloc, ir.Launch
+_ACTING = ir.Store, ir.Zero, ir.Raise, ir.Check, ir.Print, ir.Alloc, ir.Launch, ir.Write
 
 
 class Effects:
@@ -25,7 +25,7 @@ class Effects:
 
     def reads(self, expr: ir.Expr) -> bool:
         """Whether this node, apart from its operands, depends on memory."""
-        return isinstance(expr, ir.Load) or (
+        return isinstance(expr, ir.Load | ir.Fetch) or (
             isinstance(expr, ir.Call) and self._summary(expr.function)[0]
         )
 

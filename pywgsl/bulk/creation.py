@@ -21,6 +21,8 @@ from ..runtime.gpu.adapter import wgpu
 from ..runtime.selection import current_driver, wrapped
 from ..runtime.strides import as_shape
 from ..runtime.tensors import host_array
+from ..stdlib import arrays
+from ..stdlib.numeric import SUBSTITUTES
 from .copying import copy_into
 from .splitting import pieces
 
@@ -142,3 +144,11 @@ def ascontiguousarray(x: Any) -> DeviceArray:
         return x
     copy_into(result := empty_like(x), x)
     return result
+
+
+SUBSTITUTES.update(
+    {
+        each: getattr(arrays, each.__name__)
+        for each in (empty, zeros, full, empty_like, zeros_like, full_like)
+    }
+)

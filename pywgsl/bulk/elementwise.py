@@ -14,7 +14,7 @@ from ..caches import remember
 from ..errors import CompileError
 from ..frontend.annotations import annotations_of
 from ..frontend.source import keep_text
-from ..frontend.values import type_of
+from ..frontend.values import HostArray, type_of
 from ..ir.target import Target
 from ..jit.host_arrays import check_writable, device_of, narrowed, write_back
 from ..jit.inspection import Inspectable
@@ -37,9 +37,9 @@ from ..language.vectors import CLASSES, DTYPES, type_named_by
 from ..runtime import strides as views
 from ..runtime.array import DeviceArray, allocate, upload
 from ..runtime.device import Driver
-from ..runtime.shader import Shader
 from ..runtime.strides import Shape
 from ..runtime.tensors import is_tensor, like_tensor, needs_grad
+from ..stdlib import arrays as in_kernels
 from ..stdlib import mapping
 from .runs import View, route_for, run_dtype, view_of
 from .splitting import matching_pieces
@@ -68,13 +68,23 @@ class Elementwise(Inspectable):
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced(self, self._function, Elementwise)
 
-    def _inside_kernel(self) -> FunctionType:
-        return self._function
+    def _inside_kernel(
+        self, args: Sequence[Any], keywords: dict[str, Any], on_host: bool
+    ) -> tuple[Any, ...]:
+        """On arrays it is a parallel loop, and else the function of scalars."""
+        if not on_host or not any(isinstance(x, HostArray) for x in (*args, *keywords.values())):
+            return self._function, args, keywords, {}
+        bound = self._signature.bind(*args, **{k: x for k, x in keywords.items() if k != "out"})
+        bound.apply_defaults()
+        elements = {each.item for each in bound.args if isinstance(each, HostArray)}
+        kinds = [array_of(x.item, 1) if isinstance(x, HostArray) else x for x in bound.args]
+        dtype = CLASSES[_stored(self._result(kinds), elements)]
+        return in_kernels.apply, [self._function, dtype, keywords.get("out"), *bound.args], {}, {}
 
     def __repr__(self) -> str:
         return f"<elementwise {self._function.__qualname__}>"
 
-    def _example(self, target: Target) -> Shader:
+    def _example(self, target: Target) -> Any:
         """For arrays of f32, unless a parameter is annotated otherwise."""
         annotations = annotations_of(self._function)
         types = [type_named_by(annotations.get(name)) or F32 for name in self._signature.parameters]
@@ -139,10 +149,7 @@ class Elementwise(Inspectable):
         if target:
             self._into(device, target, values)
             return out
-        if result is F32 and {
-            each.element for each in arrays if each.element.scalar.kind == "f"
-        } == {F16}:
-            result = F16
+        result = _stored(result, {each.element for each in arrays})
         made = _allocate_like(device, shape, np.dtype(CLASSES[result]), values)
         self._run(made, values)
         if any(type(each.array) is DeviceArray for each in arrays):
@@ -190,6 +197,11 @@ class Elementwise(Inspectable):
             )
         if route.covered < out.size:
             self._elements(route.covered, *seen(route.elements))
+
+
+def _stored(result: Type, elements: set[Type]) -> Type:
+    """The type of a new result, for operands that hold these elements."""
+    return F16 if result is F32 and elements & {F16, F32} == {F16} else result
 
 
 def _operand(value: Any, name: str) -> Any:

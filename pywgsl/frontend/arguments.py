@@ -17,6 +17,12 @@ class TupleArgument(NamedTuple):
     items: tuple[Any, ...]
 
 
+class ElementArgument(NamedTuple):
+    """A number that is passed as a device array of rank 0."""
+
+    array: Type
+
+
 class ConstArgument:
     """A compile-time value. Unlike the values themselves, `1`, `1.0` and `True` differ here."""
 
@@ -32,7 +38,7 @@ class ConstArgument:
         return isinstance(other, ConstArgument) and self.key == other.key
 
 
-Argument = Type | TupleArgument | ConstArgument
+Argument = Type | ElementArgument | TupleArgument | ConstArgument
 """A type stands for the next of the numbers and arrays that the call passes."""
 
 

@@ -76,7 +76,7 @@ def apply(b: Builder, primitive: Primitive, *args: Value) -> Value:
         common = common.scalar.shaped(numeric_type(b, args[1], what).shape)
     if primitive.on_integers and common.scalar != F32:
         primitive = primitive.on_integers
-    return _apply(b, primitive, args, _promoted(b, primitive, common))
+    return _apply(b, primitive, args, promoted(b, primitive, common))
 
 
 def _compared_exactly(b: Builder, primitive: Primitive, left: Value, right: Value) -> Value:
@@ -89,7 +89,7 @@ def _compared_exactly(b: Builder, primitive: Primitive, left: Value, right: Valu
     return None
 
 
-def _promoted(b: Builder, primitive: Primitive, common: Type) -> Type:
+def promoted(b: Builder, primitive: Primitive, common: Type) -> Type:
     if common.scalar in primitive.over:
         return common
     ladder = {BOOL: (I32, F32), I32: (F32,), U32: (F32,), F32: ()}[common.scalar]

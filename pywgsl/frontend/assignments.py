@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import ast
+from typing import cast
 
 from .. import ir
 from ..errors import CompileError
 from ..language.datatypes import Type
 from ..language.vectors import type_named_by
-from . import names
-from .conversions import coerce
+from ..stdlib import arrays
+from . import names, reducing
+from .arithmetic import BINARY
+from .conversions import coerce, convert, operand
 from .debugging import announce
 from .evaluator import Evaluator, rule
 from .expressions import nested_function
-from .indexing import ONLY_IN_LOOP, SLICE_HINT, Element, load, locate, store
+from .indexing import SLICE_HINT, Element, host_place, load, locate, storable, store
 from .iteration import unrolled
 from .operators import binary
-from .values import AnyArray, ArrayRef, Value, describe, parts_of, type_of
+from .values import AnyArray, ArrayRef, HostArray, Value, describe, parts_of, type_of
+
+Place = Element | HostArray | list[ir.Expr]
+"""What can be assigned to: an element on the device, or in host code a view or an element."""
+_ATOMIC = ast.Add, ast.Sub, ast.BitAnd, ast.BitOr, ast.BitXor
 
 
 @rule(ast.FunctionDef)
@@ -31,6 +38,8 @@ def _def(e: Evaluator, node: ast.FunctionDef) -> None:
 
 @rule(ast.Assign)
 def _assign(e: Evaluator, node: ast.Assign) -> None:
+    if reducing.took_extreme(e, node):
+        return
     value = e.visit(node.value)
     if len(node.targets) > 1 or parts_of(value):
         value = e.b.copy(value)
@@ -62,26 +71,55 @@ def annotated_type(e: Evaluator, node: ast.expr | None) -> Type | None:
 @rule(ast.AugAssign)
 def _augmented(e: Evaluator, node: ast.AugAssign) -> None:
     b, target = e.b, node.target
-    if isinstance(target, ast.Name):
-        _check_unsealed(e, target.id)
-        old = e.visit(target)
-        if isinstance(old, list):
-            raise b.error("a list cannot be changed in a kernel", "Use a tuple.")
-        e.assign(target, b.copy(binary(e, node.op, old, e.visit(node.value), in_place=True)))
-        new = e.scope.names[target.id].value
-        if isinstance(old, ir.Var) and isinstance(new, ir.Var) and old.type == new.type:
-            if target.id not in e.scope.walrus:
-                names.share(old, new)
+    if not isinstance(target, ast.Name):
+        return _update(e, node, e.visit(target, role="element_of"))
+    if target.id in e.frame.sealed and type(node.op) in reducing.OPERATORS:
+        return reducing.accumulate(
+            e, target, reducing.OPERATORS[type(node.op)], e.visit(node.value)
+        )
+    _check_unsealed(e, target.id)
+    old = e.visit(target)
+    if isinstance(old, list):
+        raise b.error("a list cannot be changed in a kernel", "Use a tuple.")
+    e.assign(target, b.copy(binary(e, node.op, old, e.visit(node.value), in_place=True)))
+    new = e.scope.names[target.id].value
+    if isinstance(old, ir.Var) and isinstance(new, ir.Var) and old.type == new.type:
+        if target.id not in e.scope.walrus:
+            names.share(old, new)
+
+
+def _update(e: Evaluator, node: ast.AugAssign, place: Place) -> None:
+    b = e.b
+    if not isinstance(place, Element):
+        old = place if isinstance(place, HostArray) else b.bind(ir.Read(place[0], place[1:]))
+        return _put(e, place, binary(e, node.op, old, e.visit(node.value)))
+    old, value = load(b, place), e.visit(node.value)
+    start, array = len(b.block), place.array
+    stored = store(b, place, binary(e, node.op, old, value))
+    shared = b.grid and not b.grid.grouped and array.memory.space == "storage" and not array.raw
+    if shared and isinstance(node.op, _ATOMIC) and type_of(value):
+        plain = [old, *(each.var for each in b.block[start:] if isinstance(each, ir.Assign))]
+        b.block.pop()
+        change = operand(b, convert(b, value, old.type), old.type)
+        b.emit(ir.Update(array, BINARY[type(node.op)], [*stored.args, change])).plain = plain
+
+
+def _put(e: Evaluator, place: Place, value: Value) -> None:
+    b = e.b
+    if isinstance(place, Element):
+        store(b, place, value)
+    elif isinstance(place, HostArray):
+        e.call(arrays.assign, [place, value], {})
     else:
-        element = e.visit(target, role="element_of")
-        store(b, element, binary(e, node.op, load(b, element), e.visit(node.value)))
+        b.emit(
+            ir.Write(*place, storable(b, value, place[0].type.element, cast(ir.Var, place[0]).name))
+        )
 
 
 def _check_unsealed(e: Evaluator, name: str) -> None:
     if name in e.frame.sealed:
-        value = e.frame.sealed[name].value
-        hint = "Keep the sum in an array and write `atomic_add(out, 0, value)`, or use a new name."
-        if isinstance(value, AnyArray):
+        hint = f"Use a new name, or reduce: `{name} += ...`, `{name} = max({name}, ...)`."
+        if isinstance(e.frame.sealed[name].value, AnyArray):
             hint = f"To write to the array, index it: `{name}[i] = ...`."
         raise e.b.error(
             f"`{name}` is set before the parallel loop, so threads cannot assign to it", hint
@@ -93,6 +131,8 @@ def bind_name(e: Evaluator, name: str, value: Value, named: bool = True) -> None
         _check_unsealed(e, name)
         if declared := e.frame.declared.get(name):
             value = coerce(e.b, value, declared, f"`{name}`")
+    if isinstance(value, HostArray) and (named or not value.name):
+        value = HostArray(name, value.handle, value.shape)
     if isinstance(value, ArrayRef) and not value.name:
         value.array.name = value.array.memory.name = name
     binding = e.scope.names[name] = names.bind(e.b, name, value, named)
@@ -126,7 +166,7 @@ def _to_tuple(e: Evaluator, node: ast.Tuple | ast.List, value: Value, named: boo
 
 @rule(ast.Subscript, role="assign")
 def _to_element(e: Evaluator, node: ast.Subscript, value: Value, named: bool) -> None:
-    store(e.b, _element(e, node), value)
+    _put(e, _element(e, node), value)
 
 
 @rule(ast.Attribute, role="assign")
@@ -135,12 +175,12 @@ def _to_attribute(e: Evaluator, node: ast.Attribute, value: Value, named: bool) 
 
 
 @rule(ast.Subscript, role="element_of")
-def _element(e: Evaluator, node: ast.Subscript) -> Element:
+def _element(e: Evaluator, node: ast.Subscript) -> Place:
     base = e.visit(node.value)
-    if not isinstance(base, AnyArray):
+    if isinstance(base, HostArray):
+        return host_place(e.b, base, e.visit(node.slice))
+    if not isinstance(base, ArrayRef):
         raise _immutable(e, base)
-    e.b.need_device(f"writing an element of `{base.name}`", ONLY_IN_LOOP + "set it in the caller.")
-    assert isinstance(base, ArrayRef)
     found = locate(e.b, base, e.visit(node.slice))
     if not isinstance(found, Element):
         raise e.b.error(f"a whole row of `{base.name}` cannot be assigned", SLICE_HINT)
@@ -156,4 +196,6 @@ def _immutable(e: Evaluator, value: Value) -> Exception:
     hint = "Only array elements can be written. For a scratch array, use `local(f32, n)`."
     if (found := type_of(value)) and found.shape:
         hint = f"Build a new one with `{found}(...)`, and assign that."
+    elif not isinstance(value, tuple | list | str) and not type_of(value):
+        hint = "To change an array that it holds, write `self.x[...] = new`. Return other values."
     return e.b.error(f"{describe(value)} cannot be changed in a kernel", hint)

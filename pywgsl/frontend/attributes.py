@@ -10,13 +10,14 @@ from .. import ir
 from ..language.intrinsics import transpose
 from ..language.primitive import PRIMITIVES
 from ..language.vectors import CLASSES, swizzle_indices
-from . import arithmetic, outside, unsupported
+from . import arithmetic, host_arrays, outside, unsupported
 from .conversions import static_value
 from .evaluator import Evaluator, rule
 from .guards import MISSING
 from .outside import did_you_mean
 from .values import (
     AnyArray,
+    HostArray,
     Method,
     Range,
     Transient,
@@ -50,6 +51,12 @@ def attribute_of(e: Evaluator, base: Value, name: str) -> Value:
         if name == "size":
             return arithmetic.multiply(b, *base.shape)
         facts = {"shape": base.shape, "ndim": len(base.shape), "dtype": CLASSES[base.item]}
+        if isinstance(base, HostArray) and name in (*host_arrays.METHODS, "T"):
+            return (
+                host_arrays.transpose(b, base)
+                if name == "T"
+                else Method(host_arrays.METHODS[name], base)
+            )
         return facts.get(name, MISSING)
     if found and len(found.shape) == 1 and (picked := swizzle_indices(name, found.shape[0])):
         if isinstance(base, ir.Var):

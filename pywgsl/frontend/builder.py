@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .. import ir
@@ -41,6 +41,10 @@ class Builder:
         """What the kernel's type variables stand for."""
         self.grid: Grid | None = None
         """The parallel loop around the code; None on the host."""
+        self.boundary: Any = None
+        """What brings the host's values into that loop."""
+        self.captured: dict[Any, tuple[ir.Var, Callable[[], Any]]] = {}
+        """The parameter for each device array that is no argument, and what fetches it."""
         self.classes = Classes()
         self.typed: dict[Any, list[ir.Var]] = {}
         """For each function, the variables of which it took the `type()`."""
@@ -144,9 +148,15 @@ class Builder:
             raise NeedsRunTime
         if self.grid is None:
             raise self.error(
-                f"{what} belongs inside the parallel loop: the code before it runs on the host",
+                f"{what} belongs inside a parallel loop: the code around it runs on the host",
                 hint or "Move it into `for i in threads(n):`.",
             )
+
+    def need_host(self, what: str, hint: str) -> None:
+        if self.folding:
+            raise NeedsRunTime
+        if self.grid is not None:
+            raise self.error(f"{what} belongs outside the parallel loop", hint)
 
     def need_workgroup(self, what: str) -> Grid:
         if self.folding:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from .. import ir
+from ..errors import CompileError
 from ..language import operators as ops
 from ..language.datatypes import BOOL, F16, F32, I32, U8
 from ..language.intrinsics import unpack2x16float
@@ -163,14 +164,8 @@ def _call_object(
     if isinstance(callee, _CACHED):
         return e.call(callee.__wrapped__, args, keywords)
     # pywgsl's own callables say what they are inside a kernel.
-    inside = getattr(type(callee), "_inside_kernel", None)
-    if inside is not None:
-        if (function := inside(callee)) is None:
-            raise b.error(
-                f"`{name}` is a kernel, and a kernel cannot launch another",
-                "Call both from the host, or move the shared code to a plain function.",
-            )
-        return e.call(function, args, keywords)
+    if hasattr(type(callee), "_inside_kernel"):
+        return _call_own(e, callee, name, args, keywords)
     receiver = getattr(callee, "__self__", None) if isinstance(callee, BuiltinMethodType) else None
     if isinstance(receiver, str | int | float | tuple) and is_static(
         (receiver, args, *keywords.values())
@@ -205,5 +200,23 @@ def _is_foreign(function: FunctionType) -> bool:
     module = function.__module__ or ""
     packages = ("numpy", "torch", "scipy", "triton", "numba", "warp", "random")
     return module.partition(".")[0] in packages or module.startswith(
-        ("pywgsl.runtime", "pywgsl.jit", "pywgsl.bulk", "pywgsl.tools")
+        ("pywgsl.ops._api", "pywgsl.runtime", "pywgsl.jit", "pywgsl.bulk", "pywgsl.tools")
     )
+
+
+def _call_own(
+    e: Evaluator, callee: Any, name: str, args: Sequence[Value], keywords: dict[str, Value]
+) -> Value:
+    """A kernel or an elementwise function. It checks its arguments, and says what to run."""
+    b, outer = e.b, e.b.types
+    try:
+        function, args, keywords, types = callee._inside_kernel(args, keywords, b.grid is None)
+    except (TypeError, OverflowError) as error:
+        raise b.error(f"`{name}` cannot be called like this: {error}") from None
+    except CompileError as error:
+        raise error if error.locations else b.error(error.cause, error.hint) from None
+    b.types = outer | types
+    try:
+        return e.call(function, args, keywords)
+    finally:
+        b.types = outer

@@ -49,8 +49,6 @@ def hint_for_number(value: Value) -> str:
     """For a value that stands where a number should."""
     if isinstance(value, tuple) and len(value) == 1:
         return "`threads(x.shape)` yields tuples. For a plain index, write `threads(len(x))`."
-    if isinstance(value, range | Range):
-        return "`threads` takes a count. To skip an edge, add to the index, or `continue` there."
     if isinstance(value, FunctionType):
         return f"Call it: `{value.__name__}()`."
     return TEXT_HINT if isinstance(value, str) else ""

@@ -38,7 +38,6 @@ def rule(*subjects: Any, role: str = "") -> Callable[[Callable[..., Any]], Calla
 class Frame:
     """The state of the function whose statements are being run."""
 
-    is_kernel: bool = False
     reachable: bool = True
     loops: list[Any] = field(default_factory=list)
     returns: list[tuple[Value, ir.Slot]] = field(default_factory=list)
@@ -46,13 +45,15 @@ class Frame:
     """The names that were annotated with a type."""
     sealed: names.Names = field(default_factory=dict)
     """The host's names, while a parallel loop is being run."""
+    reduced: dict[str, list[tuple[ir.Accumulate, Value]]] = field(default_factory=dict)
+    """The updates of each of those names."""
+    launching: bool = False
+    """Whether the statements are those of a parallel loop in this function."""
     commented: set[ast.stmt] = field(default_factory=set)
     rounds: tuple[int, ...] = ()
     """Which round each unrolled loop is in."""
     expected: dict[Any, dict[str, Value]] = field(default_factory=dict)
     """For each run-time loop, the types that its names were found to need."""
-    returned: bool = False
-    """Whether a kernel ended in a `return` that every call reaches."""
     last_raise: ir.Raise | None = None
     bare_call: ast.expr | None = None
     """The expression whose value the current statement discards."""
@@ -74,10 +75,9 @@ class Specialisation:
 class Evaluator:
     def __init__(self, scope: Scope) -> None:
         self.b, self.guards = Builder(), Guards()
-        self.scope, self.frame = scope, Frame(is_kernel=True)
+        self.scope, self.frame = scope, Frame()
         self.host = ir.Function("", body=self.b.block)
         self.settings: list[str] = []
-        self.launches: list[ir.Launch] = []
         self.active: list[Any] = []
         """The definitions of the functions that are being run."""
         self.closures: dict[FunctionType, Closure] = {}

@@ -19,6 +19,7 @@ from .outside import did_you_mean
 from .scopes import Closure, Unreadable
 from .values import (
     Value,
+    is_literal,
 )
 
 
@@ -97,13 +98,12 @@ def _subscript(e: Evaluator, node: ast.Subscript) -> Value:
 
 @rule(ast.Slice)
 def _slice(e: Evaluator, node: ast.Slice, base: Value = None) -> Value:
-    if not isinstance(base, tuple | list | str | range):
-        return slice(None)  # refused by whatever is indexed
     parts = [each and e.visit(each) for each in (node.lower, node.upper, node.step)]
-    bounds = [x if x is None else static_int(e.b, x, "a bound of a slice") for x in parts]
-    if bounds[2] == 0:
+    if isinstance(base, tuple | list | str | range):
+        parts = [x if x is None else static_int(e.b, x, "a bound of a slice") for x in parts]
+    if is_literal(parts[2]) and parts[2] == 0:
         raise e.b.error("the step of a slice cannot be zero")
-    return slice(*bounds)
+    return slice(*parts)
 
 
 @rule(ast.Call)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..language import operators as ops
 from ..language.datatypes import BOOL, F32, I32, U32, RecordType, Type
 from ..language.vectors import type_named_by
 from ..stdlib.arithmetic import unknown_zero
+from . import host_arrays
 from .arithmetic import unravel
 from .builder import Builder
 from .conversions import (
@@ -27,14 +29,28 @@ from .conversions import (
 from .evaluator import Evaluator
 from .forms import form
 from .indexing import Element, locate
-from .iteration import unrolled
-from .values import AnyArray, ArrayRef, Grid, Value, a_type, is_literal
+from .iteration import count, unrolled
+from .values import AnyArray, ArrayRef, Grid, Range, Value, a_type, is_literal
 
 MAX_LOCAL_BYTES = 16384
 MAX_SHARED_BYTES = 2**20
 
 form(unknown_zero)(lambda e: ir.ZERO if e.b.grid else np.uint32(0))
+form(parallel.new_array)(
+    lambda e, shape, dtype, zeroed: host_arrays.allocate(e.b, shape, dtype, zeroed)
+)
+form(parallel.apart)(lambda e, array, other: host_arrays.beside(e.b, "apart", array, other))
+for _method in host_arrays.METHODS.values():
+    form(_method)(lambda e, *args, method=_method: _viewed(e, method, args))
 form(parallel.unroll)(lambda e, items, /: tuple(unrolled(e.b, items, "`unroll`")))
+
+
+def _viewed(e: Evaluator, method: Callable[..., Value], args: Sequence[Value]) -> Value:
+    try:
+        inspect.signature(method).bind(e.b, *args)
+    except TypeError as error:
+        raise e.b.error(f"this method cannot be called like this: {error}") from None
+    return method(e.b, *args)
 
 
 def _sizes(b: Builder, value: Value, what: str) -> tuple[int, ...]:
@@ -55,11 +71,21 @@ def _grid(name: str) -> Callable[..., Value]:
                 f"`{name}` takes counts, not an array",
                 f"Write `{name}(len({array}))` or `{name}({array}.shape)`.",
             )
-        extents = tuple(as_int(b, each, f"a count of `{name}`") for each in counts)
+        axes = [count(b, each) if isinstance(each, range | Range) else None for each in counts]
+        pairs = list(zip(counts, axes, strict=True))
+        extents = tuple(
+            axis.length if axis else as_int(b, x, f"a count of `{name}`") for x, axis in pairs
+        )
         sizes = _sizes(b, size, "the workgroup `size`")
         if math.prod(sizes) > 2**16:
             raise b.error("no device has workgroups this large", "Every device allows 256 threads.")
-        return Grid(extents, packed or bool(more), sizes, name == "workgroups")
+        return Grid(
+            extents,
+            packed or bool(more),
+            sizes,
+            name == "workgroups",
+            tuple(x if axis else None for x, axis in pairs),
+        )
 
     return grid
 
@@ -227,6 +253,6 @@ def _bitcast(e: Evaluator, x: Value, to: Any) -> Value:
 
 
 @form(parallel.own_elements)
-def _own_elements(e: Evaluator, first: Value, count: Value) -> None:
+def _own_elements(e: Evaluator, first: Value, length: Value) -> None:
     ir.remove(e.b.block, lambda statement: isinstance(statement, ir.Identify))
-    e.b.emit(ir.Identify([operand(e.b, first, I32)], grouped=False)).elements = count
+    e.b.emit(ir.Identify([operand(e.b, first, I32)], grouped=False)).elements = length

@@ -16,6 +16,7 @@ class Guards:
 
     def __init__(self) -> None:
         self._reads: dict[tuple[int, str], tuple[Any, str, Any]] = {}
+        self._loose: dict[tuple[int, str], tuple[Any, ...]] = {}
 
     def __len__(self) -> int:
         return len(self._reads)
@@ -25,6 +26,15 @@ class Guards:
         value = fetch(holder, name)
         self._reads[id(holder), name] = holder, name, value
         return value
+
+    def loosen(self, holder: Any, name: str, summary: Callable[[Any], Any]) -> None:
+        """Of what was read there, only the `summary` has to stay. The value itself is not kept."""
+        self._loose[id(holder), name] = (
+            holder,
+            name,
+            summary,
+            summary(self._reads.pop((id(holder), name))[2]),
+        )
 
     def checker(self) -> Callable[[], bool]:
         """A quick function that tells whether every read would still give the same value."""
@@ -43,7 +53,15 @@ class Guards:
             if type(holder) is dict:
                 read = f"h{n}.get({name!r}, MISSING)"
             tests.append(f"{read} is v{n}")
-        return eval(f"lambda: {' and '.join(tests)} or equal()", scope)
+        same, loose = (
+            eval(f"lambda: {' and '.join(tests)} or equal()", scope),
+            list(self._loose.values()),
+        )
+        if not loose:
+            return same
+        return lambda: (
+            same() and all(summary(fetch(x, name)) == then for x, name, summary, then in loose)
+        )
 
 
 def fetch(holder: Any, name: str, default: Any = MISSING) -> Any:

@@ -94,9 +94,11 @@ def closure_of(e: Evaluator, function: FunctionType) -> Closure:
         positional = [*code.node.args.posonlyargs, *code.node.args.args]
         last = zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False)
         defaults = {each.arg: value for each, value in last} | (function.__kwdefaults__ or {})
-        admitted = {name: outside.admit(b, value, name) for name, value in defaults.items()}
-        e.closures[function] = Closure(code, function, admitted)
-    return e.closures[function]
+        e.closures[function] = Closure(code, function, defaults)
+    found = e.closures[function]
+    return Closure(
+        found.code, function, {x: outside.admit(b, y, x) for x, y in found.defaults.items()}
+    )
 
 
 def call_function(
@@ -249,7 +251,7 @@ def _inline(e: Evaluator, closure: Closure, arguments: dict[str, Value]) -> Valu
     return _enter(e, closure, list(arguments.values()), evaluate, inline=True)
 
 
-def _run_body(e: Evaluator, declared: dict[str, Type]) -> list[tuple[Value, ir.Slot]]:
+def run_body(e: Evaluator, declared: dict[str, Type]) -> list[tuple[Value, ir.Slot]]:
     """Run the current helper, and give each value that it may return."""
     b, frame, code = e.b, e.frame, e.scope.code
     run(e, code.body)
@@ -274,7 +276,7 @@ def _fold(e: Evaluator, request: Value, declared: dict[str, Type]) -> Value:
         b.folding, b.steps = True, start
         try:
             with b.inside([], nested=False):
-                returns = _enter(e, request[0], request[1:], lambda: _run_body(e, declared))
+                returns = _enter(e, request[0], request[1:], lambda: run_body(e, declared))
             e.folded[key] = returns[0][0]
         except NeedsRunTime:
             e.folded[key] = _NOT_FOLDED
@@ -307,7 +309,7 @@ def specialise(e: Evaluator, template: Value, declared: dict[str, Type]) -> Spec
         b.classes.also(param, [])
 
     def build() -> Specialisation:
-        returns = _run_body(e, declared)
+        returns = run_body(e, declared)
         result, choices = signatures.finish(b, function, returns, b.arrays[made:])
         return Specialisation(function, result, choices, 0, None if returns else e.frame.last_raise)
 
@@ -329,7 +331,7 @@ def _emit_call(
 ) -> Value:
     b, function, args = e.b, found.function, []
     if found.trivial:
-        returns = _enter(e, request[0], request[1:], lambda: _run_body(e, declared), True)
+        returns = _enter(e, request[0], request[1:], lambda: run_body(e, declared), True)
         return b.copy(returns[0][0])
     params = iter(function.params)
 

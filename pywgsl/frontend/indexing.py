@@ -11,8 +11,9 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from .. import ir
-from ..language.datatypes import F32, I32, U8, U32, Type, array_of
+from ..language.datatypes import F32, I32, U8, U32, Type
 from ..language.vectors import CLASSES
+from . import host_arrays
 from .arithmetic import component, construct
 from .builder import Builder
 from .conversions import as_int, operand
@@ -20,8 +21,7 @@ from .merging import Mismatch, common_template, fill_holes
 from .tables import table
 from .values import AnyArray, ArrayRef, HostArray, Value, describe, is_static, map_leaves, type_of
 
-SLICE_HINT = "Loop over the elements instead, as in `for j in range(start, stop): ... x[j]`."
-ONLY_IN_LOOP = "The outer loop is `for i in threads(n):`, not `range`. For one element, "
+SLICE_HINT = "Take the view before the loop, or go through it: `for j in range(a, b): ... x[j]`."
 
 
 class Element(NamedTuple):
@@ -52,9 +52,9 @@ def checked_index(
 def _checked_indices(b: Builder, ref: AnyArray, index: Value) -> list[Value]:
     indices, rank = index if isinstance(index, tuple) else (index,), len(ref.shape)
     if any(isinstance(each, slice) or each is None or each is ... for each in indices):
-        raise b.error(f"`{ref.name}` cannot be sliced or reshaped in a kernel", SLICE_HINT)
+        raise b.error(f"`{ref.name}` cannot be sliced inside a parallel loop", SLICE_HINT)
     if len(indices) > rank:
-        hint = "Give one for each. If they come from `threads(a, b)`: it takes counts, not a range."
+        hint = "Give one for each. `threads(a, b)` has two axes, and `threads(range(a, b))` one."
         if ref.item.shape:
             hint = "Read a component as `x[i].x`. To change one, store a whole new vector."
         axes = "1 axis" if rank == 1 else f"{rank} axes"
@@ -88,47 +88,51 @@ def descend(b: Builder, ref: ArrayRef, indices: Sequence[Value]) -> ArrayRef | E
 def load(b: Builder, element: Element) -> Value:
     array, position = element
     if array.memory.space != "table":
-        b.need_device(
-            f"reading an element of `{array.name}`", ONLY_IN_LOOP + "pass it as a scalar."
-        )
+        b.need_device(f"reading an element of `{array.name}`")
     elif not isinstance(position, ir.Var):
         return array.memory.data[position]
     return b.bind(ir.Load(array, operand(b, position, I32)), f"{array.name}_value")
 
 
-def store(b: Builder, element: Element, value: Value) -> None:
-    array = element.array
-    if array.memory.space == "table":
-        raise b.error(f"`{array.name}` is read-only", "To write an array, pass it as a parameter.")
-    if array.element == U8:
+def storable(b: Builder, value: Value, element: Type, name: str) -> ir.Expr:
+    if element == U8:
         if type_of(value) == U32:
             value = as_int(b, value, "this")
         if isinstance(value, int) and not 0 <= value <= 255:
             raise b.error(f"{value} does not fit in a u8")
-    held = f", which holds {array.element}," if array.element != array.element.loaded else ""
-    stored = operand(b, value, array.element.loaded, f"a value stored in `{array.name}`{held}")
-    b.emit(ir.Store(array, operand(b, element.position, I32), stored))
+    held = f", which holds {element}," if element != element.loaded else ""
+    return operand(b, value, element.loaded, f"a value stored in `{name}`{held}")
 
 
-def _row(b: Builder, whole: HostArray, index: Value) -> HostArray:
-    indices = _checked_indices(b, whole, index)
-    if len(indices) == len(whole.shape):
-        b.need_device(
-            f"reading an element of `{whole.name}`", ONLY_IN_LOOP + "pass it as a scalar."
-        )
-    shape = whole.shape[len(indices) :]
-    args = [whole.handle, *(operand(b, each, I32) for each in indices)]
-    view = ir.View(
-        "index", (ir.View.OPERAND,) * len(indices), args, array_of(whole.item, len(shape))
-    )
-    b.rows[handle := b.bind(view, whole.name)] = b.copy((whole, tuple(indices)))
-    return HostArray(whole.name, handle, shape)
+def store(b: Builder, element: Element, value: Value) -> ir.Store:
+    array = element.array
+    if array.memory.space == "table":
+        raise b.error(f"`{array.name}` is read-only", "To write an array, pass it as a parameter.")
+    b.need_device(f"writing an element of `{array.name}`")
+    stored = storable(b, value, array.element, array.name)
+    return b.emit(ir.Store(array, operand(b, element.position, I32), stored))
+
+
+def host_place(b: Builder, array: HostArray, index: Value) -> HostArray | list[ir.Expr]:
+    """The view that `array[index]` means, or for an element the array and its indices."""
+    parts = index if isinstance(index, tuple) else (index,)
+    if any(isinstance(each, slice) or each is None or each is ... for each in parts):
+        return host_arrays.sliced(b, array, parts)
+    indices = _checked_indices(b, array, index)
+    if len(indices) < len(array.shape):
+        return host_arrays.row(b, array, indices)
+    return [array.handle, *(operand(b, each, I32) for each in indices)]
 
 
 def subscript(b: Builder, base: Value, index: Value) -> Value:
     """Python's `base[index]`."""
     if isinstance(base, HostArray):
-        return _row(b, base, index)
+        place = host_place(b, base, index)
+        return (
+            place
+            if isinstance(place, HostArray)
+            else b.bind(ir.Read(place[0], place[1:]), f"{base.name}_value")
+        )
     if isinstance(base, ArrayRef):
         found = locate(b, base, index)
         return load(b, found) if isinstance(found, Element) else found

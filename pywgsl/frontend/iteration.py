@@ -69,8 +69,8 @@ def unrolled(b: Builder, value: Value, what: str) -> Iterator[Value]:
     elif isinstance(value, AnyArray):
         raise b.error(
             f"{what} cannot take the whole array `{value.name}`",
-            f"Loop over it: `for j in range(len({value.name})):`. Threads combine their "
-            "results with `workgroup_sum` or `atomic_add`.",
+            f"Loop over it: `for j in range(len({value.name})):`. A parallel loop can "
+            "add to a name from outside it.",
         )
     else:
         raise b.error(

@@ -5,32 +5,41 @@ from __future__ import annotations
 import ast
 import contextlib
 import functools
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
+
+import numpy as np
 
 from .. import ir
 from ..errors import CompileError
 from ..ir.source import Span, assigned_names
 from ..language import intrinsics
 from ..language.datatypes import I32
-from . import names
+from ..stdlib import reductions
+from . import names, reducing
 from .arithmetic import apply, multiply, unravel
-from .builder import Builder
+from .assignments import bind_name
+from .builder import Builder, NeedsRunTime
 from .conversions import operand
 from .debugging import announce
 from .evaluator import Evaluator
 from .exits import Exits, run_round
 from .gpu_forms import local_id, zero_shared
 from .indexing import descend
-from .values import ArrayRef, Grid, HostArray, Value, is_long_table, parts_of, with_parts
+from .iteration import count as counted
+from .values import ArrayRef, Grid, HostArray, Value, is_long_table, is_static, parts_of, with_parts
 
 
 class _Boundary:
     """Makes a parameter for each host variable that a loop reads, and binds each array."""
 
-    def __init__(self, b: Builder, entry: ir.Entry) -> None:
-        self.b, self.entry = b, entry
+    def __init__(self, b: Builder, before: ir.Slot) -> None:
+        self.b, self.before = b, before
+        self.read: dict[str, Span | None] = {}
+        """Where each of the host's names is first read."""
+        self.shared: set[ir.Array] = set()
         self.numbers: dict[ir.Var, ir.Var] = {}
         self.arrays: dict[ir.Var, ir.Array] = {}
         self.start = b.slot()
@@ -39,6 +48,8 @@ class _Boundary:
         """A value of the host as the device sees it."""
         if isinstance(value, HostArray):
             return self.array(value)
+        if isinstance(value, ArrayRef):
+            self.shared.add(value.array)
         if isinstance(value, ir.Var):
             if value not in self.numbers:
                 param = self.numbers[value] = ir.Var(value.name, value.type, value.named)
@@ -67,6 +78,7 @@ class _Boundary:
         """Each crosses only if it is read."""
 
         def crossing(name: str) -> Value:
+            self.read[name] = self.b.span
             return self.crossed(names.read(self.b, name, outside[name]))
 
         late = {name: functools.partial(crossing, name) for name in outside}
@@ -81,12 +93,10 @@ def parallel_loop(e: Evaluator, node: ast.For, grid: Grid) -> None:
             "a parallel loop cannot stand inside another",
             "Give one loop several counts, as in `for y, x in threads(h, w):`, or use `range`.",
         )
-    if b.block is not e.host.body or not frame.is_kernel or node.orelse:
-        raise b.error(
-            "the parallel loop must stand in the kernel itself, outside loops and run-time "
-            "branches, with no `else`",
-            "To repeat it, call the kernel in a loop. To skip it, `return` from the prologue.",
-        )
+    if node.orelse:
+        raise b.error("a parallel loop cannot have an `else`", "Put that code after the loop.")
+    if b.folding:
+        raise NeedsRunTime
     targets = getattr(node.target, "elts", ())
     for target, extent in zip(targets[::-1], grid.extents[::-1], strict=False):
         if isinstance(target, ast.Name) and isinstance(extent, ir.Var):
@@ -100,17 +110,54 @@ def parallel_loop(e: Evaluator, node: ast.For, grid: Grid) -> None:
         )
 
     outside = scope.names
-    with launching(e, grid) as (boundary, point):
-        scope.names = boundary.names(outside)
-        for name, definition in scope.names.items() if b.debugging else ():
-            with contextlib.suppress(CompileError):  # it has no value on some path
-                announce(b, name, names.read(b, name, definition))
-        scope.names.pop("_", None)
-        e.assign(node.target, point if grid.yields_tuples else point[0])
-        own = assigned_names([node.target]) | {"_"}
-        frame.sealed = {name: each for name, each in outside.items() if name not in own}
-        run_round(e, node.body, Exits(on_break, ir.Return))
-    frame.reachable = True
+    own = assigned_names([node.target]) | {"_"}
+    sealed = {name: x for name, x in outside.items() if name not in own and names.may_be_set(x)}
+    chain = [scope]
+    while chain[-1].parent:
+        chain.append(chain[-1].parent)
+    saved = [each.names for each in chain]
+    state = frame.sealed, frame.reduced, frame.launching
+    try:
+        with launching(e, grid) as (boundary, point):
+            for each in chain:
+                each.names = boundary.names(each.names)
+            for name, definition in scope.names.items() if b.debugging else ():
+                with contextlib.suppress(CompileError):  # it has no value on some path
+                    announce(b, name, names.read(b, name, definition))
+            boundary.read.clear()
+            e.assign(node.target, point if grid.yields_tuples else point[0])
+            frame.sealed, frame.reduced, frame.launching = sealed, {}, True
+            run_round(e, node.body, Exits(on_break, ir.Return))
+            _refuse_scans(b, frame.reduced, boundary.read)
+            totals = reducing.settle_types(e, outside, b.block)
+    finally:
+        frame.sealed, frame.reduced, frame.launching = state
+        for each, before in zip(chain, saved, strict=True):
+            each.names = dict(before)
+    b.span, frame.reachable = Span(scope.code, node.iter), True
+    for name in assigned_names([node]) - sealed.keys():
+        scope.names[name] = names.ended(b, name)
+    results = {
+        name: b.classes.note(b.bind(total, name), "NumPy's") for name, (_, total) in totals.items()
+    }
+    for name, (start, total) in totals.items():
+        is_neutral = is_static(start) and np.all(
+            np.asarray(start) == reductions.neutral(total.primitive, total.type.scalar)
+        )
+        bind_name(
+            e,
+            name,
+            results[name] if is_neutral else apply(b, total.primitive, start, results[name]),
+        )
+
+
+def _refuse_scans(b: Builder, reduced: Iterable[str], read: dict[str, Span | None]) -> None:
+    for name in read.keys() & reduced:
+        b.span = read[name]
+        raise b.error(
+            f"`{name}` is reduced in this loop, so it has no value until the loop ends",
+            "Read it after the loop. A running total is a scan: see `workgroup_scan`.",
+        )
 
 
 @contextlib.contextmanager
@@ -122,39 +169,48 @@ def launching(e: Evaluator, grid: Grid) -> Iterator[tuple[_Boundary, tuple[Value
     if isinstance(count, ir.Var) and count is not grid.extents[0]:
         count.name = "workgroup_count" if grid.grouped else "thread_count"
     index = ir.Var("group" if grid.grouped else "thread", I32)
+    code, in_kernel = e.scope.code, not e.active
     entry = ir.Entry(
-        host.name,
-        comment=host.comment,
-        span=host.span,
-        settings=e.settings,
+        host.name if in_kernel else code.name,
+        comment=host.comment if in_kernel else "",
+        span=host.span if in_kernel else Span(code, code.node),
+        settings=e.settings if in_kernel else (),
         loop=b.span,
         index=index,
         count=count,
         size=math.prod(grid.size),
         grouped=grid.grouped,
     )
+    before = b.slot()
     b.grid, b.inputs = grid, {}
-    with b.inside(entry.body):
-        boundary = _Boundary(b, entry)
-        entry.count = boundary.crossed(count)
-        point = unravel(b, index, (*grid.extents[:1], *boundary.crossed(grid.extents[1:])))
-        identity = (*point, local_id(b)) if grid.grouped else point
-        b.emit(ir.Identify([operand(b, each, I32) for each in identity], grid.grouped))
-        _start_workgroup(b)
-        yield boundary, point
-    b.grid = None
+    try:
+        with b.inside(entry.body):
+            boundary = b.boundary = _Boundary(b, before)
+            entry.count = boundary.crossed(count)
+            point = unravel(b, index, (*grid.extents[:1], *boundary.crossed(grid.extents[1:])))
+            axes = itertools.zip_longest(point, boundary.crossed(grid.ranges))
+            point = tuple(k if axis is None else counted(b, axis).item(k) for k, axis in axes)
+            identity = (*point, local_id(b)) if grid.grouped else point
+            b.emit(ir.Identify([operand(b, each, I32) for each in identity], grid.grouped))
+            start = b.slot()
+            yield boundary, point
+            with b.inside(start.blocks[0], nested=False):
+                _start_workgroup(b, boundary.shared)
+    finally:
+        b.grid = b.boundary = None
     names.settle(entry.body)
     entry.params, entry.arrays = list(boundary.numbers.values()), list(boundary.arrays.values())
-    e.launches.append(b.emit(ir.Launch(entry, [count, *boundary.numbers, *boundary.arrays])))
+    b.emit(ir.Launch(entry, [count, *boundary.numbers, *boundary.arrays])).at(entry.loop)
 
 
-def _start_workgroup(b: Builder) -> None:
-    outer = b.span
-    for array, zero, span in b.prologue_shared:
+def _start_workgroup(b: Builder, used: Container[ir.Array]) -> None:
+    """Zero the shared arrays that host code made."""
+    outer, wanted = b.span, [each for each in b.prologue_shared if each[0] in used]
+    for array, zero, span in wanted:
         b.span = span
         b.need_workgroup("a `shared` array")
         if zero:
             zero_shared(b, array)
-    if any(zero for _, zero, _ in b.prologue_shared):
+    if any(zero for _, zero, _ in wanted):
         b.emit(ir.Eval(ir.Barrier()))
     b.span = outer

@@ -11,6 +11,7 @@ from .conversions import common_type, operand
 from .values import (
     AnyArray,
     Hole,
+    HostArray,
     Value,
     container_key,
     describe,
@@ -52,6 +53,7 @@ def common_template(b: Builder, values: Sequence[Value], vary: bool = False) -> 
 def _contrast(first: Value, second: Value) -> str:
     names = [
         f"the array `{value.name}`"
+        + f" of {value.item} with rank {len(value.shape)}" * isinstance(value, HostArray)
         if isinstance(value, AnyArray)
         else repr(value)
         if isinstance(value, str)

@@ -94,6 +94,25 @@ def read(b: Builder, name: str, binding: Definition | None) -> Value:
     return binding.value
 
 
+def ended(b: Builder, name: str) -> Definition:
+    """For a name that a parallel loop assigned, after that loop."""
+
+    def refuse() -> Value:
+        raise b.error(
+            f"`{name}` has a value for each thread, which ends with the parallel loop",
+            f"Store it in an array, or set `{name}` before the loop and reduce into it with `+=`.",
+        )
+
+    return Definition(UNKNOWN, b.slot(), late=refuse)
+
+
+def may_be_set(root: Definition) -> bool:
+    found = [root]
+    for each in found:
+        found += (source for source in each.sources if source and source not in found)
+    return any(each.value is not UNKNOWN for each in found)
+
+
 def close_loop(
     b: Builder, name: str, top: Definition, rounds: Sequence[Definition | None]
 ) -> Value:

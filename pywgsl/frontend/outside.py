@@ -5,6 +5,8 @@ from __future__ import annotations
 import builtins
 import difflib
 import enum
+import functools
+import itertools
 from collections.abc import Iterable
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, TypeVar
@@ -12,20 +14,60 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..language.vectors import CLASSES, Composite
+from ..runtime.array import DeviceArray
 from .builder import Builder
 from .guards import MISSING, Guards, fetch
+from .host_arrays import Captured, captured
 from .tables import is_constant, table_of
-from .values import Method, Value, field_names, is_long_table, parts_of, with_parts
+from .values import (
+    Method,
+    Value,
+    field_names,
+    is_long_table,
+    key_of,
+    leaves,
+    map_leaves,
+    parts_of,
+    with_parts,
+)
 
 _STABLE_MODULES = ("math", "numpy", "itertools", "typing", "builtins", "pywgsl")
+
+
+def _read(guards: Guards, holder: Any, name: str) -> Any:
+    """Device arrays are fetched at each call, so only their kind has to stay the same."""
+    value = guards.read(holder, name)
+    if is_long_table(value) or not any(type(leaf) is DeviceArray for leaf in leaves(value)):
+        return value
+    guards.loosen(holder, name, _kinds)
+    positions = itertools.count()
+
+    def marked(leaf: Any, _: str) -> Any:
+        position = next(positions)
+        getter = functools.partial(_leaf, holder, name, position)
+        return Captured((id(holder), name, position), getter) if type(leaf) is DeviceArray else leaf
+
+    return map_leaves(value, "", marked)
+
+
+def _leaf(holder: Any, name: str, position: int) -> Any:
+    value = fetch(holder, name)
+    return value if type(value) is DeviceArray else list(leaves(value))[position]
+
+
+def _kinds(value: Any) -> Any:
+    if type(value) is DeviceArray:
+        return value.dtype, len(value.shape), value._memory.device
+    parts = parts_of(value)
+    return key_of(value) if parts is None else (type(value), *map(_kinds, parts.values()))
 
 
 def free_name(b: Builder, guards: Guards, function: FunctionType, name: str) -> Value:
     """A closure variable, global or built-in of `function`; MISSING if there is none."""
     free = function.__code__.co_freevars
     if name in free and function.__closure__:
-        value = guards.read(function.__closure__[free.index(name)], "cell_contents")
-    elif (value := guards.read(function.__globals__, name)) is MISSING:
+        value = _read(guards, function.__closure__[free.index(name)], "cell_contents")
+    elif (value := _read(guards, function.__globals__, name)) is MISSING:
         value = getattr(builtins, name, MISSING)
     return value if value is MISSING else admit(b, value, name)
 
@@ -33,7 +75,7 @@ def free_name(b: Builder, guards: Guards, function: FunctionType, name: str) -> 
 def attribute(b: Builder, guards: Guards, holder: Any, name: str) -> Value:
     """An attribute of a compile-time object; MISSING if there is none."""
     stable = isinstance(holder, ModuleType) and holder.__name__ in _STABLE_MODULES
-    value = fetch(holder, name) if stable else guards.read(holder, name)
+    value = fetch(holder, name) if stable else _read(guards, holder, name)
     return value if value is MISSING else admit(b, value, name)
 
 
@@ -47,6 +89,10 @@ def admit(b: Builder, value: Any, name: str) -> Value:
         return CLASSES[b.types[value]]
     if isinstance(value, Composite | type) or is_long_table(value):
         return value
+    if type(value) is DeviceArray:
+        value = Captured(id(value), itertools.repeat(value).__next__)
+    if isinstance(value, Captured):
+        return captured(b, value, name)
     if is_constant(value):
         return table_of(b, value, name)
     if isinstance(value, list | dict | set | bytearray):
@@ -58,7 +104,7 @@ def admit(b: Builder, value: Any, name: str) -> Value:
     if hasattr(type(value), "__array__") and hasattr(value, "shape") and not np.isscalar(value):
         raise b.error(
             f"the array `{name}` is not a parameter of the kernel",
-            f"Pass it in, as in `{name}: Array[f32]`, or make it a constant table "
+            f"Pass it in, keep it on the device with `asarray`, or make it a constant table "
             f"with `{name}.setflags(write=False)`.",
         )
     if isinstance(value, MethodType):
@@ -72,7 +118,13 @@ def admit(b: Builder, value: Any, name: str) -> Value:
                     f"`{name}` has the attribute `{min(extra)}`, which is not one of its fields",
                     "Declare it as a field, or compute it in a property.",
                 )
-        return with_parts(value, [admit(b, part, name) for part in parts.values()])
+        return with_parts(
+            value,
+            [
+                admit(b, part, name + f"_{key}" * isinstance(part, Captured))
+                for key, part in parts.items()
+            ],
+        )
     if not isinstance(value, enum.Enum | bool):
         plain: Any
         for plain in (int, float, str):

@@ -8,47 +8,81 @@ import inspect
 import numbers
 from collections.abc import Callable, Sequence
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 from .. import ir
 from ..ir.source import Code, Span
 from ..language.datatypes import ArrayType, Type
 from ..language.vectors import Composite, type_named_by
-from . import attributes, calls, comprehensions, expressions, loops, names, outside, patterns  # noqa: F401  (rules)
-from .arguments import Argument, ConstArgument, Signature, TupleArgument
+from ..transforms.reductions import local_id_of
+from . import (  # noqa: F401  (rules)
+    attributes,
+    calls,
+    comprehensions,
+    expressions,
+    loops,
+    names,
+    outside,
+    patterns,
+    signatures,
+)
+from .arguments import Argument, ConstArgument, ElementArgument, Signature, TupleArgument
 from .assignments import bind_name
 from .builder import Builder
 from .evaluator import Evaluator
-from .helpers import check_definition, closure_of, declared_types, new_scope, specialise
+from .helpers import check_definition, closure_of, declared_types, new_scope, run_body, specialise
+from .host_arrays import measured
 from .launches import launching
 from .source import code_of
-from .statements import run
 from .values import (
     ArrayRef,
     Grid,
     Hole,
     HostArray,
+    Transient,
+    Tree,
     Value,
     assemble,
-    axis_labels,
     describe,
     field_names,
+    parts_of,
     type_of,
+    with_parts,
 )
-
-_ONE_LOOP = "A kernel is a prologue and one loop, such as `for i in threads(len(out)):`."
 
 
 class Rejected(Exception):
     """For these compile-time values the kernel always raises the error that is its argument."""
 
 
+class Evaluated(NamedTuple):
+    program: ir.Program
+    still_valid: Callable[[], bool]
+    """Whether the globals that it read are unchanged."""
+    result: Value
+    """A template of what it returns, with a hole for each value that the host function gives."""
+    captured: list[Callable[[], Any]]
+    """What fetches each device array that is no argument."""
+
+
+def _result(b: Builder, value: Value, slot: ir.Slot) -> Value:
+    """An array is returned without its shape."""
+    if isinstance(value, HostArray):
+        return HostArray(value.name, value.handle, (None,) * len(value.shape))
+    if isinstance(value, Tree | Transient):
+        b.span = slot.span
+        raise b.error(
+            f"a kernel cannot return {describe(value)} like this",
+            "Return arrays, numbers, or tuples of them.",
+        )
+    parts = parts_of(value)
+    return with_parts(value, [_result(b, x, slot) for x in parts.values()]) if parts else value
+
+
 def evaluate_kernel(
     function: FunctionType, signature: Signature, debugging: bool = False
-) -> tuple[ir.Program, Callable[[], bool]]:
-    """The program, and a test of whether the globals that it read are unchanged.
-
-    A kernel that `functools.wraps` a function is described as that one, and its `*args` take the
+) -> Evaluated:
+    """A kernel that `functools.wraps` a function is described as that one, and its `*args` take the
     names of that one's parameters.
     """
     code, wrapped = code_of(function), inspect.unwrap(function)
@@ -65,16 +99,24 @@ def evaluate_kernel(
         if parameter is code.node.args.vararg and described is not code:
             labels = [each.arg for each in described.parameters]
         bind_name(e, parameter.arg, _argument(e, parameter.arg, argument, labels))
-    run(e, code.body)
-    if not e.launches:
-        _without_loop(e)
+    b.span = host.span
+    returns = [(_result(b, value, slot), slot) for value, slot in run_body(e, {})]
+    template, _ = signatures.finish(b, host, returns, [])
+    statements = [x for each in ir.functions(host) for x in ir.statements(each.body)]
+    if not any(isinstance(x, ir.Launch) for x in statements):
+        _refuse_serial_loops(b, statements)
+        if template is None and not any(isinstance(x, ir.Write) for x in statements):
+            _without_loop(e, bool(returns) and not e.frame.reachable)
+    host.params += (handle for handle, _ in b.captured.values())
     b.classes.verify()
     names.settle(host.body)
     for array in b.arrays:
         array.name = array.name or array.memory.name
     if b.has_breakpoint and not debugging:
         return evaluate_kernel(function, signature, debugging=True)
-    return ir.Program(host), e.guards.checker()
+    return Evaluated(
+        ir.Program(host), e.guards.checker(), template, [x for _, x in b.captured.values()]
+    )
 
 
 def _argument(
@@ -82,6 +124,10 @@ def _argument(
 ) -> Value:
     if isinstance(argument, ConstArgument):
         return outside.admit(e.b, argument.value, name)
+    if isinstance(argument, ElementArgument):
+        return e.b.bind(
+            ir.Read(cast(HostArray, _argument(e, name, argument.array)).handle, []), name
+        )
     if isinstance(argument, TupleArgument):
         outside.check_class(e.b, argument.cls)
         keys = field_names(argument.cls) or range(len(argument.items))
@@ -94,14 +140,6 @@ def _argument(
         )
     e.host.params.append(var := ir.Var(name, argument, named=True))
     return measured(e.b, name, var) if isinstance(argument, ArrayType) else var
-
-
-def measured(b: Builder, name: str, handle: ir.Var) -> HostArray:
-    labels = enumerate(axis_labels(handle.type.rank))
-    shape = tuple(b.bind(ir.Extent(handle, axis), f"{name}_{label}") for axis, label in labels)
-    for length in shape:
-        length.is_size = True
-    return HostArray(name, handle, shape)
 
 
 def _settings(code: Code, described: Code, signature: Signature) -> list[str]:
@@ -128,18 +166,33 @@ def _settings(code: Code, described: Code, signature: Signature) -> list[str]:
     return [f"{variable.__name__}={type}" for variable, type in signature.types] + constants
 
 
-def _without_loop(e: Evaluator) -> None:
+def _refuse_serial_loops(b: Builder, statements: list[ir.Stmt]) -> None:
+    for loop in (each for each in statements if isinstance(each, ir.For)):
+        if any(isinstance(each, ir.Write) for each in ir.statements(loop.blocks[0])):
+            b.span = loop.span
+            raise b.error(
+                "this kernel has no parallel loop, so each element would take a launch of its own",
+                "Write a loop such as `for i in threads(len(out)):`.",
+            )
+
+
+def _without_loop(e: Evaluator, returns: bool) -> None:
     b, last, name = e.b, e.frame.last_raise, e.host.name
-    if e.frame.reachable:
-        b.span = e.host.span
-        raise b.error(f"`{name}` has no parallel loop", _ONE_LOOP)
-    if last and not last.args and not e.frame.returned:
+    b.span = e.host.span
+    if returns:  # for these compile-time values the kernel does nothing
+        with b.inside([]) as launch, launching(e, Grid((0,), False, (1,), False)):
+            pass
+        b.block[:0] = launch
+    elif e.frame.reachable or not last:
+        raise b.error(
+            f"`{name}` has no parallel loop, and returns nothing",
+            "Write a loop such as `for i in threads(len(out)):`.",
+        )
+    elif not last.args:
         raise Rejected(last.exception(()))
-    if last and not e.frame.returned:
+    else:
         b.span = last.span
         raise b.error(f"`{name}` always raises {last.error.__name__} before its loop")
-    with launching(e, Grid((0,), False, (1,), False)):
-        pass  # for these compile-time values the kernel does nothing
 
 
 def _on_device(function: FunctionType) -> Evaluator:
@@ -148,19 +201,35 @@ def _on_device(function: FunctionType) -> Evaluator:
     return e
 
 
-def library_function(function: FunctionType, *arguments: Type | ir.Array) -> ir.Function:
-    """One of the library's functions, for values of these types and for these arrays."""
-    if any(isinstance(each, ir.Array) for each in arguments):
-        return _library_function.__wrapped__(function, *arguments)
+def library_function(
+    function: FunctionType, *arguments: Any, within: ir.Entry | None = None
+) -> ir.Function:
+    """One of the library's functions, for values of these types, and these arrays and constants.
+
+    If it works with the other threads of a workgroup, `within` is the entry point that calls it.
+    """
+    if within or any(isinstance(each, ir.Array) for each in arguments):
+        return _library_function.__wrapped__(function, *arguments, within=within)
     return ir.clone(_library_function(function, *arguments))
 
 
 @functools.cache
-def _library_function(function: FunctionType, *arguments: Type | ir.Array) -> ir.Function:
+def _library_function(
+    function: FunctionType, *arguments: Any, within: ir.Entry | None = None
+) -> ir.Function:
     e = _on_device(function)
+    if within:
+        e.b.grid, thread = Grid((), False, (within.size,), True), local_id_of(within)
+        e.b.inputs[thread.builtin] = thread
     closure = closure_of(e, function)
-    given = [ArrayRef(each) if isinstance(each, ir.Array) else Hole(each) for each in arguments]
-    return specialise(e, (closure, *given), declared_types(e, closure)).function
+    given = [
+        ArrayRef(x) if isinstance(x, ir.Array) else Hole(x) if isinstance(x, Type) else x
+        for x in arguments
+    ]
+    found = specialise(e, (closure, *given), declared_types(e, closure)).function
+    for array in e.b.arrays:
+        array.name = array.name or array.memory.name
+    return found
 
 
 def result_type(

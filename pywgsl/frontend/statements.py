@@ -19,15 +19,6 @@ def run(e: Evaluator, statements: Sequence[ast.stmt]) -> None:
     for statement in statements:
         if not frame.reachable:
             return
-        bare = isinstance(statement, ast.Pass | ast.Return) and not getattr(
-            statement, "value", None
-        )
-        if e.launches and not bare:
-            e.b.span = Span(e.scope.code, statement)
-            raise e.b.error(
-                "nothing can follow the parallel loop",
-                "Move this to the caller, or into a second kernel.",
-            )
         start = len(block)
         e.visit(statement)
         comments = e.scope.code.comments_on(statement)
@@ -80,20 +71,13 @@ def _if(e: Evaluator, node: ast.If) -> None:
 @rule(ast.Return)
 def _return(e: Evaluator, node: ast.Return) -> None:
     b, frame = e.b, e.frame
-    value = e.visit(node.value) if node.value else None
-    if not frame.is_kernel:
-        frame.returns.append((freeze(b, value), b.slot()))
-    elif value is not None:
-        raise b.error("a kernel returns nothing", "Write the result to an array parameter.")
-    elif b.grid:
+    if frame.launching:
         raise b.error(
             "`return` would leave the parallel loop, which all threads run at once",
             "To end this thread, write `continue`.",
         )
-    elif b.block is e.host.body:
-        frame.returned = True
-    else:
-        b.emit(ir.Return())
+    value = e.visit(node.value) if node.value else None
+    frame.returns.append((freeze(b, value), b.slot()))
     frame.reachable = False
 
 

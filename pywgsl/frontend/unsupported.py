@@ -49,10 +49,10 @@ def syntax(node: ast.AST) -> tuple[str, str]:
 _INDEX = "The parallel loop gives each thread its index: `for i in threads(n):`."
 _GROUP = "Write `for group in workgroups(n, size=256):`; `local_id()` numbers its threads."
 _REDUCE = (
-    "Kernels work on single values. Accumulate in a `for` loop, and combine threads with "
-    "`workgroup_sum` or `atomic_add`."
+    "Kernels work on single values. Set `total = 0.0` before a parallel loop, and write "
+    "`total += x[i]` in it; `min` and `max` reduce too."
 )
-_ALLOCATE = "Use `local(f32, n)` or `shared(f32, n)`, or allocate outside and pass the array in."
+_ALLOCATE = "Use pywgsl's `zeros`, `empty` or `full` outside the loop, or `local(f32, n)` in it."
 
 LINEAR_ALGEBRA = "Write it as a helper, with `@`, `.T`, `determinant`, `dot` and `cross`."
 
@@ -75,7 +75,7 @@ HABITS: dict[str, str] = {
     **dict.fromkeys(("zeros_like", "empty_like", "append", "extend", "pop", "copy"), _ALLOCATE),
     **dict.fromkeys(
         ("reshape", "ravel", "flatten", "T", "transpose", "view", "astype"),
-        "Make the view outside the kernel and pass it in.",
+        "Take the view before the parallel loop.",
     ),
     **dict.fromkeys(
         ("random", "rand", "randn", "uniform", "randint", "normal"),

@@ -179,6 +179,8 @@ class Grid(Transient):
     yields_tuples: bool
     size: tuple[int, ...]
     grouped: bool
+    ranges: tuple[Value, ...] = ()
+    """For each axis, the range that it goes through, or None if it counts from 0."""
     description = "a parallel loop"
 
 

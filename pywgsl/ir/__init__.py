@@ -12,9 +12,11 @@ A `Program` is a host function. Its `Launch` statements run entry points, and bo
 - On the host an array is a value. On the device a function names the arrays that it uses.
 - An entry point's parameters are its uniforms, which its helpers may read too.
 - No function is recursive.
+- A number that host code has from an array or a loop is an ordinary variable, until
+  `transforms.residence` moves it to the device.
 
 The front end emits one operation per statement, so each has its own span. `Slot` exists only until
-it finishes, and `Region`, `Leave`, `Position` and `Index` until the passes that remove them.
+it finishes, and several other nodes, such as `Position` and `Update`, until the pass for each.
 """
 
 from .tree import *  # noqa: F403

@@ -26,7 +26,18 @@ from .tree import (
 )
 from .walking import everything, functions
 
-_HIDDEN = {"args", "blocks", "span", "type", "var", "namespace", "rebuild", "shape", "subject"}
+_HIDDEN = {
+    "args",
+    "blocks",
+    "span",
+    "type",
+    "var",
+    "namespace",
+    "rebuild",
+    "shape",
+    "subject",
+    "plain",
+}
 
 
 def printed(root: Program | Function) -> str:

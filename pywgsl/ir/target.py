@@ -18,6 +18,8 @@ class Layout(NamedTuple):
     gathered: bool = False
     wide: bool = False
     """Whether each i32 is the low word of an int64, whose high word a store has to set too."""
+    contended: bool = False
+    """Whether several threads may update one element."""
     shares: int | None = None
     """The earlier array of the launch whose memory this one is in, if any."""
 

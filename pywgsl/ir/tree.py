@@ -183,8 +183,8 @@ class Extent(Expr):
 class View(Expr):
     """On the host, `args[0]` seen another way.
 
-    `method` is one of `backends.python.views`. Its arguments are `pattern`, with the other `args`
-    in place of each `OPERAND`.
+    `method` names a function of `backends.python.views`. Its arguments are `pattern`, with the
+    other `args` in place of each `OPERAND`.
     """
 
     OPERAND = "{}"
@@ -193,6 +193,36 @@ class View(Expr):
         self, method: str, pattern: tuple[Any, ...], args: Sequence[Expr], type: Type
     ) -> None:
         self.method, self.pattern, self.args, self.type = method, pattern, list(args), type
+
+
+class Read(Expr):
+    """In host code, the element of the array `args[0]` at the indices `args[1:]`."""
+
+    def __init__(self, array: Expr, indices: Sequence[Expr]) -> None:
+        self.args, self.type = [array, *indices], array.type.element.loaded
+
+
+class Total(Expr):
+    """In host code, what the threads of the launch before it accumulated as `number`.
+
+    Once that launch leaves partial results, `args` are their array, the first row, and the count.
+    """
+
+    def __init__(self, number: int, name: str, primitive: Primitive, type: Type) -> None:
+        self.number, self.name, self.primitive, self.args, self.type = (
+            number,
+            name,
+            primitive,
+            [],
+            type,
+        )
+
+
+class Fetch(Expr):
+    """The host waits for the device, and reads the scalar at `args[1]` of the array `args[0]`."""
+
+    def __init__(self, array: Expr, position: Expr) -> None:
+        self.args, self.type = [array, position], array.type.element
 
 
 class Load(Expr):
@@ -217,6 +247,7 @@ class Barrier(Expr):
     """Waits for the workgroup. With an array, it gives that array's first element."""
 
     args: list[Expr] = []  # noqa: RUF012
+    orders_storage = True
 
     def __init__(self, array: Array | None = None) -> None:
         self.array, self.type = array, array and array.element
@@ -235,6 +266,8 @@ class Function:
     """A hand-written body; `python` is then the meaning on the host."""
     python: Callable[..., Any] | None = None
     span: Span | None = None
+    is_iteration: bool = False
+    """Whether it is a parallel loop's body, so that a `raise` ends only this call."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -242,7 +275,8 @@ class Entry(Function):
     """What each thread of a launch runs. `index` counts the threads, or workgroups, to `count`."""
 
     index: Var
-    count: Expr
+    count: Expr | None
+    """None if the body itself ends the threads that are too many."""
     size: int
     """The threads in a workgroup."""
     grouped: bool
@@ -255,7 +289,10 @@ class Entry(Function):
 
 @dataclass(eq=False)
 class Program:
-    """A kernel for one kind of arguments. `host` takes its numbers and arrays, in order."""
+    """A kernel for one kind of arguments. `host` takes its numbers and arrays, in order.
+
+    Those that it reaches through `self`, a global or a closure come last.
+    """
 
     host: Function
 
@@ -294,6 +331,28 @@ class Store(Stmt):
     def __init__(self, array: Array, index: Expr, value: Expr) -> None:
         super().__init__(index, value)
         self.array = array
+
+
+class Update(Stmt):
+    """A `Store` for `array[...] += args[2]` and its like, which must lose no other thread's."""
+
+    def __init__(self, array: Array, primitive: Primitive, args: Sequence[Expr]) -> None:
+        super().__init__(*args)
+        self.array, self.primitive = array, primitive
+        self.plain: list[Var] = []
+        """The variables that only the plain load and store need."""
+
+
+class Accumulate(Stmt):
+    """Combines `args[0]`, by `primitive`, into the launch's `Total` of this number."""
+
+    def __init__(self, number: int, primitive: Primitive, value: Expr) -> None:
+        super().__init__(value)
+        self.number, self.primitive = number, primitive
+
+
+class Write(Stmt):
+    """In host code, stores `args[-1]` in the array `args[0]`, at the indices between."""
 
 
 class Eval(Stmt):
@@ -343,7 +402,10 @@ class Alloc(Stmt):
 
 
 class Launch(Stmt):
-    """Runs an entry point. `args` are the count, its parameters, and then its arrays."""
+    """Runs an entry point. `args` are the count, its parameters, and then its arrays.
+
+    In place of the count there may be an array with the columns and rows of workgroups, and 1.
+    """
 
     def __init__(self, entry: Entry, args: Sequence[Expr]) -> None:
         super().__init__(*args)

@@ -12,6 +12,7 @@ from ..language.datatypes import BOOL, F32, I32, U32, RecordType, array_of
 from ..language.vectors import CLASSES
 from .tree import (
     ZERO,
+    Accumulate,
     Alloc,
     Assign,
     Atomic,
@@ -26,6 +27,7 @@ from .tree import (
     Entry,
     Expr,
     Extent,
+    Fetch,
     For,
     Function,
     Identify,
@@ -39,18 +41,22 @@ from .tree import (
     Pick,
     Position,
     Program,
+    Read,
     Return,
     Slot,
     Stmt,
     Store,
+    Total,
+    Update,
     Var,
     View,
+    Write,
     Zero,
 )
 from .walking import functions, launches, nodes, subexpressions
 
-_HOST_ONLY = Alloc, Launch, Extent, View
-_DEVICE_ONLY = Store, Atomic, Barrier, Zero, Check, Identify
+_HOST_ONLY = Alloc, Launch, Extent, View, Read, Write, Total, Fetch
+_DEVICE_ONLY = Store, Update, Accumulate, Atomic, Barrier, Zero, Check, Identify
 
 
 class InvalidIR(Exception):
@@ -128,12 +134,15 @@ class _Validator:
             return [param.type for param in node.function.params]
         if isinstance(node, Launch):
             arrays = [array_of(each.element, len(each.shape)) for each in node.entry.arrays]
-            return [I32, *(param.type for param in node.entry.params), *arrays]
+            return [(I32, array_of(I32, 1)), *(param.type for param in node.entry.params), *arrays]
         if isinstance(node, Construct) and isinstance(node.type, RecordType) and count:
             return [type for _, type in node.type.fields]
-        if isinstance(node, Store | Load | Atomic):
+        if isinstance(node, Store | Update | Load | Atomic):
             array = node.array
             return [index, *[(array.element.loaded, array.memory.element)] * (count - 1)]
+        if isinstance(node, Read | Write):
+            whole = node.args[0].type
+            return [whole, *[I32] * whole.rank, *[whole.element.loaded] * isinstance(node, Write)]
         if isinstance(node, Pick):
             return [index, *[node.type] * (count - 1)]
         if isinstance(node, For):

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
+from ..language.datatypes import RecordType, Type
 from .tree import (
     ZERO,
     Alloc,
@@ -18,7 +20,9 @@ from .tree import (
     Break,
     Call,
     Comment,
+    Component,
     Const,
+    Construct,
     Continue,
     Entry,
     Expr,
@@ -27,6 +31,7 @@ from .tree import (
     Launch,
     Leave,
     Load,
+    Member,
     Memory,
     Position,
     Program,
@@ -34,8 +39,10 @@ from .tree import (
     Return,
     Stmt,
     Store,
+    Update,
     Var,
     Zero,
+    integer,
 )
 
 T = TypeVar("T")
@@ -143,7 +150,7 @@ def everything(program: Program) -> list[Function]:
     return list(dict.fromkeys(each for root in roots for each in functions(root)))
 
 
-_ACCESSES = {Load, Store, Atomic, Barrier, Zero, Position}
+_ACCESSES = {Load, Store, Update, Atomic, Barrier, Zero, Position}
 
 
 def accesses(blocks: Iterable[Block]) -> list[Any]:
@@ -189,3 +196,30 @@ def clone(root: T, known: Mapping[Any, Any] | None = None) -> T:
         return twin
 
     return new(root)
+
+
+def blocks(block: Block) -> list[Block]:
+    """A block, and every block in it."""
+    return [block, *(inner for statement in statements(block) for inner in statement.blocks)]
+
+
+def variables(exprs: Iterable[Expr]) -> list[Var]:
+    return [each for each in subexpressions(exprs) if isinstance(each, Var)]
+
+
+def scalars_of(value: Expr) -> list[Expr]:
+    """Each scalar of a vector, matrix or record, in order. `value` must be quick to evaluate."""
+    type = value.type
+    if isinstance(type, RecordType) or len(type.shape) == 1:
+        count = type.shape[0] if type.shape else len(type.fields)
+        return [x for k in range(count) for x in scalars_of(Member(copied(value), k))]
+    rows = (Component(copied(value), integer(k)) for k in range(type.shape[0] if type.shape else 0))
+    return [x for row in rows for x in scalars_of(row)] or [value]
+
+
+def from_scalars(type: Type, scalar: Callable[[Type], Expr]) -> Expr:
+    """A value of `type`, made of what `scalar` gives for the type of each of those in turn."""
+    if isinstance(type, RecordType):
+        return Construct([from_scalars(each, scalar) for _, each in type.fields], type)
+    parts = [scalar(type.scalar) for _ in range(math.prod(type.shape))]
+    return Construct(parts, type) if type.shape else parts[0]

@@ -13,8 +13,9 @@ from ..runtime import strides as views
 from ..runtime.array import DeviceArray, storable, upload
 from ..runtime.device import Driver
 from ..runtime.selection import current_driver
-from ..runtime.tensors import is_tensor
+from ..runtime.tensors import is_tensor, needs_grad
 from .parameters import ArrayArgument, Gathered
+from .results import on_the_host
 
 
 def device_of(arrays: Sequence[ArrayArgument]) -> Driver:
@@ -38,12 +39,21 @@ def run_with_transfers(compiled: Any, device: Driver, call: Gathered) -> Any:
     outputs = [k for k in on_host if compiled.written[k]]
     for k in outputs:
         check_writable(arguments[k])
+    gives_host_arrays = compiled.template is not None and 0 < len(on_host) == len(arguments)
+    for each in arguments if gives_host_arrays else ():
+        if needs_grad(each.given):
+            raise ValueError(
+                f"`{each.name}` requires grad, and a kernel's result has no gradient; pass "
+                "`.detach()`"
+            )
     arrays = uploaded(device, arguments, compiled.written, compiled.read)
     remaining = iter(arrays)
     inputs = [next(remaining) if type(each) is ArrayArgument else each for each in call.inputs]
     result = compiled.run(device, *inputs)
     if on_host:
         device.deliver()
+    if gives_host_arrays:
+        result = on_the_host(result, arguments, arrays)
     # Everything comes down before anything is written, so a failure leaves the arrays as they were.
     for k, values in [(k, arrays[k].numpy()) for k in outputs]:
         write_back(arguments[k], values)

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
 
 from ..errors import CompileError
 from ..ir.target import Target
-from ..runtime.shader import Binding, Shader
+from ..runtime.shader import Binding
+
+if TYPE_CHECKING:
+    from ..backends.wgsl.module import Written
 
 
 class Inspectable(ABC):
     @abstractmethod
-    def _example(self, target: Target) -> Shader:
+    def _example(self, target: Target) -> Written:
         """The shader for contiguous arrays."""
 
-    def _compiled(self, annotated: bool = False) -> Shader:
+    def _compiled(self, annotated: bool = False) -> Written:
         try:
             return self._example(Target(annotated=annotated))
         except CompileError as error:
@@ -28,12 +32,12 @@ class Inspectable(ABC):
     @property
     def bindings(self) -> list[Binding]:
         """The buffers of `.wgsl`: each one's `.binding`, `.name`, `.access`, `.type`, `.fields`."""
-        return self._compiled().bindings
+        return list(self._compiled().bindings)
 
     @property
-    def tables(self) -> bytes:
-        """What the binding `tables` has to hold, if `.wgsl` has one for its large constants."""
-        return self._compiled().tables
+    def tables(self) -> dict[str, bytes]:
+        """What each binding of `.wgsl` that holds large constants has to contain, by its name."""
+        return dict(self._compiled().tables)
 
     def _repr_html_(self) -> str:
         import html

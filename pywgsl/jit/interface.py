@@ -20,6 +20,7 @@ from .parameters import (
     BadAnnotation,
     Constant,
     Gathered,
+    Operand,
     Optional,
     Parameter,
     Record,
@@ -60,7 +61,7 @@ class Interface:
         self.free = inspect.Signature(kept)
         """What a call passes."""
         self.bind = _binder(function, self.signature, kept, self.fixed)
-        self.recognise = _recogniser([parameter for _, parameter in self.parameters])
+        self.recognise = _recogniser([None if x in self.fixed else y for x, y in self.parameters])
         self.recognised: dict[Any, tuple[Any, Any]] = {}
         """For each key of `recognise`, the compiled kernel and the device."""
 
@@ -172,7 +173,7 @@ def _function(source: str) -> Any:
     return eval(source, {"DeviceArray": DeviceArray})
 
 
-def _recogniser(parameters: Sequence[Parameter]) -> Callable[..., Any]:
+def _recogniser(parameters: Sequence[Parameter | None]) -> Callable[..., Any]:
     """A quick function from a call's values to a key for their kind, and the program's inputs.
 
     It gives None unless they are device arrays and plain scalars, which need no converting.
@@ -180,6 +181,8 @@ def _recogniser(parameters: Sequence[Parameter]) -> Callable[..., Any]:
     tests, keys, inputs = [], list[str](), []
     for position, parameter in enumerate(parameters):
         name = f"p{position}"
+        if parameter is None:  # which is fixed
+            continue
         if isinstance(parameter, Constant):
             tests.append(f"type({name}) in (int, str, bool)")
             keys += name, f"type({name})"
@@ -188,11 +191,14 @@ def _recogniser(parameters: Sequence[Parameter]) -> Callable[..., Any]:
         if isinstance(parameter, ArrayParameter):
             tests.append(f"type({name}) is DeviceArray")
             keys.append(f"{name}._key or {name}._layout_key()")
+        elif isinstance(parameter, Operand):
+            tests.append(f"(type({name}) in (DeviceArray, float) or {_SCALARS[I32].format(name)})")
+            keys.append(
+                f"{name}._key or {name}._layout_key() if type({name}) is DeviceArray else "
+                f"type({name})"
+            )
         else:
             tests.append(_SCALARS.get(vars(parameter).get("type"), "False").format(name))
     names = ", ".join(f"p{position}" for position in range(len(parameters)))
     result = ", ".join(f"({''.join(f'{x}, ' for x in part)})" for part in (keys, inputs))
-    known = any(isinstance(each, ArrayParameter) for each in parameters)
-    return _function(
-        f"lambda {names}: ({result}) if {' and '.join([str(known), *tests])} else None"
-    )
+    return _function(f"lambda {names}: ({result}) if {' and '.join(['True', *tests])} else None")

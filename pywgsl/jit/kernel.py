@@ -3,36 +3,52 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import re
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, Never
+from typing import TYPE_CHECKING, Any, Generic, Never
 
 from ..caches import remember
 from ..errors import CompileError
 from ..frontend.annotations import written_annotations
 from ..frontend.arguments import Signature
 from ..frontend.source import code_of, keep_text
+from ..frontend.values import field_names, is_static
 from ..ir.target import Target
+from ..runtime.array import DeviceArray
 from ..runtime.commands import calling, captures
 from ..runtime.selection import chosen
-from ..runtime.shader import Shader
 from .host_arrays import device_of, run_with_transfers
 from .inspection import Inspectable
 from .interface import Interface
+from .parameters import ArrayArgument, Constant, Gathered, stand_in
 from .pickling import reduced
 
 if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
     from .program import Compiled
+
+    R = TypeVar("R", default=Any)
+else:
+    from typing import TypeVar
+
+    R = TypeVar("R")
 
 MAX_VARIANTS = 512
 MAX_VERSIONS = 8
 """How many sets of values of its globals one variant keeps programs for."""
 
 
-class Kernel(Inspectable):
+class _BoundKernels(dict[Any, Any]):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _BoundKernels, ()
+
+
+class Kernel(Inspectable, Generic[R]):
     """A function that runs on the GPU. Call it like the function; `.wgsl` is its shader."""
 
     __module__ = "pywgsl"
@@ -53,18 +69,56 @@ class Kernel(Inspectable):
     def __repr__(self) -> str:
         return f"<kernel {self.__qualname__}>"
 
-    def __get__(self, instance: object, owner: type | None = None) -> Kernel:
+    def __get__(self, instance: object, owner: type | None = None) -> Kernel[R]:
         if instance is None:
             return self
-        return self._with({self._function.__code__.co_varnames[0]: instance})
+        choice, state = (
+            {self._function.__code__.co_varnames[0]: instance},
+            getattr(instance, "__dict__", {}),
+        )
+        if (
+            field_names(type(instance))
+            or isinstance(instance, type)
+            or not any(type(x) is DeviceArray for x in state.values())
+        ):
+            return self._with(choice)
+        # Programs refer to the object, so they are kept in it: then its arrays die with it.
+        bound = state.setdefault("_pywgsl_kernels", _BoundKernels())
+        if (key := (self, id(instance))) not in bound:
+            bound[key] = Kernel(self._function, self._nearby, self._choices | choice)
+        return bound[key]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced(self, self._function, Kernel, self._nearby, self._choices)
 
-    def _inside_kernel(self) -> None:
-        return None
+    def _inside_kernel(
+        self, args: Sequence[Any], keywords: dict[str, Any], on_host: bool
+    ) -> tuple[Any, ...]:
+        """The function to run for these values of the front end, its arguments and its types."""
+        if not on_host:
+            raise CompileError(
+                f"`{self.__name__}` is a kernel, and a parallel loop cannot launch one",
+                "Call it outside the loop, or move the shared code to a plain function.",
+            )
+        interface = self._interface
+        values = interface.bind(*args, **keywords)
+        for (name, parameter), value in zip(interface.parameters, values, strict=True):
+            if (
+                isinstance(parameter, Constant)
+                and not is_static(value)
+                and name not in interface.fixed
+            ):
+                raise CompileError(
+                    f"`{name}` of `{self.__name__}` must be known at compile time",
+                    "Pass a literal, a global or a `Const` parameter, or branch on the value.",
+                )
+        signature, _ = interface.take(list(map(stand_in, values)))
+        bound = inspect.BoundArguments(
+            interface.signature, dict(zip(interface.signature.parameters, values, strict=True))
+        )
+        return self._function, bound.args, bound.kwargs, dict(signature.types)
 
-    def __call__(self, *args: Any, **keywords: Any) -> None:
+    def __call__(self, *args: Any, **keywords: Any) -> R:
         """Run the kernel. With only device arrays, this queues the work and returns at once."""
         try:
             interface = self._interface
@@ -72,9 +126,10 @@ class Kernel(Inspectable):
             if (quick := interface.recognise(*values)) and not captures.get():
                 compiled, device = interface.recognised.get((quick[0], chosen.get()), (None, None))
                 if compiled and compiled.still_valid():
-                    return compiled.run(device, *quick[1])
+                    return compiled.run(device, *quick[1], *[x() for x in compiled.captured])
             signature, call = interface.take(values)
-            compiled, device = self._compiled_for(signature), device_of(call.arrays)
+            compiled = self._with_captured(signature, call)
+            device = device_of(call.arrays)
             if (asked := chosen.get()) and asked.backend == "sim" != device.backend:
                 text = f"this call is not simulated, because its arrays are on {device.name}; pass "
                 warnings.warn(
@@ -82,18 +137,17 @@ class Kernel(Inspectable):
                 )
             if quick:
                 remember(interface.recognised, (quick[0], asked), (compiled, device), MAX_VARIANTS)
-            with calling(self.__name__, (args, keywords), compiled.still_valid, compiled.prints):
+            with calling(self.__name__, (args, keywords), compiled.still_valid, compiled.obstacle):
                 return run_with_transfers(compiled, device, call)
         except CompileError as error:
             raise error.with_traceback(None) from None
 
-    def _example(self, target: Target, values: Sequence[Any] | None = None) -> Shader:
+    def _example(self, target: Target, values: Sequence[Any] | None = None) -> Any:
         """`values` are on the host, one for each parameter."""
         signature, _ = self._interface.take(values or self._interface.examples())
-        (launcher,) = self._compiled_for(signature).launchers.values()
-        return launcher.example(target)
+        return self._compiled_for(signature).example(target)
 
-    def specialize(self, /, **choices: Any) -> Kernel:
+    def specialize(self, /, **choices: Any) -> Kernel[R]:
         """This kernel with some things fixed, for calling or for its `.wgsl`.
 
         Give a `Const` parameter its value (it is then no longer passed), a `TypeVar` its type, or
@@ -115,6 +169,16 @@ class Kernel(Inspectable):
     def _interface(self) -> Interface:
         return Interface(code_of(self._function), self._function, self._nearby, self._choices)
 
+    def _with_captured(self, signature: Signature, call: Gathered) -> Compiled:
+        """Compile for a call, and add to it the device arrays that are no arguments."""
+        compiled = self._compiled_for(signature)
+        params = compiled.program.host.params[len(call.inputs) :]
+        for param, fetch in zip(params, compiled.captured, strict=True):
+            call.inputs.append(
+                ArrayArgument(param.name, array := fetch(), param.type.element, array)
+            )
+        return compiled
+
     def _compiled_for(self, signature: Signature) -> Compiled:
         versions = self._programs.get(signature, [])
         for compiled in versions:
@@ -127,8 +191,8 @@ class Kernel(Inspectable):
         return compiled
 
 
-def kernel(function: Callable[..., None] | None = None, /, **options: Never) -> Kernel:
-    """Turn a Python function into a GPU kernel: a prologue, then one parallel loop.
+def kernel(function: Callable[..., R] | None = None, /, **options: Never) -> Kernel[R]:
+    """Turn a Python function into a GPU kernel: host code with parallel loops in it.
 
         @kernel
         def saxpy(a: f32, x: Array[f32], y: Array[f32]):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -26,6 +27,10 @@ class Slot(NamedTuple):
     name: str
     element: Type
     written: bool
+    updated: bool
+    """Whether threads add to its elements, or the like."""
+    contended: bool
+    """Whether several may do that to one element."""
 
 
 def target_for(device: Driver, checked: bool) -> Target:
@@ -58,7 +63,11 @@ class Launcher:
         shader, ranges, rest = placed or remember(
             self._placed, whole, self._place(device, arrays), MAX_LAYOUTS
         )
-        if values[0] > 0:
+        if type(count := values[0]) is DeviceArray:
+            device.queue(
+                dispatch_of((*memories, count._memory), shader, ranges, (None, *values[1:], *rest))
+            )
+        elif count > 0:
             device.queue(dispatch_of(memories, shader, ranges, values + rest))
 
     def shader(self, layouts: tuple[Layout, ...], target: Target) -> Shader:
@@ -69,18 +78,34 @@ class Launcher:
             self._shaders[layouts, target] = self._compile(layouts, target, portable)
         return self._shaders[layouts, target]
 
-    def example(self, target: Target) -> Shader:
-        """The shader for contiguous arrays."""
-        gathered = (each.element.shape not in ((), (2,), (4,)) for each in self._slots)
-        return self.shader(tuple(Layout(gathered=each) for each in gathered), target)
+    @property
+    def plain_layouts(self) -> tuple[Layout, ...]:
+        """Those of contiguous arrays."""
+        return tuple(
+            Layout(
+                gathered=bool(x.element.shape)
+                and (x.contended or x.element.shape not in ((2,), (4,))),
+                contended=x.contended,
+            )
+            for x in self._slots
+        )
 
     def _place(
         self, device: Driver, arrays: Sequence[DeviceArray]
     ) -> tuple[Shader, Any, tuple[int, ...]]:
         slots = self._slots
-        placements = [place(x, slot.element) for x, slot in zip(arrays, slots, strict=True)]
-        share_bindings(arrays, placements, [slot.written for slot in slots])
-        for placed, (name, _, written) in zip(placements, slots, strict=True):
+        placements = [
+            place(x, slot.element, gather=slot.contended)
+            for x, slot in zip(arrays, slots, strict=True)
+        ]
+        # What is proved of each array alone does not hold for two that overlap.
+        updated = Counter(x._memory for x, slot in zip(arrays, slots, strict=True) if slot.updated)
+        contended = [
+            slot.contended or (slot.updated and updated[x._memory] > 1)
+            for x, slot in zip(arrays, slots, strict=True)
+        ]
+        share_bindings(arrays, placements, [slot.written for slot in slots], contended)
+        for placed, (name, _, written, *_) in zip(placements, slots, strict=True):
             if written and placed.broadcast:
                 raise ValueError(
                     f"the kernel writes `{name}`, which is a broadcast view; pass a copy"
@@ -91,7 +116,9 @@ class Launcher:
                     f"max-storage-buffer-binding-size of {device.largest_binding:,}; pass it in "
                     "`pieces`"
                 )
-        layouts = tuple(each.layout for each in placements)
+        layouts = tuple(
+            x.layout._replace(contended=y) for x, y in zip(placements, contended, strict=True)
+        )
         device.admit(shader := self.shader(layouts, target_for(device, is_checked.get())))
         geometry = (number for each in placements for number in each.geometry)
         return shader, tuple(each.range for each in placements), (*geometry, shader.number, 0)

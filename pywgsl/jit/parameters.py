@@ -7,14 +7,24 @@ import operator
 import types
 import typing
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
+from .. import ir
 from ..backends.python.numbers import held
 from ..frontend.annotations import Unresolved, annotations_of
-from ..frontend.arguments import Argument, ConstArgument, TupleArgument
-from ..frontend.values import assemble, field_names, key_of, parts_of, type_of
+from ..frontend.arguments import Argument, ConstArgument, ElementArgument, TupleArgument
+from ..frontend.values import (
+    AnyArray,
+    Tree,
+    assemble,
+    field_names,
+    key_of,
+    parts_of,
+    type_of,
+    with_parts,
+)
 from ..language.datatypes import (
     BOOL,
     F16,
@@ -123,6 +133,8 @@ class Scalar(Parameter):
 
     def take(self, value: Any, name: str, call: Gathered) -> Argument:
         kind = self.kind
+        if type(value) is DeviceArray and not value.shape and not value.dtype.names:
+            return ElementArgument(cast(Type, ArrayParameter(self.type, 0).take(value, name, call)))
         if kind is None:
             own = type_of(value) or DTYPES.get(getattr(value, "dtype", None))  # type: ignore[arg-type]
             own = own or (I32 if isinstance(value, numbers.Integral) else F32)
@@ -275,7 +287,7 @@ class Record(Parameter):
 
 
 class Operand(Parameter):
-    """`Any`: an array of any rank and dtype, a scalar of any type, a string or None."""
+    """`Any`: an array of any rank and dtype, a scalar of any type, a string, None or a tuple."""
 
     def take(self, value: Any, name: str, call: Gathered) -> Argument:
         value = plain_number(value)
@@ -283,6 +295,8 @@ class Operand(Parameter):
             return ConstArgument(value, value)
         if own := type_of(value):
             return Scalar(own).take(value, name, call)
+        if isinstance(value, tuple) or field_names(type(value)):
+            return Record(type(value), [self] * len(parts_of(value) or ())).take(value, name, call)
         return ArrayParameter(Any, None).take(value, name, call)
 
     def example(self, name: str, types: dict[Any, Type]) -> Any:
@@ -323,7 +337,7 @@ def parameter_for(annotation: Any, name: str, found: Callable[[TypeVar, bool], N
     if isinstance(annotation, TypeVar):
         found(annotation, True)
         return Scalar(annotation)
-    if annotation is Any:
+    if annotation is Any or annotation is None:
         return Operand()
     if scalar := type_named_by(annotation):
         return Scalar(scalar)
@@ -350,9 +364,17 @@ def parameter_for(annotation: Any, name: str, found: Callable[[TypeVar, bool], N
         annotations = annotations_of(annotation)
         return Record(annotation, [inner(annotations.get(field)) for field in fields])
     hint = f"Write `{name}: Array[f32]`, `{name}: float`, `{name}: int` or `{name}: Const[int]`."
-    if annotation is None:
-        raise BadAnnotation(f"`{name}` needs a type annotation", hint)
     shown = _shown(annotation)
     if annotation in (str, Callable, typing.Callable) or origin is Callable:
         hint = f"It can only be known at compile time: write `{name}: Const[{shown}]`."
     raise BadAnnotation(f"a kernel cannot take `{name}` as `{shown}`", hint)
+
+
+def stand_in(value: Any) -> Any:
+    """An argument of the same kind as a value of the front end."""
+    if isinstance(value, AnyArray):
+        return np.zeros((1,) * len(value.shape) + value.item.shape, CLASSES[value.item.scalar])
+    if isinstance(value, ir.Var):
+        return host_value(0, value.type)
+    parts = None if isinstance(value, Tree) else parts_of(value)
+    return with_parts(value, list(map(stand_in, parts.values()))) if parts else value

@@ -12,24 +12,23 @@ import gc
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import ir
 from ..analysis.effects import Effects
 from ..analysis.halves import halves_are_copied
 from ..analysis.ranges import find_ranges
 from ..analysis.uniformity import check_uniformity
-from ..backends.wgsl.module import Module, write_module
-from ..backends.wgsl.statements import array_type
+from ..backends.wgsl.module import Module, write_modules
 from ..frontend.arguments import Signature
 from ..frontend.gpu_forms import byte_size
-from ..frontend.program import evaluate_kernel, library_function
+from ..frontend.program import Evaluated, evaluate_kernel, library_function
 from ..frontend.source import code_of
 from ..ir.source import Span
 from ..ir.target import Layout, Target
 from ..ir.validator import validate
-from ..runtime.limits import beyond_defaults, needs
-from ..runtime.shader import Binding, Shader, Uniform
+from ..runtime.limits import Need, beyond_defaults, needs
+from ..runtime.shader import Shader
 from ..simulator.launch import simulate
 from ..simulator.translate import Translation
 from ..transforms import memory
@@ -39,15 +38,19 @@ from ..transforms.copies import propagate_copies
 from ..transforms.dead_code import remove_unused
 from ..transforms.division import divide_unsigned
 from ..transforms.expressions import rebuild_expressions
+from ..transforms.inlining import inline_helpers
 from ..transforms.jumps import remove_regions
 from ..transforms.layout import lay_out, place_elements
 from ..transforms.lowering import Library, Lowering, drop_needless_bounds
 from ..transforms.opaque import hide_from_driver
-from ..transforms.parameters import settle_parameters
+from ..transforms.parameters import number_entries, settle_parameters
+from ..transforms.reductions import split_reductions
 from ..transforms.reporting import Reporting, drop_faults, drop_identity
+from ..transforms.residence import keep_on_device
 from ..transforms.sharing import share_expressions
 from ..transforms.tables import place_tables
 from ..transforms.uniforms import find_uniforms
+from ..transforms.updates import settle_updates
 from .crashes import owning_crashes
 
 VALIDATE = os.environ.get("PYWGSL_VALIDATE", "0") not in ("", "0")
@@ -84,22 +87,34 @@ def _simplify(root: Any, functions: list[ir.Function]) -> None:
     _run_on(root, functions, rebuild_expressions, effects)
 
 
-def compile_program(
-    function: FunctionType, signature: Signature
-) -> tuple[ir.Program, Callable[[], bool]]:
-    """The program, and a test of whether the globals that it read are unchanged."""
+def _library_function(python: FunctionType, *arguments: Any, **options: Any) -> ir.Function:
+    function = library_function(python, *arguments, **options)
+    for each in ir.functions(function):
+        remove_regions(each.body)
+    return function
+
+
+def compile_program(function: FunctionType, signature: Signature) -> Evaluated:
     code = code_of(function)
     with _collector_paused(), owning_crashes(Span(code, code.node)):
-        program, still_valid = evaluate_kernel(function, signature)
+        evaluated = evaluate_kernel(function, signature)
+        program, host = evaluated.program, evaluated.program.host
+        _run(program, inline_helpers, program)
         _run_on(program, [each.body for each in ir.everything(program)], remove_regions)
-        functions = ir.functions(program.host)
+        functions = ir.functions(host)
+        _run_on(program, functions, propagate_copies)
+        _run(program, remove_unused, functions, Effects())
+        _run(program, split_reductions, program, _library_function)
+        _run(program, keep_on_device, program, _library_function)
+        functions = ir.functions(host)
         _run_on(program, functions, place_elements)
-        _simplify(program, functions)
-        facts = find_ranges(program.host)
+        _run_on(program, functions, rebuild_expressions, Effects())
+        facts = find_ranges(host)
         _run_on(program, [each.body for each in functions], drop_needless_bounds, facts)
         _simplify(program, functions)
         _run(program, settle_parameters, program, facts)
-        return program, still_valid
+        number_entries(program)
+        return evaluated
 
 
 def _lower(
@@ -138,19 +153,31 @@ def _polish(entry: ir.Entry, target: Target) -> None:
         _run(entry, hide_from_driver, blocks, target)
 
 
-def compile_shader(
-    original: ir.Entry, layouts: Sequence[Layout], target: Target, portable: Callable[..., Shader]
-) -> Shader:
+class Lowered(NamedTuple):
+    """What the passes leave of an entry point, and what they found out."""
+
+    module: Module
+    own: list[ir.Memory]
+    """For each of its arrays."""
+    uniforms: dict[ir.Var, tuple[int, ...]]
+    reporting: Reporting
+    needs: list[Need]
+    stops: list[ir.Breakpoint]
+    translation: Translation | None
+
+
+def lower_entry(original: ir.Entry, layouts: Sequence[Layout], target: Target) -> Lowered:
     def compile_helper(python: FunctionType, *arguments: Any) -> ir.Function:
-        function = library_function(python, *arguments)
+        function = _library_function(python, *arguments)
         for each in ir.functions(function):
-            remove_regions(each.body)
             place_elements(each)
         _lower(function, library, False, float_atomics)
         return function
 
     with _collector_paused(), owning_crashes(original.loop or original.span):
         entry, library = ir.clone(original), Library(compile_helper)
+        contended = {x for x, layout in zip(entry.arrays, layouts, strict=True) if layout.contended}
+        _run(entry, settle_updates, entry, contended)
         _run(entry, lay_out, entry, layouts)
         translation = Translation(ir.clone(entry)) if target.simulated else None
         tables = _run(entry, place_tables, entry)
@@ -177,33 +204,36 @@ def compile_shader(
         shared = [x.length * byte_size(x.element) for x in others if x.space == "workgroup"]
         needed = needs(entry.size, sum(-(-size // 16) * 16 for size in shared), len(storage))
         module = Module(entry, storage + others, beyond_defaults(needed), target)
-        wgsl, names = write_module(module)
-    data = tables.data.tobytes() if tables in used else b""
-    helpers = module.helpers
+        return Lowered(module, own, uniforms, reporting, needed, stops, translation)
+
+
+def compile_shader(
+    original: ir.Entry, layouts: Sequence[Layout], target: Target, portable: Callable[..., Shader]
+) -> Shader:
+    module, own, uniforms, reporting, needed, stops, translation = lower_entry(
+        original, layouts, target
+    )
+    entry, storage = module.main, [each for each in module.memories if each.space == "storage"]
+    with _collector_paused(), owning_crashes(original.loop or original.span):
+        written = write_modules([module])
     return Shader(
         name=entry.name,
-        wgsl=wgsl,
-        entry_point=names[entry],
-        uniforms=tuple(
-            Uniform(names[var].partition(".")[2], str(var.type), 4 * k)
-            for k, var in enumerate(uniforms)
-        ),
+        wgsl=written.wgsl,
+        entry_point=written.entry_points[0],
+        uniforms=written.bindings[0].fields if uniforms else (),
         sources=[(1 + position, *parts) for position, *parts in uniforms.values()],
-        storage=[
-            Binding(k, names[x], "read_write" if x.written else "read", array_type(x))
-            for k, x in enumerate(storage, 1)
-        ],
+        storage=written.bindings[bool(uniforms) :],
         arrays=[(own.index(each), each.read) for each in storage if each in own],
-        tables=data,
-        prints=channels[0] in used,
-        reports=channels[1] in used,
+        tables=b"".join(written.tables.values()),
+        prints=reporting.log.memory in storage,
+        reports=reporting.report.memory in storage,
         decoder=reporting.messages,
         workgroup_size=entry.size,
         grouped=entry.grouped,
         needs=needed,
         uses_subgroups=module.uses_subgroups,
         breakpoints=[each.span.location() for each in stops if each.span],
-        handwritten=[each.span.location() for each in helpers if each.wgsl and each.span],
+        handwritten=[each.span.location() for each in module.helpers if each.wgsl and each.span],
         portable=portable,
         simulate=functools.partial(simulate, translation) if translation else None,
     )

@@ -90,7 +90,10 @@ def _arrange(
 
 
 def share_bindings(
-    arrays: Sequence[DeviceArray], placements: list[Placement], written: Sequence[bool]
+    arrays: Sequence[DeviceArray],
+    placements: list[Placement],
+    written: Sequence[bool],
+    contended: Sequence[bool],
 ) -> None:
     """Put the views of a buffer that is written into one binding, as WebGPU demands."""
     for memory in dict.fromkeys(
@@ -99,6 +102,7 @@ def share_bindings(
         group = [k for k, array in enumerate(arrays) if array._memory is memory]
         start = min(placements[k].range[0] for k in group)
         gather = len({(placements[k].element, placements[k].layout.gathered) for k in group}) > 1
+        gather = gather or any(contended[k] for k in group)
         for k in group:
             placed = place(arrays[k], placements[k].element, start, gather)
             shares = None if k == group[0] else group[0]

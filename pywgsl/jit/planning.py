@@ -67,7 +67,7 @@ class _Plan:
             if (
                 foreign
                 or type(command) is Transferred
-                or (type(command) is Called and command.prints)
+                or (type(command) is Called and command.obstacle)
             ):
                 raise _Unplannable
             if isinstance(command, Work):

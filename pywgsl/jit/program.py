@@ -8,32 +8,84 @@ from types import FunctionType
 from typing import Any
 
 from .. import ir
-from ..analysis.access import entry_access, program_access
+from ..analysis.access import Access, entry_access, program_access
+from ..analysis.owners import contended
 from ..backends.python.host import host_function
+from ..backends.wgsl.header import program_header
+from ..backends.wgsl.module import Written, write_modules
 from ..frontend.arguments import Signature
-from ..language.datatypes import ArrayType
+from ..frontend.values import Hole, HostArray, Value, parts_of, with_parts
+from ..ir.target import Target
+from ..language.datatypes import ArrayType, RecordType
+from ..language.primitive import host_value
+from ..runtime.array import DeviceArray
 from .launch import Launcher, Slot
-from .pipeline import compile_program, compile_shader
+from .pipeline import compile_program, compile_shader, lower_entry
 
 
 class Compiled:
     def __init__(self, function: FunctionType, signature: Signature) -> None:
-        self.program, self.still_valid = compile_program(function, signature)
-        host = self.program.host
+        self.program, self.still_valid, self.template, self.captured = compile_program(
+            function, signature
+        )
+        host, self.example = self.program.host, functools.cache(self._example)
         accesses = {each: entry_access(each.entry) for each in ir.launches(self.program)}
-        self.launchers = {x: self._launcher(x.entry, y.written) for x, y in accesses.items()}
+        self.launchers = {launch: _launcher(launch.entry, x) for launch, x in accesses.items()}
         arrays = [each for each in host.params if isinstance(each.type, ArrayType)]
-        read, written = program_access(self.program, accesses)
+        read, written, _ = program_access(self.program, accesses)
         self.read, self.written = [x in read for x in arrays], [x in written for x in arrays]
-        """For each array argument, whether the kernel may do that to it."""
-        statements = (x for each in ir.functions(host) for x in ir.statements(each.body))
-        self.prints = any(isinstance(each, ir.Print) for each in statements)
+        """For each array, whether the kernel may do that to it."""
+        statements = [x for each in ir.functions(host) for x in ir.statements(each.body)]
+        self.obstacle = ""
+        if any(isinstance(each, ir.Fetch) for each in ir.expressions(host.body)):
+            self.obstacle = "waits for a value from the device"
+        if any(isinstance(each, ir.Print) for each in statements):
+            self.obstacle = "calls `print`"
 
     @functools.cached_property
     def run(self) -> Callable[..., Any]:
-        """Takes the device, and then the call's numbers and device arrays."""
-        return host_function(self.program, self.launchers)
+        """Takes the device, the call's numbers and device arrays, and then the captured arrays."""
+        function = host_function(self.program, self.launchers)
+        return function if self.template is None else lambda *args: self._result(function(*args))
 
-    def _launcher(self, entry: ir.Entry, written: set[ir.Array]) -> Launcher:
-        slots = [Slot(each.name, each.element, each in written) for each in entry.arrays]
-        return Launcher(slots, functools.partial(compile_shader, entry))
+    def _result(self, returned: Any) -> Any:
+        values = iter(returned if isinstance(self.program.host.result, RecordType) else [returned])
+
+        def filled(template: Value) -> Any:
+            if isinstance(template, HostArray):
+                return next(values)
+            if isinstance(template, Hole):
+                value = next(values)
+                return (
+                    value.components
+                    if type(value) is DeviceArray
+                    else host_value(value, template.type)
+                )
+            parts = parts_of(template)
+            return with_parts(template, list(map(filled, parts.values()))) if parts else template
+
+        return filled(self.template)
+
+    def _example(self, target: Target) -> Written:
+        """One text with every entry point, for contiguous arrays."""
+        entries = [launch.entry for launch in self.launchers]
+        modules = [
+            lower_entry(x.entry, y.plain_layouts, target).module for x, y in self.launchers.items()
+        ]
+        if len(modules) == 1:
+            return write_modules(modules)
+        limits = dict(sorted(pair for each in modules for pair in each.limits.items()))
+
+        def head(names: list[str]) -> list[str]:
+            return program_header(self.program.host, dict(zip(entries, names, strict=True)), limits)
+
+        return write_modules(modules, head)
+
+
+def _launcher(entry: ir.Entry, access: Access) -> Launcher:
+    shared = contended(entry) if access.updated else set()
+    slots = [
+        Slot(x.name, x.element, x in access.written, x in access.updated, x in shared)
+        for x in entry.arrays
+    ]
+    return Launcher(slots, functools.partial(compile_shader, entry))

@@ -20,19 +20,25 @@ Index = int | tuple[int, ...]
 
 
 @overload
-def threads(count: int, /, *, size: int = ...) -> Iterator[int]: ...
+def threads(count: int | range, /, *, size: int = ...) -> Iterator[int]: ...
 @overload
-def threads(shape: tuple[int, ...], /, *, size: int = ...) -> Iterator[tuple[int, ...]]: ...
+def threads(shape: tuple[int | range, ...], /, *, size: int = ...) -> Iterator[tuple[int, ...]]: ...
 @overload
-def threads(a: int, b: int, /, *more: int, size: int = ...) -> Iterator[tuple[int, ...]]: ...
+def threads(
+    a: int | range, b: int | range, /, *more: int | range, size: int = ...
+) -> Iterator[tuple[int, ...]]: ...
 def threads(*extents: Any, size: int = 256) -> Iterator[Any]:
     """The parallel loop with one thread for each point, last axis fastest.
 
-    One count yields ints; several counts, or a tuple, yield tuples. `size` is the workgroup size.
+    One count yields ints; several counts, or a tuple, yield tuples. A `range` may stand for a
+    count. `size` is the workgroup size.
     """
-    if len(extents) == 1 and not isinstance(extents[0], tuple | list):
-        return iter(range(extents[0]))
-    return itertools.product(*map(range, extents[0] if len(extents) == 1 else extents))
+    packed = len(extents) == 1 and isinstance(extents[0], tuple | list)
+    axes = [
+        each if isinstance(each, range) else range(each)
+        for each in (extents[0] if packed else extents)
+    ]
+    return itertools.product(*axes) if packed or len(axes) != 1 else iter(axes[0])
 
 
 @overload
@@ -146,3 +152,13 @@ def try_exchange(array: Any, index: Index, expected: int, value: int) -> tuple[A
 
 def own_elements(first: int, count: int) -> None:
     """In messages, name this thread by the elements that it works on."""
+
+
+def new_array(shape: Any, dtype: Any, zeroed: bool) -> Any:
+    """In host code, an array from the pool. Another array may stand for the shape and dtype."""
+    raise device_only("new_array")
+
+
+def apart(array: Any, other: Any) -> Any:
+    """In host code, `array`, or a copy of it if writing `other` could change it."""
+    raise device_only("apart")

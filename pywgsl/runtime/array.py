@@ -24,7 +24,13 @@ def _token(*facts: Any) -> object:
     return object()
 
 
-class DeviceArray:
+if TYPE_CHECKING:  # in a kernel it stands for any `Array`, and its elements are numbers
+    from typing import Any as _Base
+else:
+    _Base = object
+
+
+class DeviceArray(_Base):  # type: ignore[misc]
     """An array in a device's memory. `asarray`, `empty`, `zeros` and `full` make one.
 
     Indexing, `reshape`, `view` and `transpose` give views of the same memory, as in NumPy.
@@ -119,15 +125,23 @@ class DeviceArray:
         return bool(self.numpy())
 
     def __float__(self) -> float:
-        return float(self.numpy().item())
+        return float(self.item())
 
     def __int__(self) -> int:
-        return int(self.numpy().item())
+        return int(self.item())
+
+    def item(self) -> Any:
+        """Its one element as a Python number. This waits for the GPU."""
+        return self.numpy().item()
+
+    def tolist(self) -> Any:
+        """Its elements as nested lists. This waits for the GPU."""
+        return self.numpy().tolist()
 
     def __reduce__(self) -> Any:
         raise TypeError("a DeviceArray cannot be pickled or copied this way; use `.numpy()`")
 
-    def __getitem__(self, index: Any) -> DeviceArray:
+    def __getitem__(self, index: Any) -> Any:
         shape, strides, offset = views.indexed(self.shape, self.strides, index)
         return DeviceArray(self._memory, shape, strides, self._offset + offset, self.dtype)
 

@@ -36,6 +36,7 @@ class Dispatch(NamedTuple):
     uniforms: bytes
     columns: int
     rows: int
+    """0 if the device has these counts itself, in one more memory."""
 
 
 class Clear(NamedTuple):
@@ -80,7 +81,8 @@ class Called(NamedTuple):
     """None if it was called by another such function."""
     still_valid: Callable[[], bool] = lambda: True
     """Whether the globals that it read are unchanged."""
-    prints: bool = False
+    obstacle: str = ""
+    """What it does on the host besides queueing work, which no plan or export could repeat."""
 
 
 Command = Work | Allocated | Transferred | Called
@@ -128,9 +130,9 @@ def folded(workgroups: int) -> tuple[int, int]:
 def dispatch_of(
     memories: Memories, shader: Shader, ranges: Any, values: tuple[Any, ...]
 ) -> Dispatch:
-    """The count must be positive."""
+    """The count must be positive, or None if the last memory says how many workgroups to run."""
     unit = 1 if shader.grouped else shader.workgroup_size
-    columns, rows = folded(-(-values[0] // unit))
+    columns, rows = folded(-(-values[0] // unit)) if values[0] else (0, 0)
     if rows * columns * unit > I32_MAX:
         raise DeviceError(
             f"`{shader.name}` would run {values[0]:,} "

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -143,3 +144,16 @@ def merged(shape: Shape, strides: list[Shape]) -> tuple[Shape, list[Shape]]:
         axes.append((length, steps))
     lengths, steps_by_axis = zip(*(axes or [(1, [0] * len(strides))]), strict=True)
     return lengths, list(zip(*steps_by_axis, strict=True))
+
+
+def index_at(position: int, shape: Sequence[int], strides: Sequence[int] | None) -> list[int]:
+    """The indices of the element that lies `position` elements after the first."""
+    steps = strides or dense(tuple(shape), 1)
+    position -= sum(min(step, 0) * (length - 1) for length, step in zip(shape, steps, strict=True))
+    index = [0] * len(shape)
+    for axis in sorted(range(len(shape)), key=lambda axis: -abs(steps[axis])):
+        if step := abs(steps[axis]):
+            count = min(position // step, shape[axis] - 1)
+            position -= count * step
+            index[axis] = count if steps[axis] > 0 else shape[axis] - 1 - count
+    return index

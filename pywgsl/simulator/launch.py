@@ -19,8 +19,9 @@ from ..runtime import strides as views
 from ..runtime.channels import MAX_PRINTS
 from ..runtime.commands import Dispatch
 from ..runtime.sim import Buffer
+from ..runtime.strides import index_at
 from . import debugger
-from .memory import Race, Site, Watched, index_at
+from .memory import Race, Site, Watched
 from .races import Access, Now
 from .subgroups import SUBGROUP_SIZE, exchange
 from .translate import Translation
@@ -62,6 +63,9 @@ class _Launch:
         self.texts: list[tuple[int, int, str]] = []
         self.calls, self.running = 0, True
         self.count, *values = dispatch.values
+        if not dispatch.rows:
+            columns, rows = dispatch.memories[-1].buffer.data[:8].view(np.int32).tolist()
+            self.count = columns * rows * (1 if entry.grouped else entry.size)
         self.uniforms = {
             var: numbers.held(value, var.type)
             for var, value in zip(entry.params, values, strict=False)
@@ -72,7 +76,7 @@ class _Launch:
         self.memories = {
             array.memory: Watched(self.now, memory.buffer, start, self.sites[array.memory])
             for array, memory, (start, _) in zip(
-                entry.arrays, dispatch.memories, dispatch.ranges, strict=True
+                entry.arrays, dispatch.memories, dispatch.ranges, strict=False
             )
         }
 

@@ -12,7 +12,6 @@ from .. import ir
 from ..backends.python.numbers import held, to_bits
 from ..ir.source import Span
 from ..language.datatypes import BOOL, F16, F32, I32, U8, U32, Type
-from ..runtime import strides as views
 from ..runtime.sim import Buffer
 from ..stdlib.arithmetic import from_bits
 from .atomics import ATOMICS
@@ -139,20 +138,8 @@ class Watched:
 
         def update(position: int, *values: Any) -> Any:
             old = load(position)
-            store(position, held(ATOMICS[atomic](old, *values), element))
+            new = held(ATOMICS[atomic](old, *values), element.loaded)
+            store(position, new & 0xFF if element is U8 else new)
             return old
 
         return update if atomic else load if site.kind == "reads" else store
-
-
-def index_at(position: int, shape: Sequence[int], strides: Sequence[int] | None) -> list[int]:
-    """The indices of the element that lies `position` elements after the first."""
-    steps = strides or views.dense(tuple(shape), 1)
-    position -= sum(min(step, 0) * (length - 1) for length, step in zip(shape, steps, strict=True))
-    index = [0] * len(shape)
-    for axis in sorted(range(len(shape)), key=lambda axis: -abs(steps[axis])):
-        if step := abs(steps[axis]):
-            count = min(position // step, shape[axis] - 1)
-            position -= count * step
-            index[axis] = count if steps[axis] > 0 else shape[axis] - 1 - count
-    return index

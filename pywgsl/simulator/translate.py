@@ -55,7 +55,12 @@ class Translation(Writer):
         self.has_breakpoint = self._meets = False
         self._meeting: set[ir.Function] = set()
         self._library_calls: dict[tuple[str, int], Span] = {}
-        self.identity = next(each for each in entry.body if isinstance(each, ir.Identify))
+        self.identity = next(
+            x
+            for each in ir.functions(entry)
+            for x in ir.statements(each.body)
+            if isinstance(x, ir.Identify)
+        )
         self.codes = []
         for function in (each for each in ir.functions(entry) if not each.python):
             self._meets = False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -85,3 +86,29 @@ FLOAT_ATOMICS = {
     "min": _float_atomic("min", np.minimum),
     "max": _float_atomic("max", np.maximum),
 }
+
+
+@functools.cache
+def packed_update(kind: str, element: Type) -> Callable[..., None]:
+    """The atomic of this kind for an f16, a u8 or a bool."""
+    bits = element.scalar.bits
+    combine = {"add": np.add, "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}[
+        kind
+    ]
+    is_half = element is F16
+
+    def update(words: Array[u32], index: int, value: Any) -> None:
+        # Retry until no other thread comes between.
+        at, shift, mask = index // (32 // bits), index % (32 // bits) * bits, u32((1 << bits) - 1)
+        old = words[at]
+        while True:
+            if is_half:
+                new = half_bits(combine(unpack2x16float(old >> shift).x, value))
+            else:
+                new = combine(old >> shift, bitcast(int(value), u32)) & mask
+            old, exchanged = try_exchange(words, at, old, old & ~(mask << shift) | new << shift)
+            if exchanged:
+                return
+
+    update.__name__ = f"atomic_{kind}_{element}"
+    return update

@@ -65,8 +65,8 @@ class Journal(Capture):
         self.superseded: set[int] = set()
         """The clears, by position, of arrays that the host then filled before their first use."""
         self.reading: Reading | None = None
-        self.printing = ""
-        """A kernel whose host code prints."""
+        self.obstacle = ""
+        """Why the work cannot be exported, if a kernel's host code is the cause."""
         self._keeps_originals = keeps_originals
 
     def before(self, device: Driver, work: Work) -> None:
@@ -89,8 +89,8 @@ class Journal(Capture):
             self.reading.add(command)
         if isinstance(command, Transferred):
             self._transferred(command.memories[0], command.upward)
-        elif isinstance(command, Called) and command.prints:
-            self.printing = command.name
+        elif isinstance(command, Called) and command.obstacle:
+            self.obstacle = f"`{command.name}` {command.obstacle}"
         elif isinstance(command, Work):  # the others would only keep arrays alive
             super().add(command)
 

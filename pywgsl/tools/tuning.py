@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import functools
 import inspect
 import itertools
@@ -18,12 +20,11 @@ from ..jit.inspection import Inspectable
 from ..jit.kernel import Kernel
 from ..jit.parameters import Constant, Gathered
 from ..runtime.array import DeviceArray
-from ..runtime.commands import Capture, Command, Dispatch, Work, captures
+from ..runtime.commands import Capture, Command, Copy, Dispatch, Work, captures
 from ..runtime.contexts import setting
 from ..runtime.device import Driver, is_portable
 from ..runtime.memory import Allocation
 from ..runtime.selection import synchronize, use_device
-from ..runtime.shader import Shader
 from .timing import profile
 
 MAX_CHOICES = 1024
@@ -60,8 +61,8 @@ class Autotuned(Inspectable):
     def __reduce__(self) -> tuple[Any, ...]:
         return Autotuned, (self.kernel, self.configs)
 
-    def _inside_kernel(self) -> None:
-        return None
+    def _inside_kernel(self, *call: Any) -> Any:
+        return self.specialize()._inside_kernel(*call)
 
     @functools.cached_property
     def _variants(self) -> list[Kernel]:
@@ -77,17 +78,21 @@ class Autotuned(Inspectable):
         """The kernel with the latest choice, or else the first, and then with `choices`."""
         return self.kernel.specialize(**(self.best or self.configs[0]) | choices)
 
-    def _example(self, target: Target) -> Shader:
+    def _example(self, target: Target) -> Any:
         return self.specialize()._example(target)
 
-    def __call__(self, *args: Any, **keywords: Any) -> None:
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
         """Run the kernel, after trying each choice if these arguments are of a new kind."""
         if not keywords.keys().isdisjoint(self.configs[0]):
             fixed = {name: keywords.pop(name) for name in self.configs[0] if name in keywords}
             return self.specialize(**fixed)(*args, **keywords)
         interface = self._variants[0]._interface
         arguments, call = interface.take(interface.bind(*args, **keywords))
-        device = device_of(call.arrays)
+        state = Gathered({})
+        if not call.arrays:  # then the arrays that it captures say where it runs
+            with contextlib.suppress(Exception):
+                self._variants[0]._with_captured(arguments, state := copy.deepcopy(call))
+        device = device_of(call.arrays or state.arrays)
         key = device, is_portable.get(), arguments, _sizes(call)
         if key not in self._rankings:
             bound = interface.free.bind(*args, **keywords)
@@ -158,8 +163,16 @@ def _time(variant: Kernel, device: Driver, call: Gathered, bound: inspect.BoundA
     for trial in range(TRIALS):
         fresh = functools.partial(map_leaves, name="", change=_copier(device, call))
         given, named = fresh(bound.args), {name: fresh(each) for name, each in bound.kwargs.items()}
-        with profile() as measured:
-            variant(*given, **named)
+        signature, state = variant._interface.take(variant._interface.bind(*given, **named))
+        compiled, count = variant._with_captured(signature, state), len(call.arrays)
+        written = itertools.compress(state.arrays[count:], compiled.written[count:])
+        saved = {x.array._memory: device.duplicate(x.array._memory) for x in written}
+        try:
+            with profile() as measured:
+                variant(*given, **named)
+        finally:  # captured arrays cannot be replaced with copies, so they are put back
+            for memory, before in saved.items():
+                device.queue(Copy((before, memory), 0, 0, memory.size))
         best = min(best, sum(entry.seconds for entry in measured.entries))
         if trial and best > 0.1:  # the first also compiles
             break

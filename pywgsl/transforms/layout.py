@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Container, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -73,7 +73,15 @@ def place_elements(function: ir.Function, wide: Container[ir.Array] = ()) -> Non
                     continue
                 if isinstance(value, ir.Var) and value.name == "index" and not value.named:
                     value.name = statement.var.name
-            if isinstance(statement, ir.Store) and (
+            if first is ir.Atomic and (atomic := cast(ir.Atomic, statement.args[0])).array.item:
+                places = _components(atomic.array, atomic.args[0])
+                for args in zip(places, ir.scalars_of(atomic.args[1]), strict=True):
+                    done.append(
+                        ir.Eval(ir.Atomic(atomic.kind, atomic.array, args, args[1].type)).at(
+                            statement.span
+                        )
+                    )
+            elif isinstance(statement, ir.Store) and (
                 statement.array.item or statement.array in wide
             ):
                 done += (each.at(statement.span) for each in _scattered(statement))
@@ -131,8 +139,5 @@ def _scattered(store: ir.Store) -> list[ir.Store]:
     if isinstance(value, ir.Const):
         parts: list[ir.Expr] = [ir.Const(x, array.element) for x in np.ravel(value.value).tolist()]
     else:
-        matrix = range(array.item.shape[0]) if len(array.item.shape) == 2 else ()
-        rows: list[ir.Expr] = [ir.Component(value, ir.integer(k)) for k in matrix]
-        rows = rows or [value]
-        parts = [ir.Member(ir.copied(row), k) for row in rows for k in range(array.item.shape[-1])]
+        parts = ir.scalars_of(value)
     return list(map(functools.partial(ir.Store, array), _components(array, position), parts))

@@ -116,6 +116,9 @@ class Lowering:
             load = self.loads[expr.array.element.scalar]
             return library.call(load, *expr.args, array=library.words(expr.array))
         if isinstance(expr, ir.Atomic):
+            if self.is_packed(expr.array):
+                packed = storage.packed_update(expr.kind, expr.array.element)
+                return library.call(packed, *expr.args, array=library.words(expr.array))
             if expr.kind == "compare_exchange":
                 words = library.words(expr.array, expr.type)
                 return library.call(storage.compare_exchange, *expr.args, array=words)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Any
 
 from .. import ir
@@ -55,3 +56,12 @@ def _replace(entry: ir.Entry, twins: dict[Any, Any]) -> None:
     for function in ir.functions(entry):
         for statement in ir.statements(function.body):
             ir.rewrite(change(statement).args, change)
+
+
+def number_entries(program: ir.Program) -> None:
+    """Tell apart the entry points that come from one function."""
+    entries = [launch.entry for launch in ir.launches(program)]
+    totals, seen = Counter(each.name for each in entries), Counter[str]()
+    for entry in entries:
+        seen[entry.name] += 1
+        entry.name += f"_{seen[entry.name]}" * (totals[entry.name] > 1)

@@ -131,7 +131,7 @@ class Reporting:
     def _leave(self, helper: ir.Function | None) -> ir.Block:
         if helper is None:
             return [ir.Return()]
-        self._raising.add(helper)
+        self._raising |= set() if helper.is_iteration else {helper}
         return [ir.Return(*([ir.Construct([], helper.result)] if helper.result else []))]
 
     def _block(self, block: ir.Block, helper: ir.Function | None) -> None:

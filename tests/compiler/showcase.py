@@ -15,6 +15,7 @@ from pywgsl import (
     barrier,
     clamp,
     elementwise,
+    empty_like,
     f32,
     i32,
     kernel,
@@ -107,3 +108,17 @@ def main() -> str:
         fill(y[1:], 3.0)
         print(ops.minimum(softplus(y, out=y), x), y.numpy().sum())
     return row_sums.specialize(width=64).wgsl
+
+
+@kernel
+def centred(x: Array[f32]) -> tuple[Array[f32], float]:
+    total, out = 0.0, empty_like(x)
+    for i in threads(len(x)):
+        total += x[i]
+    for i in threads(len(x)):
+        out[i] = x[i] - total / len(x)
+    return out, total
+
+
+def first_of(x: Array[f32]) -> float:
+    return centred(x)[0][0]

@@ -51,7 +51,7 @@ def test_every_node_of_the_grammar_is_compiled_or_explained():
 def test_the_traceback_does_not_go_through_the_compiler(tmp_path):
     script = tmp_path / "stats.py"
     script.write_text(
-        PRELUDE + MISTAKES["assigning a prologue name"] + "example(np.zeros(1, f32))\n"
+        PRELUDE + MISTAKES["assigning a name of the host"] + "example(np.zeros(1, f32))\n"
     )
     output = python(script).stderr
     assert "pywgsl.CompileError: `total` is set before the parallel loop" in output

@@ -29,6 +29,7 @@ def example(x: Array[f32], n: Array[i32], v: Array[vec3f], flag: bool):
 """
 CASES = {
     "remove_regions": "for k in unroll(range(2)):\n    if n[k]: break\n    n[i] = k",
+    "settle_updates": "n[i // 2] += 1\nx[i] -= 2",
     "settle_parameters": "x[i] = count + len(x)",
     "lay_out": "v[i] = v[i] * x[i]",
     "place_tables": "x[i] = WEIGHTS[i]",
@@ -49,6 +50,11 @@ CASES = {
     "hide_from_driver": "n[i] = max(max(i, -n[i]), 2)",
     "find_uniforms": "n[i] = flag",
 }
+PROGRAMS = {
+    "inline_helpers": "def first(y):\n    return y[:1]\nreturn first(x)",
+    "split_reductions": "total = 0\nfor i in threads(5):\n    total += i\nreturn total",
+    "keep_on_device": "half = x[0] / 2\nfor i in threads(n[0]):\n    x[i] = half",
+}
 TARGET = Target(standard=False, clamp_indices=True, nvidia=True)
 
 
@@ -61,7 +67,7 @@ def steps(monkeypatch):
         def watched(root, *args):
             before = printed(root)
             result = real(root, *args)
-            if (name := args[position].__qualname__) in CASES and root_is_example(root):
+            if (name := args[position].__qualname__) in CASES | PROGRAMS and root_is_example(root):
                 found.append((name, before, printed(root)))
             return result
 
@@ -75,8 +81,9 @@ def steps(monkeypatch):
     return found
 
 
-def program_of(module, body):
-    example = module(AROUND + textwrap.indent(body, " " * 8)).example
+def program_of(module, body, on_host=False):
+    around = AROUND.partition("    count =")[0] if on_host else AROUND
+    example = module(around + textwrap.indent(body, " " * (4 if on_host else 8))).example
     signature, _ = example._interface.take(example._interface.examples())
     return example._compiled_for(signature).program
 
@@ -86,7 +93,10 @@ def test_a_pass(name, module, steps):
     (launch,) = ir.launches(program_of(module, CASES[name]))
     target = TARGET._replace(checked=name == "insert_checks", nvidia=name != "group_aggregates")
     strided = name == "lay_out"
-    layouts = [Layout(strided, strided, bool(x.element.shape)) for x in launch.entry.arrays]
+    layouts = [
+        Layout(strided, strided, bool(x.element.shape), contended=x.name == "n")
+        for x in launch.entry.arrays
+    ]
     pipeline.compile_shader(launch.entry, layouts, target, None)
     changes = [(before, after) for step, before, after in steps if step == name and before != after]
     # Of several runs, the one that sees the entry point alone and changes most.
@@ -97,6 +107,14 @@ def test_a_pass(name, module, steps):
     assert_golden(
         HERE / f"passes/{name}.txt", f"{CASES[name]}\n\n== before\n{before}\n== after\n{after}"
     )
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_pass_over_host_code(name, module, steps):
+    program_of(module, PROGRAMS[name], on_host=True)
+    ((before, after),) = (pair for step, *pair in steps if step == name)
+    text = f"{PROGRAMS[name]}\n\n== before\n{before}\n== after\n{after}"
+    assert_golden(HERE / f"passes/{name}.txt", text)
 
 
 def test_every_pass_has_a_case(module, monkeypatch):
@@ -113,7 +131,11 @@ def test_every_pass_has_a_case(module, monkeypatch):
             launch.entry, [Layout()], TARGET._replace(checked=checked, nvidia=checked), None
         )
     # `lay_out` does its work through `place_elements`.
-    assert {name for name in names if "<lambda>" not in name} == {*CASES, "place_elements"}
+    assert {name for name in names if "<lambda>" not in name} == {
+        *CASES,
+        *PROGRAMS,
+        "place_elements",
+    }
 
 
 def test_a_clone_shares_nothing_that_changes(module):

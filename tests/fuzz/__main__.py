@@ -9,7 +9,7 @@ import pywgsl
 from pywgsl.jit import pipeline
 
 from .. import tint
-from .differential import check, source_of
+from . import differential, whole
 
 pipeline.VALIDATE = True
 
@@ -18,16 +18,18 @@ parser.add_argument("first", type=int, help="the first seed")
 parser.add_argument("stop", type=int, help="the seed after the last")
 parser.add_argument("--device", action="append", help="may be repeated")
 parser.add_argument("--show", action="store_true", help="print each program")
+parser.add_argument("--whole", action="store_true", help="programs with many loops")
 options = parser.parse_args()
 devices = options.device or [pywgsl.current_device(), "sim"]
+fuzzer = whole if options.whole else differential
 
 failed, shaders, compared = [], {}, 0
 with tempfile.TemporaryDirectory() as folder:
     for seed in range(options.first, options.stop):
         if options.show:
-            print(source_of(seed))
+            print(fuzzer.source_of(seed))
         try:
-            threads, wgsl = check(seed, devices, Path(folder))
+            threads, wgsl = fuzzer.check(seed, devices, Path(folder))
         except Exception:
             print(f"seed {seed}:", traceback.format_exc(-3), flush=True)
             failed.append(seed)

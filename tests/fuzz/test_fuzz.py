@@ -3,6 +3,7 @@ import ast
 import pywgsl
 
 from .. import tint
+from . import whole
 from .differential import check, source_of
 from .programs import generate
 
@@ -13,6 +14,11 @@ SEEDS = [*range(20), *range(3000, 3015), *range(10**6, 10**6 + 25), 1922, 2052, 
 def test_random_programs_mean_what_python_means(tmp_path):
     results = [check(seed, [pywgsl.current_device(), "sim"], tmp_path) for seed in SEEDS]
     assert sum(threads for threads, _ in results) > 12 * len(SEEDS)
+
+
+def test_whole_programs_mean_what_python_means(tmp_path):
+    devices = [pywgsl.current_device(), "sim"]
+    tint.assert_accepts(*(whole.check(seed, devices, tmp_path)[1] for seed in range(12)))
 
 
 def test_tint_accepts_random_programs(tmp_path):

@@ -343,7 +343,7 @@ def test_a_table_is_indexed_at_run_time(make, size):
 
     look(index, 1, out := floats(0, 0, 0, 0))
     assert out.tolist() == [values[k] + values[k // 2] + 0.25 + size for k in index]
-    assert len(look.wgsl) < 2000 and len(look.tables) == 4 * size * (size > 5)
+    assert len(look.wgsl) < 2000 and sum(map(len, look.tables.values())) == 4 * size * (size > 5)
     with checked(), pytest.raises(IndexError):
         look(ints(size), 0, out)
 

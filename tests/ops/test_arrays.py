@@ -42,7 +42,7 @@ def test_a_repeated_call_uses_its_own_arrays(call):
 @each_operator
 def test_a_new_shape_compiles_nothing(call, monkeypatch):
     call(noise(2, 4, 8, 8), np.asarray)
-    for stage in ("evaluate_kernel", "write_module"):
+    for stage in ("evaluate_kernel", "write_modules"):
         monkeypatch.setattr(f"pywgsl.jit.pipeline.{stage}", None)
     assert len(call(noise(5, 4, 24, 8), np.asarray)) == 5
 

@@ -195,7 +195,7 @@ def test_a_steady_loop_makes_nothing_new(monkeypatch):
     gpu = pywgsl.current_device().wgpu
     for name in ("create_buffer", "create_bind_group", "create_shader_module"):
         monkeypatch.setattr(gpu, name, None)
-    for stage in ("evaluate_kernel", "write_module"):
+    for stage in ("evaluate_kernel", "write_modules"):
         monkeypatch.setattr(f"pywgsl.jit.pipeline.{stage}", None)
     for n in range(1, 60):
         step(n)

@@ -9,7 +9,10 @@ const errors = [];
 for (const code of await json(process.stdin)) {
   device.pushErrorScope("validation");
   // Limits are only checked when the pipeline is made.
-  device.createComputePipeline({ layout: "auto", compute: { module: device.createShaderModule({ code }) } });
+  const module = device.createShaderModule({ code });
+  for (const [, entryPoint] of code.matchAll(/^@compute .*\nfn ([^(]+)/gm)) {
+    device.createComputePipeline({ layout: "auto", compute: { module, entryPoint } });
+  }
   errors.push((await device.popErrorScope())?.message ?? "");
 }
 // The use of `gpu` keeps it from being collected while the device still needs it.

@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ... import ir
-from ...language.datatypes import Type
-from ...language.vectors import CLASSES
-from ...runtime.array import DeviceArray, allocate, cleared
+from ...analysis.scopes import last_uses
 from ...runtime.device import Device
+from . import views
 from .writer import Writer, as_tuple
 
 Launcher = Callable[..., None]
@@ -20,16 +19,11 @@ Launcher = Callable[..., None]
 def host_function(
     program: ir.Program, launchers: Mapping[ir.Launch, Launcher]
 ) -> Callable[..., Any]:
-    writer = _HostWriter(launchers)
+    writer = _HostWriter(launchers, last_uses(program.host))
     for function in ir.functions(program.host):
         if not function.python:
             exec(writer.function(function, [Device, *function.params]), writer.scope)
     return writer.scope[writer.name(program.host)]
-
-
-def allocated(device: Any, shape: tuple[int, ...], element: Type, zeroed: bool) -> DeviceArray:
-    array = allocate(device, shape, CLASSES[element])
-    return cleared(array) if zeroed else array
 
 
 def _index(subject: str, index: int, length: int) -> int:
@@ -41,8 +35,12 @@ def _index(subject: str, index: int, length: int) -> int:
 class _HostWriter(Writer):
     wide = True
 
-    def __init__(self, launchers: Mapping[ir.Launch, Launcher]) -> None:
+    def __init__(
+        self, launchers: Mapping[ir.Launch, Launcher], ends: Mapping[ir.Stmt, list[ir.Var]]
+    ) -> None:
         super().__init__()
+        self.ends = ends
+        """The arrays to let go of after each statement, so that the pool can use them again."""
         self.launchers, self.device = launchers, self.name(Device)
 
     def statement(self, statement: ir.Stmt) -> Iterator[str]:
@@ -57,12 +55,24 @@ class _HostWriter(Writer):
             )
         elif isinstance(statement, ir.Alloc):
             how = self.outside(statement.var.type.element), str(statement.zeroed)
-            made = self.call(allocated, [self.device, as_tuple(args), *how])
+            made = self.call(views.allocated, [self.device, as_tuple(args), *how])
             yield f"{self.name(statement.var)} = {made}"
         elif isinstance(statement, ir.Raise):
             yield f"raise {self.call(statement.exception, [as_tuple(args)])}"
         else:
             yield f"_wb.print({self.call(statement.template.format, args)}, end='')"
+
+    def pattern(self, part: Any, operands: Iterator[str]) -> str:
+        if isinstance(part, slice):
+            return self.call(
+                slice, [self.pattern(x, operands) for x in (part.start, part.stop, part.step)]
+            )
+        return next(operands) if part is ir.View.OPERAND else self.outside(part)
+
+    def after(self, statement: ir.Stmt) -> str:
+        return "".join(f"{self.name(var)} = " for var in self.ends[statement]) + "None" * bool(
+            self.ends[statement]
+        )
 
     def compound(self, expr: ir.Expr, args: list[str]) -> str:
         if isinstance(expr, ir.Extent):
@@ -70,7 +80,13 @@ class _HostWriter(Writer):
         if isinstance(expr, ir.Index):
             return self.call(functools.partial(_index, expr.subject), args)
         if isinstance(expr, ir.View):
-            return f"{args[0]}[{as_tuple(args[1:])}]"
+            operands = iter(args[1:])
+            parts = [self.pattern(each, operands) for each in expr.pattern]
+            return self.call(
+                getattr(views, expr.method), [args[0], str(expr.args[0].type.rank), *parts]
+            )
+        if isinstance(expr, ir.Fetch):
+            return self.call(views.fetched, args)
         if isinstance(expr, ir.Call) and not expr.function.python:
             args = [self.device, *args]
         return super().compound(expr, args)

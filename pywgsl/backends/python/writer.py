@@ -82,7 +82,13 @@ class Writer:
             for position, inner in enumerate(statement.blocks):
                 if inner or not position:
                     lines += [("else:", span)] * position + self.block(inner)
+            if last := self.after(statement):
+                lines.append((last, span))
         return [(" " + text, span) for text, span in lines or [("pass", None)]]
+
+    def after(self, statement: ir.Stmt) -> str:
+        """A line that follows a statement and its blocks, if any."""
+        return ""
 
     def statement(self, statement: ir.Stmt) -> Iterator[str]:
         """Its lines, without those of its blocks."""

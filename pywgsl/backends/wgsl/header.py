@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import textwrap
+from collections.abc import Mapping, Sequence
 
 from ... import ir
+from ...ir.source import Span
 from .layout import WIDTH
 from .names import comment
 
@@ -14,13 +16,16 @@ def wrapped_comment(text: str) -> list[str]:
     return [comment(line) for line in textwrap.wrap(" ".join(text.split()), WIDTH - 3)]
 
 
-def header(main: ir.Entry, limits: dict[str, int]) -> list[str]:
+def place_of(span: Span) -> str:
+    return f"{os.path.basename(span.code.file.name)}:{span.node.lineno}"
+
+
+def header(main: ir.Function, settings: Sequence[str], limits: dict[str, int]) -> list[str]:
     assert main.span
-    file = os.path.basename(main.span.code.file.name)
-    lines = [comment(f"{main.name}, from {file}:{main.span.node.lineno}")]
+    lines = [comment(f"{main.name}, from {place_of(main.span)}")]
     lines += wrapped_comment(main.comment)
-    if main.settings:
-        lines += wrapped_comment(f"With {', '.join(main.settings)}")
+    if settings:
+        lines += wrapped_comment(f"With {', '.join(settings)}")
     if needed := ", ".join(f"{name} {amount}" for name, amount in limits.items()):
         lines += wrapped_comment(f"Needs more than WebGPU's default limits: {needed}")
     return lines
@@ -36,3 +41,33 @@ def quoted_prologue(main: ir.Entry) -> list[str]:
     texts = textwrap.dedent("\n".join(loop.code.file.lines[start - 1 : stop - 1])).splitlines()
     lines = [comment(f"{number:>3} | {text}") for number, text in enumerate(texts, start)]
     return ["// On the host, before each launch:", *lines] if lines else []
+
+
+def steps(block: ir.Block, names: Mapping[ir.Entry, str], depth: int = 1) -> list[str]:
+    """An outline of host code: its launches, and the branches and loops around them."""
+    lines, indent = [], "    " * depth
+    for statement in block:
+        if isinstance(statement, ir.Launch):
+            arrays = ", ".join(getattr(each, "name", "") for each in statement.arrays)
+            lines.append(f"{indent}{names[statement.entry]}({arrays})")
+        inner = [steps(each, names, depth + 1) for each in statement.blocks]
+        if any(inner):
+            head = statement.span.statement_lines()[0][1].strip() if statement.span else ""
+            if isinstance(statement, ir.If) and not head.startswith(("if", "elif")):
+                head = "if ...:"  # a part of an expression
+            lines += [indent + head, *(inner[0] or [f"{indent}    ..."])]
+            lines += [f"{indent}else:", *inner[1]] if inner[1:] and inner[1] else []
+    return lines
+
+
+def program_header(
+    host: ir.Function, names: Mapping[ir.Entry, str], limits: dict[str, int]
+) -> list[str]:
+    settings = next((each.settings for each in names if each.settings), ())
+    outline = [comment(line[: WIDTH - 3]) for line in steps(host.body, names)]
+    return [
+        *header(host, settings, limits),
+        "//",
+        "// Its steps, each with its arrays:" if outline else "// It launches nothing.",
+        *outline,
+    ]

@@ -5,18 +5,20 @@ from __future__ import annotations
 import re
 import textwrap
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ... import ir
 from ...analysis.barriers import orders_storage
 from ...errors import CompileError
 from ...ir.target import Target
 from ...language.datatypes import RecordType
+from ...runtime.shader import Binding, Uniform
 from .expressions import ExpressionWriter
-from .header import header, quoted_prologue, wrapped_comment
+from .header import header, place_of, quoted_prologue, wrapped_comment
 from .layout import INDENT, WIDTH, wrapped
-from .names import Namer, spelling
+from .names import Namer, comment, spelling
 from .statements import BodyWriter, array_type, quoted
 
 _LABELS = {
@@ -49,10 +51,46 @@ class Module:
         )
 
 
-def write_module(module: Module) -> tuple[str, dict[Any, str]]:
-    """The WGSL, and what its functions, memories and uniforms are called in it."""
-    writer = _Writer(module)
-    return writer.text(), writer.names
+class Written(NamedTuple):
+    wgsl: str
+    entry_points: list[str]
+    bindings: list[Binding]
+    tables: dict[str, bytes]
+    """What each binding of constant tables has to hold."""
+
+
+class _Shared:
+    """What the entry points of one text have in common. What comes out the same is written once."""
+
+    def __init__(self, modules: Sequence[Module]) -> None:
+        self.alone = len(modules) == 1
+        self.namer, self.declared = Namer(), dict[Any, str]()
+        self.bindings: list[Binding] = []
+        self.tables: dict[str, bytes] = {}
+        self.struct_names: set[str] = set()
+        self.written = {x.name for each in modules for x in each.memories if x.written}
+
+    def next_binding(self) -> int:
+        return self.bindings[-1].binding + 1 if self.bindings else 1
+
+
+def write_modules(
+    modules: Sequence[Module], head: Callable[[list[str]], list[str]] | None = None
+) -> Written:
+    """`head` gives the first comment for the entry points' names, if there are several or none."""
+    shared = _Shared(modules)
+    writers = [_Writer(module, shared) for module in modules]
+    shared.namer.taken.update(*(each.builtins for each in writers))
+    entry_points = [shared.namer.claim(module.main.name, ascii=True) for module in modules]
+    sections = [
+        x for writer, name in zip(writers, entry_points, strict=True) for x in writer.sections(name)
+    ]
+    top = head(entry_points) if head else writers[0].header()
+    if any(each.target.standard and each.uses_subgroups for each in modules):
+        top += ["enable subgroups;", ""]
+    sections[: shared.alone] = [top + (sections[0] if shared.alone else [])]
+    text = "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+    return Written(text, entry_points, shared.bindings, shared.tables)
 
 
 def _listed(head: str, items: list[str], tail: str, gap: str = "") -> list[str]:
@@ -61,10 +99,9 @@ def _listed(head: str, items: list[str], tail: str, gap: str = "") -> list[str]:
 
 
 class _Writer:
-    def __init__(self, module: Module) -> None:
-        self.module = module
+    def __init__(self, module: Module, shared: _Shared) -> None:
+        self.module, self.shared = module, shared
         self.names: dict[Any, str] = {}
-        self.struct_names: set[str] = set()
         nodes = module.nodes
         # A name such as `length` is only taken from the author if the shader calls that built-in.
         self.builtins = {
@@ -97,66 +134,73 @@ class _Writer:
         if any(isinstance(node, ir.Barrier) for found in nodes.values() for node in found):
             self.barriers += ["storageBarrier();"] * orders_storage(module.main.body)
 
-    def text(self) -> str:
-        module, names = self.module, self.names
-        namer = Namer(self.builtins)
-        names[module.main] = namer.claim(module.main.name, ascii=True)
-        for memory in module.memories:
-            if memory not in self.in_function:
-                names[memory] = namer.claim(memory.name)
-        names["params"], names["Params"] = namer.claim("params"), namer.claim("Params")
-        sections = [
-            self.header() + self.uniform_struct(),
-            self.bindings(),
+    def sections(self, name: str) -> list[list[str]]:
+        namer, self.names[self.module.main] = self.shared.namer, name
+        memories = self.memories(namer)
+        struct, uniform = self.uniforms(namer)
+        return [
+            struct,
+            uniform + memories,
             *self.structs(namer),
             *self.helpers(namer),
             self.entry(),
         ]
-        return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
     def header(self) -> list[str]:
         module = self.module
-        lines = header(module.main, module.limits)
-        if module.target.annotated:
-            lines += quoted_prologue(module.main)
-        if module.target.standard and module.uses_subgroups:
-            lines += ["enable subgroups;", ""]
-        return lines
+        lines = header(module.main, module.main.settings, module.limits)
+        return lines + quoted_prologue(module.main) if module.target.annotated else lines
 
-    def uniform_struct(self) -> list[str]:
-        fields, namer = [], Namer()
-        for var in self.module.main.params:
-            name = namer.claim(var.name)
-            self.names[var] = f"{self.names['params']}.{name}"
-            fields.append(f"{name}: {var.type}")
-        return _listed(f"struct {self.names['Params']} {{", fields, "}", " ") if fields else []
+    def uniforms(self, namer: Namer) -> tuple[list[str], list[str]]:
+        """Their struct, and its binding."""
+        shared, main, labels = self.shared, self.module.main, Namer()
+        stem = "params" if shared.alone else f"{main.name}_params"
+        name = self.names["params"] = namer.claim(stem)
+        fields = tuple(
+            Uniform(labels.claim(x.name), str(x.type), 4 * k) for k, x in enumerate(main.params)
+        )
+        self.names.update(
+            (var, f"{name}.{each.name}") for var, each in zip(main.params, fields, strict=True)
+        )
+        if not fields:
+            return [], []
+        type, number = (
+            namer.claim(stem.title().replace("_", "")),
+            0 if shared.alone else shared.next_binding(),
+        )
+        shared.bindings.insert(
+            0 if shared.alone else len(shared.bindings),
+            Binding(number, name, "uniform", type, fields),
+        )
+        struct = _listed(f"struct {type} {{", [f"{x.name}: {x.type}" for x in fields], "}", " ")
+        return struct, [f"@group(0) @binding({number}) var<uniform> {name}: {type};"]
 
-    def bindings(self) -> list[str]:
-        names, lines = self.names, []
-        if self.module.main.params:
-            lines.append(
-                f"@group(0) @binding(0) var<uniform> {names['params']}: {names['Params']};"
+    def memories(self, namer: Namer) -> list[str]:
+        shared, lines, seen = self.shared, [], Counter[Any]()
+        for memory in (each for each in self.module.memories if each not in self.in_function):
+            type, access = array_type(memory), "read_write" if memory.written else "read"
+            data = b"" if memory.data is None else memory.data.tobytes()
+            seen[kind := (memory.name, memory.space, type, access, data)] += 1
+            if (key := (*kind, seen[kind])) in shared.declared:
+                self.names[memory] = shared.declared[key]
+                continue
+            twin = not (shared.alone or memory.written) and memory.name in shared.written
+            name = self.names[memory] = shared.declared[key] = namer.claim(
+                memory.name + "_in" * twin
             )
-        storage = (memory for memory in self.module.memories if memory.space == "storage")
-        for binding, memory in enumerate(storage, 1):
-            access = "read_write" if memory.written else "read"
-            declaration = f"var<storage, {access}> {names[memory]}: {array_type(memory)};"
-            lines.append(f"@group(0) @binding({binding}) {declaration}")
-        for memory in self.module.memories:
-            if memory.space == "workgroup":
-                lines.append(f"var<workgroup> {names[memory]}: {array_type(memory)};")
-            elif memory.space == "local" and memory not in self.in_function:
-                zero = (
-                    self.expressions.zero(memory.element)
-                    if memory.scalar
-                    else f"{array_type(memory)}()"
-                )
-                lines.append(f"var<private> {names[memory]} = {zero};")
-        return lines
+            if memory.space == "storage":
+                shared.bindings.append(Binding(number := shared.next_binding(), name, access, type))
+                shared.tables |= {name: data} if data else {}
+                lines.append(f"@group(0) @binding({number}) var<storage, {access}> {name}: {type};")
+            elif memory.space == "workgroup":
+                lines.append(f"var<workgroup> {name}: {type};")
+            else:
+                zero = self.expressions.zero(memory.element) if memory.scalar else f"{type}()"
+                lines.append(f"var<private> {name} = {zero};")
+        return sorted(lines, key=lambda line: line.startswith("var"))
 
     def structs(self, namer: Namer) -> list[list[str]]:
-        written: dict[Any, str] = {}
-        sections = []
+        written, sections = self.shared.declared, []
 
         def declare(struct: Any) -> None:
             if not isinstance(struct, RecordType):
@@ -171,16 +215,16 @@ class _Writer:
                     written[key] = namer.claim(struct.name)
                     sections.append(_listed(f"struct {written[key]} {{", fields, "}", " "))
                 self.names[struct] = written[key]
+                self.shared.struct_names.add(written[key])
 
         for helper in self.module.helpers:
             for type in (*(param.type for param in helper.params), helper.result):
                 declare(type)
-        self.struct_names = set(written.values())
         return sections
 
     def helpers(self, namer: Namer) -> list[list[str]]:
         """Ways of calling a function that came out the same share one."""
-        sections, written = [], dict[Any, str]()
+        sections, written = [], self.shared.declared
         for helper in self.module.helpers:
             listed, tail, body = self.helper(helper)
             if (key := (helper.name, *listed, tail, *body)) not in written:
@@ -196,7 +240,7 @@ class _Writer:
         seen: list[Any] = [*self.used[function], "params"]
         seen += (node.function for node in nodes if isinstance(node, ir.Call))
         taken = {self.names[each] for each in seen if each in self.names}
-        return Namer(self.builtins | self.struct_names | taken)
+        return Namer(self.builtins | self.shared.struct_names | taken)
 
     def body(self, function: ir.Function, namer: Namer) -> list[str]:
         block = self.module.blocks[function]
@@ -241,7 +285,10 @@ class _Writer:
         id, groups = namer.claim("id"), namer.claim("groups")
         source = "workgroup_id" if main.grouped else "global_invocation_id"
         params = [f"@builtin({source}) {id}: vec3u", f"@builtin(num_workgroups) {groups}: vec3u"]
-        converted = []
+        # A launch of one workgroup needs no index.
+        is_single = getattr(main.count, "value", 0) == 1 and main.grouped
+        is_single = is_single and main.index not in ir.expressions(main.body)
+        params, converted = [] if is_single else params, []
         for var in self.inputs[main]:
             given, names[var] = namer.claim(var.builtin), namer.claim(var.name)
             params.append(f"@builtin({var.builtin}) {given}: u32")
@@ -249,13 +296,17 @@ class _Writer:
         # More than 65,535 workgroups do not fit on one axis, so launches fold them into rows.
         row = f"{groups}.x" if main.grouped else f"{groups}.x * {main.size}u"
         own = main.loop and not main.loop.code.in_library
+        indexing = [
+            f"let {index} = i32({id}.y * {row} + {id}.x);",
+            *(f"if {index} >= {self.expressions.text(x)} {{ return; }}" for x in [main.count] if x),
+        ]
         start = [
             *(quoted(main.loop) if self.module.target.annotated and main.loop and own else ()),
-            f"let {index} = i32({id}.y * {row} + {id}.x);",
-            f"if {index} >= {self.expressions.text(main.count)} {{ return; }}",
+            *([] if is_single else indexing),
             *converted,
         ]
         return [
+            *([] if self.shared.alone or not main.loop else [comment(place_of(main.loop))]),
             f"@compute @workgroup_size({main.size})",
             *_listed(f"fn {names[main]}(", params, ") {"),
             *(INDENT + line for line in start),

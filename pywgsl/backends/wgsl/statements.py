@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Container
 from typing import Any
 
 from ... import ir
+from ...analysis.scopes import declarations
 from ...ir.source import Span
 from ...language import operators as ops
 from ...transforms.expressions import negation
@@ -26,34 +25,6 @@ def array_type(memory: ir.Memory) -> str:
 
 def quoted(span: Span) -> list[str]:
     return [comment(f"{number:>3} | {text}") for number, text in span.statement_lines()]
-
-
-def declarations(body: ir.Block, wanted: Container[Any]) -> dict[ir.Stmt, list[Any]]:
-    """For each statement, the variables and arrays to declare at it.
-
-    That is the first statement to use one, in the innermost block around all its uses.
-    """
-    paths: dict[Any, list[tuple[int, ir.Stmt]]] = {}
-
-    def visit(block: ir.Block, around: list[tuple[int, ir.Stmt]]) -> None:
-        for statement in block:
-            path = [*around, (id(block), statement)]
-            nodes = ir.nodes(statement)
-            arrays = [node.array.memory for node in nodes if getattr(node, "array", None)]
-            for each in (*nodes, *arrays, getattr(statement, "var", None)):
-                if each in wanted:
-                    first, depth = paths.setdefault(each, path), 1
-                    while depth < min(len(first), len(path)) and first[depth][0] == path[depth][0]:
-                        depth += 1
-                    paths[each] = first[:depth]
-            for inner in statement.blocks:
-                visit(inner, path)
-
-    visit(body, [])
-    found = defaultdict(list)
-    for each, path in paths.items():
-        found[path[-1][1]].append(each)
-    return found
 
 
 def _with_direct_return(block: ir.Block) -> ir.Block:

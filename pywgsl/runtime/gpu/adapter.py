@@ -109,7 +109,8 @@ def wait_for_queue(gpu: Any) -> None:
 def encode(compute: Any, dispatches: Iterable[Any], uniforms: bytearray) -> None:
     """Add dispatches to a pass, in a third of the time that wgpu's methods take.
 
-    Each is a pipeline, a bind group, its uniforms, and columns and rows of workgroups.
+    Each is a pipeline, a bind group, its uniforms, and columns and rows of workgroups. With no
+    rows, the columns are a buffer that holds both.
     """
     lib, encoder, current = _native().lib, compute._internal, None
     offset = _native().ffi.new("uint32_t[1]")
@@ -118,7 +119,10 @@ def encode(compute: Any, dispatches: Iterable[Any], uniforms: bytearray) -> None
             lib.wgpuComputePassEncoderSetPipeline(encoder, (current := pipeline)._internal)
         offset[0] = len(uniforms)
         lib.wgpuComputePassEncoderSetBindGroup(encoder, 0, group._internal, 1, offset)
-        lib.wgpuComputePassEncoderDispatchWorkgroups(encoder, columns, rows, 1)
+        if rows:
+            lib.wgpuComputePassEncoderDispatchWorkgroups(encoder, columns, rows, 1)
+        else:
+            compute.dispatch_workgroups_indirect(columns, 0)
         uniforms += data
         uniforms += bytes(-len(uniforms) % ALIGNMENT)
 

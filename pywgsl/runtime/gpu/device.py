@@ -53,7 +53,7 @@ class GpuDevice(Driver):
             text = 'a GPU ignores `breakpoint()`; run the kernel under `use_device("sim")`'
             warnings.warn_explicit(text, RuntimeWarning, place.file, place.line, registry=_WARNED)
 
-    def _create_buffer(self, size: int, usage: str = "STORAGE|COPY_SRC|COPY_DST") -> Any:
+    def _create_buffer(self, size: int, usage: str = "STORAGE|INDIRECT|COPY_SRC|COPY_DST") -> Any:
         for last_try in (False, True):
             try:
                 with guarded("an allocation"):
@@ -97,7 +97,7 @@ class GpuDevice(Driver):
             channels = self._channels(shader, memories) if shader.prints or shader.reports else ()
             buffers = tuple([memory.buffer for memory in memories])
             compute, group = self._pipelines.bound(shader, buffers, ranges, channels)
-            batch.steps.append((compute, group, uniforms, columns, rows))
+            batch.steps.append((compute, group, uniforms, columns or buffers[-1], rows))
             if shader.prints and self._log:
                 self._log.deliver(shader)
         elif isinstance(work, Copy):

@@ -71,10 +71,8 @@ class _Export:
     def __init__(self, journal: Journal) -> None:
         if not any(isinstance(command, Dispatch) for command in journal.work):
             raise ValueError("there is nothing to export: the recording has no launches")
-        if journal.printing:
-            raise ValueError(
-                f"`{journal.printing}` calls `print`, which cannot be exported; remove it"
-            )
+        if journal.obstacle:
+            raise ValueError(f"{journal.obstacle}, which cannot be exported")
         self.journal, self.usages = journal, journal.usages
         self.numbers = {memory: number for number, memory in enumerate(self.usages)}
         namer = Namer()
@@ -240,6 +238,10 @@ class _Export:
 
     def dispatch(self, command: Dispatch) -> dict[str, Any]:
         shader = command.shader.portable(checked=False)
+        if not command.rows:
+            raise ValueError(
+                f"`{shader.name}` takes its count from the device, which cannot be exported"
+            )
         if shader.prints:
             raise ValueError(f"`{shader.name}` calls `print`, which cannot be exported; remove it")
         number, _ = self.shaders.setdefault(

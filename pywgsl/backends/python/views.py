@@ -1,0 +1,58 @@
+"""What host code does with arrays. Each function for a `View` takes the array and its rank first.
+
+An array of vectors or matrices may have more axes than its rank, for its elements' components.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...language.datatypes import Type
+from ...language.vectors import CLASSES
+from ...runtime.array import DeviceArray, allocate, cleared
+
+
+def allocated(device: Any, shape: tuple[int, ...], element: Type, zeroed: bool) -> DeviceArray:
+    array = allocate(device, shape, CLASSES[element])
+    return cleared(array) if zeroed else array
+
+
+def fetched(values: DeviceArray, position: int) -> Any:
+    return values._memory.device.download(values._memory, 4 * position, 4).view(values.dtype).item()
+
+
+def index(x: DeviceArray, rank: int, *parts: Any) -> DeviceArray:
+    return x[(*parts, *[slice(None)] * (x.ndim - rank))] if ... in parts else x[parts]
+
+
+def reshape(x: DeviceArray, rank: int, *shape: int) -> DeviceArray:
+    return x.reshape((*shape, *x.shape[rank:]))
+
+
+def transpose(x: DeviceArray, rank: int, *axes: int) -> DeviceArray:
+    return x.transpose((*axes, *range(rank, x.ndim)))
+
+
+def broadcast_to(x: DeviceArray, rank: int, *shape: int) -> DeviceArray:
+    return x.broadcast_to((*shape, *x.shape[rank:]))
+
+
+def view(x: DeviceArray, rank: int, element: Type) -> DeviceArray:
+    """As if the elements of `x` were single items, whatever axes they have."""
+    scalars = x.components
+    if scalars.ndim > rank:
+        scalars = scalars.reshape((*x.shape[: rank - 1], -1))
+    return scalars.view(CLASSES[element])
+
+
+def held_like(x: DeviceArray, rank: int, model: DeviceArray) -> DeviceArray:
+    """With its vectors as an axis, if the model has them so."""
+    return x if model.dtype.names else x.components
+
+
+def apart(x: DeviceArray, rank: int, other: DeviceArray) -> DeviceArray:
+    """`x`, or a copy of it if writing each element of `other` could change another of `x`."""
+    if x._memory is not other._memory or x._layout_key() is other._layout_key():
+        return x
+    (copy := allocate(x._memory.device, x.shape, x.dtype))[...] = x
+    return copy

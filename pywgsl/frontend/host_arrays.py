@@ -1,0 +1,188 @@
+"""Arrays in host code: new ones, views, single elements, and those that a kernel captures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .. import ir
+from ..language.datatypes import I32, Type, array_of
+from ..language.vectors import DTYPES, type_named_by
+from .builder import Builder, NeedsRunTime
+from .conversions import as_int, operand, static_int
+from .values import AnyArray, HostArray, Value, axis_labels, describe
+
+
+def measured(b: Builder, name: str, handle: ir.Var) -> HostArray:
+    labels = enumerate(axis_labels(handle.type.rank))
+    shape = tuple(b.bind(ir.Extent(handle, axis), f"{name}_{label}") for axis, label in labels)
+    for length in shape:
+        length.is_size = True
+    return HostArray(name, handle, shape)
+
+
+def _shaped(b: Builder, name: str, handle: ir.Var, wanted: Sequence[Value]) -> HostArray:
+    """A length that is a variable may be the device's, so it is read from the array."""
+    pairs = zip(wanted, measured(b, name, handle).shape, strict=True)
+    return HostArray(
+        name, handle, tuple(x if isinstance(x, int) and x >= 0 else y for x, y in pairs)
+    )
+
+
+def _lengths(b: Builder, shape: Value, what: str) -> list[Value]:
+    return [
+        as_int(b, each, what) for each in (shape if isinstance(shape, tuple | list) else [shape])
+    ]
+
+
+def allocate(b: Builder, shape: Value, dtype: Value, zeroed: bool) -> HostArray:
+    b.need_host(
+        "making an array", "Make it before the loop. A thread's own array is `local(f32, n)`."
+    )
+    model = shape if isinstance(shape, AnyArray) else None
+    element = model.item if model and dtype is None else type_named_by(dtype)
+    if element is None:
+        raise b.error(
+            f"a kernel cannot make an array of {getattr(dtype, '__name__', describe(dtype))}",
+            "Use f32, i32, u32, f16, u8, bool, a vector or a matrix.",
+        )
+    lengths = list(model.shape) if model else _lengths(b, shape, "a length")
+    handle = ir.Var("array", array_of(element, len(lengths)))
+    b.emit(ir.Alloc(handle, [operand(b, each, I32) for each in lengths], zeroed))
+    if not model:
+        return _shaped(b, "", handle, lengths)
+    array = HostArray("", handle, model.shape)
+    return (
+        beside(b, "held_like", array, model) if len(element.shape) == 1 and dtype is None else array
+    )
+
+
+def beside(b: Builder, method: str, array: HostArray, other: Value) -> HostArray:
+    """A view of the same shape, which depends on another array."""
+    made = ir.View(method, (ir.View.OPERAND,), [array.handle, other.handle], array.handle.type)
+    return HostArray(array.name, b.bind(made, array.name or "array"), array.shape)
+
+
+def view(
+    b: Builder,
+    array: HostArray,
+    method: str,
+    parts: Sequence[Value],
+    shape: Sequence[Value],
+    element: Type | None = None,
+) -> HostArray:
+    """`shape` has None, or a variable, for each length that is not known."""
+    args = [array.handle]
+
+    def pattern(part: Value) -> Any:
+        if isinstance(part, slice):
+            bounds = (
+                x if x is None else as_int(b, x, "a bound of a slice")
+                for x in (part.start, part.stop, part.step)
+            )
+            return slice(*map(pattern, bounds))
+        if isinstance(part, ir.Var):
+            args.append(part)
+            return ir.View.OPERAND
+        return part
+
+    made = ir.View(
+        method, tuple(map(pattern, parts)), args, array_of(element or array.item, len(shape))
+    )
+    return _shaped(b, array.name, b.bind(made, array.name or "view"), shape)
+
+
+def sliced(b: Builder, array: HostArray, parts: Sequence[Value]) -> HostArray:
+    """Basic indexing with slices, None or an ellipsis."""
+    taken = sum(part is not None and part is not ... for part in parts)
+    if taken > len(array.shape) or sum(part is ... for part in parts) > 1:
+        raise b.error(
+            f"these are too many indices for `{array.name}`, whose rank is {len(array.shape)}"
+        )
+    plain = [
+        x if x is None or x is ... or isinstance(x, slice) else as_int(b, x, "an index")
+        for x in parts
+    ]
+    dropped = sum(isinstance(x, int | ir.Var) for x in plain)
+    return view(
+        b,
+        array,
+        "index",
+        plain,
+        [None] * (len(array.shape) - dropped + len(parts) - taken - sum(x is ... for x in parts)),
+    )
+
+
+def row(b: Builder, whole: HostArray, indices: Sequence[Value]) -> HostArray:
+    """`whole[indices]`, for fewer indices than axes. They are in range."""
+    shape = whole.shape[len(indices) :]
+    handle = view(b, whole, "index", indices, shape).handle
+    b.rows[handle] = b.copy((whole, tuple(indices)))
+    return HostArray(whole.name, handle, shape)
+
+
+def _reshape(b: Builder, array: HostArray, *shape: Value) -> Value:
+    lengths = _lengths(b, shape[0] if len(shape) == 1 else shape, "a length")
+    return view(b, array, "reshape", lengths, lengths)
+
+
+def _broadcast_to(b: Builder, array: HostArray, shape: Value) -> Value:
+    lengths = _lengths(b, shape, "a length")
+    return view(b, array, "broadcast_to", lengths, lengths)
+
+
+def transpose(b: Builder, array: HostArray, *axes: Value) -> Value:
+    rank = len(array.shape)
+    given = [
+        static_int(b, x, "an axis")
+        for x in _lengths(b, axes[0] if len(axes) == 1 else axes, "an axis")
+    ]
+    order = [axis + rank * (axis < 0) for axis in given] or list(range(rank))[::-1]
+    if sorted(order) != list(range(rank)):
+        raise b.error(f"{tuple(given)} is not an order of {rank} axes")
+    shape = tuple(array.shape[axis] for axis in order)
+    return HostArray(array.name, view(b, array, "transpose", order, shape).handle, shape)
+
+
+def _as_dtype(b: Builder, array: HostArray, dtype: Value) -> Value:
+    element = type_named_by(dtype)
+    if element is None or len(element.shape) == 2 or not array.shape:
+        raise b.error("`view` takes the type of a scalar or a vector, and an array with axes")
+    return view(b, array, "view", [element], [None] * len(array.shape), element)
+
+
+METHODS: dict[str, Callable[..., Value]] = {
+    "reshape": _reshape,
+    "broadcast_to": _broadcast_to,
+    "transpose": transpose,
+    "view": _as_dtype,
+}
+
+
+@dataclass(eq=False)
+class Captured:
+    """A device array that a kernel reaches through `self`, a global or a closure."""
+
+    key: Any
+    fetch: Callable[[], Any]
+
+
+def captured(b: Builder, found: Captured, name: str) -> Value:
+    """It becomes one more parameter of the program."""
+    array = found.fetch()
+    if array.dtype not in DTYPES:
+        raise b.error(
+            f"`{name}` holds {array.dtype}, which kernels lack", "Pass a `.view(u32)` of it."
+        )
+    if b.folding:
+        raise NeedsRunTime
+    kind = array_of(DTYPES[array.dtype], array.ndim)
+    handle, _ = b.captured.setdefault(found.key, (ir.Var(name, kind, named=True), found.fetch))
+    if b.grid is None:
+        return measured(b, name, handle)
+    if b.boundary is None:
+        raise b.error(f"the array `{name}` cannot be used here", "Write a @kernel, which can.")
+    with b.inside(b.boundary.before.blocks[0], nested=False):
+        outside = measured(b, name, handle)
+    return b.boundary.crossed(outside)

@@ -1,0 +1,67 @@
+"""What host code does with whole arrays: the versions for kernels of `empty`, `=` and the like."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..language.parallel import apart, new_array, threads
+from ..language.types import ArrayND
+
+
+def empty(shape: Any, dtype: Any = float) -> Any:
+    return new_array(shape, dtype, False)
+
+
+def zeros(shape: Any, dtype: Any = float) -> Any:
+    return new_array(shape, dtype, True)
+
+
+def full(shape: Any, value: Any, dtype: Any = None) -> Any:
+    return filled(empty(shape, type(value) if dtype is None else dtype), value)
+
+
+def empty_like(x: Any, dtype: Any = None) -> Any:
+    return new_array(x, dtype, False)
+
+
+def zeros_like(x: Any, dtype: Any = None) -> Any:
+    return new_array(x, dtype, True)
+
+
+def full_like(x: Any, value: Any, dtype: Any = None) -> Any:
+    return filled(empty_like(x, dtype), value)
+
+
+def filled(array: Any, value: Any) -> Any:
+    assign(array, value)
+    return array
+
+
+def assign(target: Any, value: Any) -> None:
+    source = (
+        apart(value, target).broadcast_to(target.shape) if isinstance(value, ArrayND) else value
+    )
+    for point in threads(target.shape):
+        target[point] = source[point] if isinstance(source, ArrayND) else source
+
+
+def broadcast_length(a: int, b: int) -> int:
+    if a != b and a != 1 and b != 1:
+        raise ValueError(f"axes of the lengths {a} and {b} cannot be broadcast together")
+    return b if a == 1 else a
+
+
+def apply(function: Any, dtype: Any, out: Any, *operands: Any) -> Any:
+    shapes = [x.shape for x in operands if isinstance(x, ArrayND)]
+    shape: tuple[int, ...] = (1,) * max([0, *(len(each) for each in shapes)])
+    for each in shapes:
+        padded = (1,) * (len(shape) - len(each)) + each
+        shape = tuple(broadcast_length(a, b) for a, b in zip(shape, padded, strict=True))
+    result = empty(shape, dtype) if out is None else out
+    sources = [
+        apart(x, result).broadcast_to(result.shape) if isinstance(x, ArrayND) else x
+        for x in operands
+    ]
+    for point in threads(result.shape):
+        result[point] = function(*[x[point] if isinstance(x, ArrayND) else x for x in sources])
+    return result

@@ -1,0 +1,325 @@
+// solve, from conjugate_gradients.py
+// The x for which a @ x is b, where `a` is symmetric and positive definite.
+//
+// Its steps, each with its arrays:
+//     solve_1(b, r, p, partials)
+//     solve_values_1(values, partials)
+//     while rounds < limit and rr > enough:
+//         if ...:
+//             solve_values_2(values)
+//         else:
+//             solve_values_3(values)
+//         solve_2(a_starts, a_columns, a_values, p, ap, partials)
+//         solve_values_4(values, partials)
+//         solve_3(values, x, r, p, ap, partials)
+//         solve_values_5(values, partials)
+//         solve_4(values, r, p)
+
+struct Solve1Params { n: i32, workgroup_count: i32 }
+
+@group(0) @binding(5) var<uniform> solve_1_params: Solve1Params;
+@group(0) @binding(1) var<storage, read> b: array<f32>;
+@group(0) @binding(2) var<storage, read_write> r: array<f32>;
+@group(0) @binding(3) var<storage, read_write> p: array<f32>;
+@group(0) @binding(4) var<storage, read_write> partials: array<f32>;
+var<private> rr = 0.0;
+var<workgroup> partial: array<f32, 256>;
+
+fn floor_div(a: i32, b: i32) -> i32 {
+    // Signed division of negative numbers is wrong on some drivers, so this uses magnitudes.
+    let size_a = u32(abs(a));
+    let size_b = u32(abs(b));
+    if (a < 0) != (b < 0) {
+        return i32(0u - (size_a + size_b - 1u) / size_b);
+    }
+    return i32(size_a / size_b);
+}
+
+fn rounds_from(first: i32, count: i32, stride: i32) -> i32 {
+    var chosen = 0;
+    if first < count {
+        chosen = floor_div(count - first - 1, stride) + 1;
+    }
+    return chosen;
+}
+
+fn iteration(i: i32) {
+    let b_value = b[i];
+    r[i] = b_value;
+    p[i] = b_value;
+    rr += b[i] * b[i];
+}
+
+fn add(a: f32, b: f32) -> f32 {
+    return a + b;
+}
+
+fn reduce_workgroup(value: f32, local_id: i32) -> f32 {
+    partial[local_id] = value;
+    workgroupBarrier();
+    if local_id < 128 {
+        partial[local_id] = add(partial[local_id], partial[local_id + 128]);
+    }
+    workgroupBarrier();
+    if local_id < 64 {
+        partial[local_id] = add(partial[local_id], partial[local_id + 64]);
+    }
+    workgroupBarrier();
+    if local_id < 32 {
+        partial[local_id] = add(partial[local_id], partial[local_id + 32]);
+    }
+    workgroupBarrier();
+    if local_id < 16 {
+        partial[local_id] = add(partial[local_id], partial[local_id + 16]);
+    }
+    workgroupBarrier();
+    if local_id < 8 {
+        partial[local_id] = add(partial[local_id], partial[local_id + 8]);
+    }
+    workgroupBarrier();
+    if local_id < 4 {
+        partial[local_id] = add(partial[local_id], partial[local_id + 4]);
+    }
+    workgroupBarrier();
+    if local_id < 2 {
+        partial[local_id] = add(partial[local_id], partial[local_id + 2]);
+    }
+    workgroupBarrier();
+    if local_id < 1 {
+        partial[local_id] = add(partial[local_id], partial[local_id + 1]);
+    }
+    return workgroupUniformLoad(&partial[0]);
+}
+
+fn leave_partial(row: i32, group: i32, value: f32, local_id: i32) {
+    let total = reduce_workgroup(value, local_id);
+    if local_id == 0 {
+        partials[row * solve_1_params.workgroup_count + group] = total;
+    }
+}
+
+// conjugate_gradients.py:32
+@compute @workgroup_size(256)
+fn solve_1(
+    @builtin(workgroup_id) id: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+    @builtin(local_invocation_index) local_invocation_index: u32,
+) {
+    let group = i32(id.y * groups.x + id.x);
+    if group >= solve_1_params.workgroup_count { return; }
+    let local_id = i32(local_invocation_index);
+    rr = f32();
+    let first = group * 256 + local_id;
+    let stride = solve_1_params.workgroup_count * 256;
+    let rounds = rounds_from(first, solve_1_params.n, stride);
+    for (var k = 0; k < rounds; k++) {
+        iteration(first + k * stride);
+    }
+    leave_partial(0, group, rr, local_id);
+}
+
+struct SolveValues1Params { workgroup_count: i32, partials_shape1: i32, product: f32 }
+
+@group(0) @binding(8) var<uniform> solve_values_1_params: SolveValues1Params;
+@group(0) @binding(6) var<storage, read_write> values: array<f32>;
+@group(0) @binding(7) var<storage, read> partials_in: array<f32>;
+
+fn finish_total(row: i32, count: i32, total: f32, local_id: i32) -> f32 {
+    var total_1 = total;
+    for (var group = local_id; group < count; group += 256) {
+        let value = partials_in[row * solve_values_1_params.partials_shape1 + group];
+        total_1 = add(total_1, value);
+    }
+    return reduce_workgroup(total_1, local_id);
+}
+
+// conjugate_gradients.py:32
+@compute @workgroup_size(256)
+fn solve_values_1(@builtin(local_invocation_index) local_invocation_index: u32) {
+    let local_id = i32(local_invocation_index);
+    let rr = finish_total(0, solve_values_1_params.workgroup_count, 0.0, local_id);
+    if local_id == 0 {
+        let enough = solve_values_1_params.product * rr;
+        values[0] = rr;
+        values[1] = enough;
+    }
+}
+
+// conjugate_gradients.py:36
+@compute @workgroup_size(1)
+fn solve_values_2() {
+    let rr = values[0];
+    let enough = values[1];
+    values[2] = f32(rr > enough);
+}
+
+// conjugate_gradients.py:36
+@compute @workgroup_size(1)
+fn solve_values_3() {
+    values[2] = f32(false);
+}
+
+struct Solve2Params { a_columns_len: i32, a_values_len: i32, n: i32, workgroup_count: i32 }
+
+@group(0) @binding(14) var<uniform> solve_2_params: Solve2Params;
+@group(0) @binding(9) var<storage, read> a_starts: array<i32>;
+@group(0) @binding(10) var<storage, read> a_columns: array<i32>;
+@group(0) @binding(11) var<storage, read> a_values: array<f32>;
+@group(0) @binding(12) var<storage, read> p_in: array<f32>;
+@group(0) @binding(13) var<storage, read_write> ap: array<f32>;
+var<private> pap = 0.0;
+
+fn wrap_index(index: i32, length: i32) -> i32 {
+    return select(index, index + length, index < 0);
+}
+
+fn row_times(i: i32) -> f32 {
+    var total = 0.0;
+    let a_starts_value = a_starts[i + 1];
+    for (var k = a_starts[i]; k < a_starts_value; k++) {
+        total += a_values[wrap_index(k, solve_2_params.a_values_len)]
+            * p_in[
+                wrap_index(a_columns[wrap_index(k, solve_2_params.a_columns_len)], solve_2_params.n)
+            ];
+    }
+    return total;
+}
+
+fn iteration_1(i: i32) {
+    ap[i] = row_times(i);
+    pap += p_in[i] * ap[i];
+}
+
+fn leave_partial_1(row: i32, group: i32, value: f32, local_id: i32) {
+    let total = reduce_workgroup(value, local_id);
+    if local_id == 0 {
+        partials[row * solve_2_params.workgroup_count + group] = total;
+    }
+}
+
+// conjugate_gradients.py:38
+@compute @workgroup_size(256)
+fn solve_2(
+    @builtin(workgroup_id) id: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+    @builtin(local_invocation_index) local_invocation_index: u32,
+) {
+    let group = i32(id.y * groups.x + id.x);
+    if group >= solve_2_params.workgroup_count { return; }
+    let local_id = i32(local_invocation_index);
+    pap = f32();
+    let first = group * 256 + local_id;
+    let stride = solve_2_params.workgroup_count * 256;
+    let rounds = rounds_from(first, solve_2_params.n, stride);
+    for (var k = 0; k < rounds; k++) {
+        iteration_1(first + k * stride);
+    }
+    leave_partial_1(0, group, pap, local_id);
+}
+
+struct SolveValues4Params { workgroup_count: i32, partials_shape1: i32 }
+
+@group(0) @binding(15) var<uniform> solve_values_4_params: SolveValues4Params;
+
+fn finish_total_1(row: i32, count: i32, total: f32, local_id: i32) -> f32 {
+    var total_1 = total;
+    for (var group = local_id; group < count; group += 256) {
+        let value = partials_in[row * solve_values_4_params.partials_shape1 + group];
+        total_1 = add(total_1, value);
+    }
+    return reduce_workgroup(total_1, local_id);
+}
+
+// conjugate_gradients.py:38
+@compute @workgroup_size(256)
+fn solve_values_4(@builtin(local_invocation_index) local_invocation_index: u32) {
+    let local_id = i32(local_invocation_index);
+    let pap = finish_total_1(0, solve_values_4_params.workgroup_count, 0.0, local_id);
+    if local_id == 0 {
+        let rr = values[0];
+        let alpha = rr / pap;
+        values[3] = alpha;
+    }
+}
+
+struct Solve3Params { n: i32, workgroup_count: i32 }
+
+@group(0) @binding(19) var<uniform> solve_3_params: Solve3Params;
+@group(0) @binding(16) var<storage, read> values_in: array<f32>;
+@group(0) @binding(17) var<storage, read_write> x: array<f32>;
+@group(0) @binding(18) var<storage, read> ap_in: array<f32>;
+var<private> next_rr = 0.0;
+
+fn iteration_2(i: i32) {
+    let alpha = values_in[3];
+    x[i] += alpha * p_in[i];
+    r[i] -= alpha * ap_in[i];
+    next_rr += r[i] * r[i];
+}
+
+fn leave_partial_2(row: i32, group: i32, value: f32, local_id: i32) {
+    let total = reduce_workgroup(value, local_id);
+    if local_id == 0 {
+        partials[row * solve_3_params.workgroup_count + group] = total;
+    }
+}
+
+// conjugate_gradients.py:42
+@compute @workgroup_size(256)
+fn solve_3(
+    @builtin(workgroup_id) id: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+    @builtin(local_invocation_index) local_invocation_index: u32,
+) {
+    let group = i32(id.y * groups.x + id.x);
+    if group >= solve_3_params.workgroup_count { return; }
+    let local_id = i32(local_invocation_index);
+    next_rr = f32();
+    let first = group * 256 + local_id;
+    let stride = solve_3_params.workgroup_count * 256;
+    let rounds = rounds_from(first, solve_3_params.n, stride);
+    for (var k = 0; k < rounds; k++) {
+        iteration_2(first + k * stride);
+    }
+    leave_partial_2(0, group, next_rr, local_id);
+}
+
+struct SolveValues5Params { workgroup_count: i32, partials_shape1: i32 }
+
+@group(0) @binding(20) var<uniform> solve_values_5_params: SolveValues5Params;
+
+fn finish_total_2(row: i32, count: i32, total: f32, local_id: i32) -> f32 {
+    var total_1 = total;
+    for (var group = local_id; group < count; group += 256) {
+        let value = partials_in[row * solve_values_5_params.partials_shape1 + group];
+        total_1 = add(total_1, value);
+    }
+    return reduce_workgroup(total_1, local_id);
+}
+
+// conjugate_gradients.py:42
+@compute @workgroup_size(256)
+fn solve_values_5(@builtin(local_invocation_index) local_invocation_index: u32) {
+    let local_id = i32(local_invocation_index);
+    let next_rr = finish_total_2(0, solve_values_5_params.workgroup_count, 0.0, local_id);
+    if local_id == 0 {
+        let rr = values[0];
+        let beta = next_rr / rr;
+        values[4] = beta;
+        values[0] = next_rr;
+    }
+}
+
+struct Solve4Params { n: i32 }
+
+@group(0) @binding(22) var<uniform> solve_4_params: Solve4Params;
+@group(0) @binding(21) var<storage, read> r_in: array<f32>;
+
+// conjugate_gradients.py:47
+@compute @workgroup_size(256)
+fn solve_4(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let i = i32(id.y * groups.x * 256u + id.x);
+    if i >= solve_4_params.n { return; }
+    let beta = values_in[4];
+    p[i] = r_in[i] + beta * p[i];
+}
