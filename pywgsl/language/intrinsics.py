@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .datatypes import F32, I32, U32_MAX
+from .datatypes import F32, U32_MAX
 from .primitive import EVERYTHING, INTEGERS, NUMBERS, PRIMITIVES, builtin, declare
 from .vectors import CLASSES, Composite, Matrix, Vector, type_named_by, vec2f, vec3f, vec4f
 
-for _name in ("sqrt", "exp", "exp2", "log2", "sin", "cos", "tan", "cosh", "degrees", "radians"):
+for _name in ("sqrt", "exp", "exp2", "log2", "sin", "cos", "tan", "degrees", "radians"):
     declare(_name, "T -> T", getattr(np, _name), getattr(math, _name))
 for _name in ("asin", "acos", "atan"):
     declare(_name, "T -> T", getattr(np, "arc" + _name[1:]), getattr(math, _name))
@@ -86,7 +86,11 @@ def fract(x: Any) -> Any:
     return x - np.floor(x)
 
 
-@builtin("T -> T", np.sign, over=(I32, F32))
+# WGSL's `sign` does not take a u32.
+WHOLE_SIGN = declare("sign", "T -> T", host=np.sign, over=INTEGERS)
+
+
+@builtin("T -> T", np.sign, on_integers=WHOLE_SIGN)
 def sign(x: Any) -> Any:
     """-1, 0 or 1."""
     return np.sign(x)
@@ -95,7 +99,8 @@ def sign(x: Any) -> Any:
 @builtin("T T -> T")
 def step(edge: Any, x: Any) -> Any:
     """1.0 where `edge <= x`, else 0.0."""
-    return np.heaviside(x - edge, 1.0)
+    reached = 1.0 * (np.asarray(edge) <= np.asarray(x))
+    return CLASSES[F32.shaped(reached.shape)](reached) if isinstance(x - edge, Vector) else reached
 
 
 def _no_width(low: Any, high: Any, x: Any) -> str | None:

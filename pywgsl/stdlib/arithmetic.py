@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..language import operators as ops
-from ..language.intrinsics import bitcast, select
+from ..language.intrinsics import WHOLE_SIGN, bitcast, select
 from ..language.primitive import builtin
 from ..language.types import f32, i32, u32
 
@@ -46,12 +46,18 @@ def power(base: float, exponent: float) -> float:
     if whole and abs(exponent) <= 64.0:
         # Products are exact where the result fits; pow(10.0, 5.0) is not.
         return integer_power(1.0 / base if exponent < 0.0 else base, int(abs(exponent)))
-    if base == 0.0:
-        return 0.0 if exponent > 0.0 else math.inf
     if base < 0.0 and not whole:
         return math.nan
-    size = positive_power(abs(base), exponent)
-    return -size if base < 0.0 and exponent % 2.0 == 1.0 else size
+    size = abs(base)
+    if size == 0.0:
+        size = 0.0 if exponent > 0.0 else math.inf
+    elif size != 1.0:
+        size = positive_power(size, exponent)
+    return -size if bitcast(base, int) < 0 and exponent % 2.0 == 1.0 else size
+
+
+def whole_sign(n: Any) -> Any:
+    return type(n)(n != 0) if isinstance(n, u32) else int(n > 0) - int(n < 0)
 
 
 def low_byte(value: int) -> int:
@@ -169,6 +175,7 @@ for _primitive, _body in (
     (ops.FLOAT_MOD, float_mod),
     (ops.INTEGER_POWER, integer_power),
     (ops.POWER, power),
+    (WHOLE_SIGN, whole_sign),
     (ops.TO_U8, low_byte),
     (ops.RANGE_LENGTH, range_length),
     (ops.RANGE_ITEM, range_item),

@@ -74,6 +74,16 @@ def quotient_overflows(a: int, b: int) -> bool:
     return (a == I32_MIN) & (b == -1)
 
 
+def gcd_overflows(a: int, b: int) -> bool:
+    return a | b == I32_MIN
+
+
+def lcm_overflows(a: int, b: int) -> bool:
+    if a == 0 or b == 0:
+        return False
+    return is_least(a) or is_least(b) or abs(a) // math.gcd(a, b) > I32_MAX // abs(b)
+
+
 def shift_overflows(value: int, count: u32) -> bool:
     return value << count >> count != value
 

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ..language.datatypes import I32
 from ..language.intrinsics import MAX, MIN, bitcast, clamp, select
 from ..language.primitive import INTEGERS, builtin, implements, precise
 from ..language.types import f32, u32
 from ..language.vectors import vec2f
+from . import special  # noqa: F401 (it declares the rest of `math`)
 from .arithmetic import (
     divide_exactly,
     positive_power,
@@ -98,8 +100,9 @@ def next_after(x: float, toward: float) -> float:
 
 
 def ulp(x: float) -> float:
-    size = abs(x)
-    return next_after(size, math.inf) - size if is_finite(x) else size
+    exponent = max(bitcast(x, u32) >> 23 & 0xFF, 1)
+    bits = exponent - 23 << 23 if exponent > 23 else u32(1) << exponent - 1
+    return bitcast(bits, f32) if is_finite(x) else abs(x)
 
 
 def half_bits(x: float) -> u32:
@@ -128,10 +131,10 @@ def pack2x16float(v: vec2f) -> Any:
 def log1p(x: float) -> float:
     if abs(x) > 0.4:
         return math.log(1.0 + x)
-    # 1 + x would lose the digits of a small x; this is the series of 2 atanh(s).
+    # 1 + x would lose the digits of a small x; this is the series of 2 atanh(s), and 2s = x - sx.
     s = x / (2.0 + x)
     q = s * s
-    return s * (2.0 + q * (2 / 3 + q * (2 / 5 + q * (2 / 7 + q * (2 / 9 + q * (2 / 11))))))
+    return x - s * (x - q * (2 / 3 + q * (2 / 5 + q * (2 / 7 + q * (2 / 9 + q * (2 / 11))))))
 
 
 @implements("T -> T", np.expm1, math.expm1)
@@ -153,13 +156,24 @@ def log_add_exp(a: float, b: float) -> float:
     return a + math.log(2.0) if a == b else max(a, b) + log1p(math.exp(-abs(a - b)))
 
 
+def half_exp(x: float) -> float:
+    # exp(x) would overflow before its half does.
+    root = math.exp(0.5 * x)
+    return precise_multiply(0.5 * root, root)
+
+
 @implements("T -> T", np.sinh, math.sinh)
 def hyperbolic_sine(x: float) -> float:
     if abs(x) > 80.0:
-        # exp(x) would overflow before its half does.
-        root = math.exp(0.5 * abs(x))
-        return copy_sign(precise_multiply(0.5 * root, root), x)
+        return copy_sign(half_exp(abs(x)), x)
     return 0.5 * (expm1(x) - expm1(-x))
+
+
+@implements("T -> T", np.cosh, math.cosh)
+def hyperbolic_cosine(x: float) -> float:
+    if abs(x) > 80.0:
+        return half_exp(abs(x))
+    return 0.5 * (math.exp(x) + math.exp(-x))
 
 
 @implements("T -> T", np.tanh, math.tanh)
@@ -214,10 +228,17 @@ def cube_root(x: float) -> float:
 
 @implements("T T -> T", np.hypot)
 def hypot(a: float, b: float) -> float:
-    large, small = max(abs(a), abs(b)), min(abs(a), abs(b))
-    if small == 0.0 or is_inf(large):
-        return large
-    return large * math.sqrt(1.0 + (small / large) ** 2)
+    if a == 0.0 or b == 0.0:
+        return abs(a + b)
+    large = max(abs(a), abs(b))
+    if 1e-15 < large < 1e15:
+        return math.sqrt(a * a + b * b)
+    if is_inf(a) or is_inf(b):
+        return math.inf
+    # The squares would overflow or underflow.
+    exponent = 80 if large > 1.0 else -80
+    a, b = scale_by_two(a, -exponent), scale_by_two(b, -exponent)
+    return scale_by_two(math.sqrt(a * a + b * b), exponent)
 
 
 @implements("T T -> T", math.fmod, host=np.fmod)
@@ -234,9 +255,9 @@ def nearest_remainder(a: float, b: float) -> float:
     # Dividing by 2b leaves the last bit of the quotient, which breaks a tie, in the rest.
     size = abs(b)
     rest = divide_exactly(a, 2.0 * size)[1]
-    if rest > 0.5 * size:
+    if 2.0 * rest > size:
         rest = precise_subtract(rest, size)
-        if rest >= 0.5 * size:
+        if 2.0 * rest >= size:
             rest -= size
     return bitcast(bitcast(rest, u32) ^ bitcast(a, u32) & SIGN, f32)
 
@@ -252,11 +273,21 @@ def scale_by_two(x: float, exponent: int) -> float:
     return bitcast(bits & kept | u32(biased) << 23, f32)
 
 
-def frexp(x: float) -> tuple[float, int]:
+@implements("T -> T", host=lambda x: math.frexp(x)[0], ranks=(0,))
+def mantissa(x: float) -> float:
     bits = bitcast(x, u32)
-    if bits & INFINITY == 0 or not is_finite(x):
-        return x, 0
-    return bitcast(bits & 0x807FFFFF | 0x3F000000, f32), int(bits >> 23 & 0xFF) - 126
+    kept = bits & INFINITY == 0 or not is_finite(x)
+    return bitcast(bits if kept else bits & 0x807FFFFF | 0x3F000000, f32)
+
+
+@implements("T -> i32", host=lambda x: math.frexp(x)[1], ranks=(0,))
+def binary_exponent(x: float) -> int:
+    biased = bitcast(x, int) >> 23 & 0xFF
+    return biased - 126 if 0 < biased < 255 else 0
+
+
+def frexp(x: float) -> tuple[float, int]:
+    return mantissa(x), binary_exponent(x)
 
 
 def modf(x: float) -> tuple[float, float]:
@@ -265,98 +296,17 @@ def modf(x: float) -> tuple[float, float]:
 
 def isclose(a: float, b: float, *, rel_tol: float = 1e-9, abs_tol: float = 0.0) -> bool:
     if not (is_finite(a) and is_finite(b)):
-        return bitcast(a, u32) == bitcast(b, u32) and not is_nan(a)
+        return is_inf(a) and is_inf(b) and sign_bit(a) == sign_bit(b)
     return abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol)
-
-
-# A least-squares fit of log(erfc(x) / t) + x² for 0 <= x <= 10.5, in powers of t - 1/2, where
-# t = 2 / (2 + x). Highest power first.
-ERFC_FIT = (
-    0.148789396,
-    -0.0322887241,
-    -0.262097055,
-    0.108985541,
-    0.279241924,
-    -0.157664417,
-    -0.37505748,
-    0.189366301,
-    1.34528539,
-    -0.671794062,
-)
-
-
-@implements("T -> T", math.erfc, ranks=(0,))
-def erfc(x: float) -> float:
-    t = 2.0 / (2.0 + abs(x))
-    fit = 0.0
-    for coefficient in ERFC_FIT:
-        fit = fit * (t - 0.5) + coefficient
-    tail = t * math.exp(fit - x * x)
-    return 2.0 - tail if x < 0.0 else tail
-
-
-@implements("T -> T", math.erf, ranks=(0,))
-def erf(x: float) -> float:
-    if abs(x) > 0.5:
-        return copy_sign(1.0 - erfc(abs(x)), x)
-    q = x * x
-    series = 1.0 - q * (1 / 3 - q * (1 / 10 - q * (1 / 42 - q * (1 / 216 - q * (1 / 1320)))))
-    return 2 / math.sqrt(math.pi) * x * series
-
-
-def stirling(x: float) -> tuple[float, float]:
-    # For x > 0, gamma(x) is exp(logarithm) / divisor. The series needs an argument of 4 or more.
-    divisor = 1.0
-    while x < 4.0:
-        divisor *= x
-        x += 1.0
-    q = 1.0 / (x * x)
-    series = (1 / 12 - q * (1 / 360 - q * (1 / 1260))) / x
-    logarithm = (x - 0.5) * math.log(x) - x + 0.5 * math.log(math.tau) + series
-    return logarithm, divisor
-
-
-def sin_pi(x: float) -> float:
-    nearest = np.rint(x)
-    return math.sin(math.pi * (x - nearest)) * (1.0 - 2.0 * (nearest % 2.0))
-
-
-def _never_raising(function: Any, pole: float) -> Any:
-    def evaluate(x: float) -> float:
-        try:
-            return float(function(x))
-        except OverflowError:
-            return math.inf
-        except ValueError:
-            return pole
-
-    return evaluate
-
-
-@implements("T -> T", math.lgamma, host=_never_raising(math.lgamma, math.inf), ranks=(0,))
-def log_gamma(x: float) -> float:
-    if x <= 0.0 and x == np.floor(x):
-        return math.inf
-    logarithm, divisor = stirling(x if x > 0.0 else 1.0 - x)
-    result = logarithm - math.log(divisor)
-    return result if x > 0.0 else math.log(math.pi / abs(sin_pi(x))) - result
-
-
-@implements("T -> T", math.gamma, host=_never_raising(math.gamma, math.nan), ranks=(0,))
-def gamma(x: float) -> float:
-    if x <= 0.0 and x == np.floor(x):
-        return math.nan
-    logarithm, divisor = stirling(x if x > 0.0 else 1.0 - x)
-    result = math.exp(logarithm) / divisor
-    return result if x > 0.0 else math.pi / (sin_pi(x) * result)
 
 
 @implements("T T -> T", np.gcd, host=math.gcd, over=INTEGERS, ranks=(0,))
 def gcd(a: Any, b: Any) -> Any:
-    a, b = abs(a), abs(b)
-    while b != 0:
-        a, b = b, a % b
-    return a
+    # The size of the least i32 only fits in a u32.
+    common, rest = bitcast(abs(a), u32), bitcast(abs(b), u32)
+    while rest != 0:
+        common, rest = rest, common % rest
+    return bitcast(common, type(a))
 
 
 @implements("T T -> T", np.lcm, host=math.lcm, over=INTEGERS, ranks=(0,))
@@ -375,24 +325,38 @@ def isqrt(n: Any) -> Any:
     return type(n)(root)
 
 
+@builtin("T -> T", wgsl="i32", over=(I32,), ranks=(0,))
+def item_count(n: int) -> int:
+    """`n`, for which it is a fault to be negative."""
+    if n < 0:
+        raise ValueError(f"{n} is a negative number of items")
+    return n
+
+
 def perm(n: int, k: int | None = None) -> int:
-    count = n if k is None else k
-    if count > n:
+    count = item_count(n if k is None else k)
+    if count > item_count(n):
         return 0
     result = 1
     for factor in range(n, n - count, -1):
         result *= factor
+        if result <= 0:
+            # It has overflowed, as it does within 34 factors.
+            break
     return result
 
 
 def comb(n: int, k: int) -> int:
-    if k > n:
+    if item_count(k) > item_count(n):
         return 0
     result = 1
     for i in range(min(k, n - k)):
         # Dividing first keeps every step within the size of the result.
         common = gcd(result, i + 1)
-        result = result // common * ((n - i) // ((i + 1) // common))
+        last, result = result, result // common * ((n - i) // ((i + 1) // common))
+        if result <= last:
+            # It has overflowed.
+            break
     return result
 
 

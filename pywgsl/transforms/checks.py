@@ -9,7 +9,8 @@ from .. import ir
 from ..language import intrinsics
 from ..language import operators as ops
 from ..language.datatypes import F32, I32, U8, U32
-from ..stdlib import faults
+from ..language.primitive import PRIMITIVES
+from ..stdlib import faults, numeric
 from .lowering import Library
 
 Fault = tuple[Callable[..., bool], list[ir.Expr], type[Exception], str, list[ir.Expr]]
@@ -24,6 +25,8 @@ _OVERFLOWS: dict[Any, tuple[Callable[..., bool], str]] = {
     ops.INTEGER_POWER: (faults.power_overflows, "{} ** {}"),
     ops.NEGATE: (faults.is_least, "-({})"),
     intrinsics.ABS: (faults.is_least, "abs({})"),
+    PRIMITIVES[numeric.gcd]: (faults.gcd_overflows, "gcd({}, {})"),
+    PRIMITIVES[numeric.lcm]: (faults.lcm_overflows, "lcm({}, {})"),
 }
 _CONVERSIONS = {
     (F32, I32): faults.outside_i32,
@@ -94,6 +97,8 @@ def _scalar_checks(expr: ir.Op | ir.Convert, args: list[ir.Expr]) -> Iterator[Fa
         yield faults.is_negative, args[1:], ValueError, "{} ** {} has a negative exponent", args
     if primitive.name == "isqrt" and result == I32:
         yield faults.is_negative, args, ValueError, "isqrt({}) has a negative argument", args
+    if primitive is PRIMITIVES[numeric.item_count]:
+        yield faults.is_negative, args, ValueError, "{} is a negative number of items", args
     if primitive in _OVERFLOWS and result == I32:
         test, text = _OVERFLOWS[primitive]
         yield test, args, OverflowError, f"{text} does not fit in an i32", args

@@ -9,11 +9,15 @@ fn log1p(x: f32) -> f32 {
     if abs(x) > 0.4 {
         return log(1.0 + x);
     }
-    // 1 + x would lose the digits of a small x; this is the series of 2 atanh(s).
+    // 1 + x would lose the digits of a small x; this is the series of 2 atanh(s), and 2s = x - sx.
     let s = x / (2.0 + x);
     let q = s * s;
-    return s
-        * (2.0 + q * (0.6666667 + q * (0.4 + q * (0.2857143 + q * (0.22222222 + q * 0.18181819)))));
+    return x
+        - s
+            * (
+                x - q
+                    * (0.6666667 + q * (0.4 + q * (0.2857143 + q * (0.22222222 + q * 0.18181819))))
+            );
 }
 
 fn softplus(x: f32) -> f32 {
