@@ -63,6 +63,14 @@ def _is_uniform(p: Polynomial | None) -> bool:
     return p is not None and not any(_varies(atom) for term in p for atom, _ in term)
 
 
+def _is_never_negative(p: Polynomial) -> bool:
+    """What the thread's number is divided by is a count, as `w` is in `y * w + x`."""
+    atoms = {atom for term in p for atom, _ in term}
+    own = {atom for atom in atoms if _varies(atom)}
+    counts = {divisor for x in own if not isinstance(x, Counting) for _, divisor in x[1:]}
+    return all(x > 0 for x in p.values()) and all(_frozen(_atom(x)) in counts for x in atoms - own)
+
+
 def _constant(p: Polynomial) -> int | None:
     return p.get(frozenset(), 0) if p.keys() <= {frozenset()} else None
 
@@ -142,9 +150,7 @@ class _Walk:
         if isinstance(expr, ir.Member):
             return args[0][expr.positions[0]] if isinstance(args[0], tuple) else None
         if isinstance(expr, ir.Index):  # a negative index and a positive one may be the same
-            plain = args[0] is not None and all(
-                x > 0 and all(map(_varies, dict(term))) for term, x in args[0].items()
-            )
+            plain = args[0] is not None and _is_never_negative(args[0])
             low, high = (0, 0) if plain else self.facts.get(expr, [ANY])[0]
             return args[0] if low >= 0 else None if high >= 0 or None in args else _sum(*args)
         if (

@@ -175,7 +175,7 @@ def _argument(b: Builder, primitive: Primitive, value: Value, kind: str, common:
 def _evaluate(b: Builder, primitive: Primitive, args: Sequence[Any], result: Type) -> Any:
     try:
         return primitive.evaluate(args, result)
-    except (ArithmeticError, ValueError) as error:
+    except (ArithmeticError, TypeError, ValueError) as error:
         raise b.error(f"`{primitive.name}` fails here: {error}") from None
 
 
@@ -200,7 +200,7 @@ def _fold_literals(
 
 def _identity(b: Builder, primitive: Primitive, args: list[ir.Expr], result: Type) -> Value:
     """A cheaper value for an operation with a special operand, or None."""
-    if primitive is intrinsics.SAME:
+    if primitive is intrinsics.SAME or (primitive is intrinsics.ABS and result.scalar is U32):
         return args[0]
     if len(args) != 2:
         return None

@@ -65,7 +65,7 @@ _OPERATORS: dict[Any, list[Any]] = {
     ast.Div: [np.divide],
     ast.FloorDiv: [np.floor_divide],
     ast.Mod: [np.mod],
-    ast.Pow: [builtins.pow, np.power],
+    ast.Pow: [builtins.pow],
     ast.MatMult: [np.matmul, np.dot],
     ast.BitAnd: [np.bitwise_and],
     ast.BitOr: [np.bitwise_or],
@@ -90,11 +90,24 @@ form(np.clip)(
     lambda e, x, low, high, /: e.call(np.minimum, [e.call(np.maximum, [x, low], {}), high], {})
 )
 form(np.where)(lambda e, test, a, b, /: apply(e.b, intrinsics.SELECT, b, a, test))
-form(np.round)(lambda e, x, /: apply(e.b, intrinsics.ROUND, x))
 form(typing.cast)(lambda e, type, value, /: value)
 form(bool, np.bool_)(lambda e, x=False, /: truth(e.b, x))
 form(tuple)(lambda e, items=(), /: tuple(unrolled(e.b, items, "`tuple()`")))
 form(list)(lambda e, items=(), /: list(unrolled(e.b, items, "`list()`")))
+
+
+@form(np.round)
+def _numpys_round(e: Evaluator, x: Value, /) -> Value:
+    is_whole = (type_of(x) or F32).scalar in (I32, U32)
+    return apply(e.b, intrinsics.SAME if is_whole else intrinsics.ROUND, x)
+
+
+@form(np.power)
+def _numpys_power(e: Evaluator, base: Value, exponent: Value, /) -> Value:
+    if (type_of(base) or F32).scalar is not F32 and type_of(exponent) is I32:
+        if is_static(exponent) and exponent < 0:
+            raise e.b.error("NumPy refuses an integer to a negative power", "Write `x ** -1`.")
+    return binary(e, ast.Pow(), base, exponent)
 
 
 @form(divmod)
@@ -196,7 +209,10 @@ form(math.prod)(
 @form(math.fsum)
 def _fsum(e: Evaluator, items: Value, /) -> Value:
     terms = tuple(_plain(e, each, F32) for each in unrolled(e.b, items, "`math.fsum`"))
-    return math.fsum(terms) if is_static(terms) else e.call(numeric.exact_sum, [terms], {})
+    try:
+        return math.fsum(terms) if is_static(terms) else e.call(numeric.exact_sum, [terms], {})
+    except (OverflowError, ValueError) as error:
+        raise e.b.error(f"`math.fsum` fails here: {error}") from None
 
 
 def _fold(primitive: Primitive, start: Value) -> Callable[..., Value]:

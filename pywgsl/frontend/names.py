@@ -172,7 +172,7 @@ def _template(b: Builder, name: str, values: Sequence[Value], vary: bool) -> Val
     except Mismatch as mismatch:
         raise b.error(
             f"`{name}` is {mismatch}",
-            "Only numbers and vectors can differ at run time, and a name keeps one type. "
+            "At run time a name keeps one type, and only host code can choose among arrays. "
             "Start with a value of the final type, or use two names.",
         ) from None
 

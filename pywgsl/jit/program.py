@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any
 
@@ -49,22 +49,8 @@ class Compiled:
         return function if self.template is None else lambda *args: self._result(function(*args))
 
     def _result(self, returned: Any) -> Any:
-        values = iter(returned if isinstance(self.program.host.result, RecordType) else [returned])
-
-        def filled(template: Value) -> Any:
-            if isinstance(template, HostArray):
-                return next(values)
-            if isinstance(template, Hole):
-                value = next(values)
-                return (
-                    value.components
-                    if type(value) is DeviceArray
-                    else host_value(value, template.type)
-                )
-            parts = parts_of(template)
-            return with_parts(template, list(map(filled, parts.values()))) if parts else template
-
-        return filled(self.template)
+        values = returned if isinstance(self.program.host.result, RecordType) else [returned]
+        return _filled(self.template, iter(values))
 
     def _example(self, target: Target) -> Written:
         """One text with every entry point, for contiguous arrays."""
@@ -80,6 +66,16 @@ class Compiled:
             return program_header(self.program.host, dict(zip(entries, names, strict=True)), limits)
 
         return write_modules(modules, head)
+
+
+def _filled(template: Value, values: Iterator[Any]) -> Any:
+    if isinstance(template, HostArray):
+        return next(values)
+    if isinstance(template, Hole):
+        value = next(values)
+        return value.components if type(value) is DeviceArray else host_value(value, template.type)
+    parts = parts_of(template)
+    return with_parts(template, [_filled(x, values) for x in parts.values()]) if parts else template
 
 
 def _launcher(entry: ir.Entry, access: Access) -> Launcher:

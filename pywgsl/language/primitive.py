@@ -30,8 +30,8 @@ class Primitive:
     - `I`: integers in the shape of `T`.
     - `word`: an integer of either sign, taken as its 32 bits.
 
-    The device's version is either `wgsl` (a function's name, an infix operator, or a template with
-    `{0}`) or `body`, a function of scalars written in the language.
+    The device's version is either `wgsl` (a function's name or an infix operator) or `body`, a
+    function of scalars written in the language.
     """
 
     name: str

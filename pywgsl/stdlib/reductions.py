@@ -18,7 +18,7 @@ from ..language.datatypes import BOOL, F32, I32, I32_MAX, I32_MIN, U32, U32_MAX,
 from ..language.intrinsics import bitcast
 from ..language.parallel import local_id, workgroup_size
 from ..language.primitive import PRIMITIVES, Primitive
-from ..language.types import Array, Array2D
+from ..language.types import Array, Array2D, u32
 from .collectives import reduce_workgroup
 from .numeric import cdiv
 
@@ -84,7 +84,7 @@ def neutral(primitive: Primitive, scalar: ScalarType) -> Any:
     ends = {F32: (-math.inf, math.inf), I32: (I32_MIN, I32_MAX), U32: (0, U32_MAX), BOOL: (0, 1)}
     if combine in (least, nan_least, greatest, nan_greatest):
         return ends[scalar][combine in (least, nan_least)]
-    return -1 if combine is every else int(combine is multiply)
+    return -1 if combine is every and scalar is not BOOL else int(combine in (multiply, every))
 
 
 def workgroups_for(count: int, unit: Any) -> int:
@@ -93,15 +93,21 @@ def workgroups_for(count: int, unit: Any) -> int:
 
 
 def rounds_from(first: int, count: int, stride: int) -> int:
-    return (count - first - 1) // stride + 1 if first < count else 0
+    return int((u32(max(count - first, 0)) + u32(stride - 1)) // u32(stride))
 
 
 def stored(value: Any, dtype: Any) -> Any:
     return dtype(value) if isinstance(value, bool) else bitcast(value, dtype)
 
 
+def combined(value: Any, combine: Any) -> Any:
+    if isinstance(value, bool):
+        return reduce_workgroup(int(value), combine) != 0
+    return reduce_workgroup(value, combine)
+
+
 def leave_partial(partials: Array2D[Any], row: int, group: int, value: Any, combine: Any) -> None:
-    total = reduce_workgroup(value, combine)
+    total = combined(value, combine)
     if local_id() == 0:
         partials[row, group] = stored(total, partials.dtype)
 
@@ -112,7 +118,7 @@ def finish_total(partials: Array2D[Any], row: int, count: int, total: Any, combi
         total = combine(
             total, value != 0 if isinstance(total, bool) else bitcast(value, type(total))
         )
-    return reduce_workgroup(total, combine)
+    return combined(total, combine)
 
 
 def fold_workgroups(counts: Array[int], count: int, unit: Any) -> None:

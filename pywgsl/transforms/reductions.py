@@ -19,6 +19,8 @@ from ..stdlib import reductions
 
 Compile = Callable[..., ir.Function]
 """Gives a library function for types, arrays and constants. With `within=`, for an entry point."""
+SHORT, TOGETHER = 60, 4
+"""A body of so many statements runs so many times a turn. On an H100, a sum gains a quarter."""
 
 
 def split_reductions(program: ir.Program, compile: Compile) -> None:
@@ -86,9 +88,7 @@ def _split(
             entry.body.append(
                 ir.Store(array, ir.integer(0), neutral(totals[number], array.element))
             )
-    first, stride, rounds, k = (ir.Var(x, I32) for x in ("first", "stride", "rounds", "k"))
-    index = ir.Op(ops.ADD, [first, ir.Op(ops.MULTIPLY, [k, stride], I32)], I32)
-    body: ir.Block = [ir.Eval(ir.Call(step, [index])), *[ir.Eval(ir.Barrier())] * grouped]
+    first, stride, rounds = (ir.Var(name, I32) for name in ("first", "stride", "rounds"))
     start = ir.Op(ops.MULTIPLY, [group, ir.integer(unit)], I32)
     entry.body += [
         ir.Assign(
@@ -101,7 +101,7 @@ def _split(
         ir.Assign(
             rounds, ir.Call(compile(reductions.rounds_from, I32, I32, I32), [first, count, stride])
         ),
-        ir.For(k, ir.integer(0), rounds, ir.integer(1), body),
+        *_loops(step, first, stride, rounds, grouped),
     ]
     row = 0
     for number, total in totals.items():
@@ -121,6 +121,30 @@ def _split(
     for statement in (*before, *ir.statements(entry.body)):
         statement.span, statement.trusted = entry.loop, True
     return before
+
+
+def _loops(
+    step: ir.Function, first: ir.Var, stride: ir.Var, rounds: ir.Var, grouped: bool
+) -> ir.Block:
+    """Call `step` for each round. A short one runs several times a turn, so that loads overlap."""
+
+    def loop(start: ir.Expr, stop: ir.Expr, width: int) -> ir.For:
+        k, body = ir.Var("k", I32), list[ir.Stmt]()
+        for ahead in range(width):
+            number = ir.Op(ops.ADD, [k, ir.integer(ahead)], I32) if ahead else k
+            index = ir.Op(ops.ADD, [first, ir.Op(ops.MULTIPLY, [number, stride], I32)], I32)
+            body += ir.Eval(ir.Call(step, [index])), *[ir.Eval(ir.Barrier())] * grouped
+        return ir.For(k, start, stop, ir.integer(width), body)
+
+    reached = [x for each in ir.functions(step) for x in ir.statements(each.body)]
+    if grouped or len(reached) > SHORT or any(isinstance(x, ir.For | ir.Loop) for x in reached):
+        return [loop(ir.integer(0), rounds, 1)]
+    whole = ir.Var("whole", I32)
+    return [
+        ir.Assign(whole, ir.Op(ops.BIT_AND, [rounds, ir.integer(-TOGETHER)], I32)),
+        loop(ir.integer(0), whole, TOGETHER),
+        loop(whole, rounds, 1),
+    ]
 
 
 def local_id_of(*functions: ir.Function) -> ir.Var:

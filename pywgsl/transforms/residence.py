@@ -48,8 +48,9 @@ class _Residence(Places):
         done: ir.Block = []
         steps = Steps(self, done)
         for statement in block:
+            steps = steps.with_room()
             if isinstance(statement, ir.Return) and statement.args:
-                self.box_results(statement, steps)
+                steps = self.box_results(statement, steps)
             elif isinstance(statement, ir.Launch) and self.is_on_device(statement.args[0]):
                 steps.size_launch(statement)
             if steps.take(statement):
@@ -86,14 +87,16 @@ class _Residence(Places):
             else expr
         )
 
-    def box_results(self, statement: ir.Return, steps: Steps) -> None:
+    def box_results(self, statement: ir.Return, steps: Steps) -> Steps:
         results = _returned(statement)
         for position, value in enumerate(results):
             if self.boxed[position]:
+                steps = steps.with_room()
                 results[position] = box = ir.Var("result", array_of(value.type, 0))
                 steps.before.append(ir.Alloc(box, [], zeroed=False).at(statement.span))
                 steps.take(ir.Write(box, value).at(statement.span))
         statement.args = [ir.Construct(results, self.host.result)] if len(results) > 1 else results
+        return steps
 
     def load_parameters(self, launch: ir.Launch) -> None:
         """Each function of the entry point loads those of its parameters that are on the device."""

@@ -200,6 +200,10 @@ class Steps:
         self.emit(ir.Eval(ir.Call(fold, [self.value(launch.args[0])])))
         launch.args[0] = self.whole.counts
 
+    def with_room(self) -> Steps:
+        """These steps, or the next if another array could take these past a browser's eight."""
+        return self.launched() if len(self.arrays.keys() - {self.whole.values}) >= 6 else self
+
     def launched(self) -> Steps:
         """Emit the launch, and give the steps that follow it."""
         entry, whole = self.entry, self.whole

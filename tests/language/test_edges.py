@@ -401,3 +401,9 @@ def test_a_table_cannot_be_written():
 
     with pytest.raises(CompileError, match="read-only"):
         results(write, ints(0))
+
+
+def test_numpys_round_keeps_an_int():
+    whole = np.int32([2**24 + 1, -7])
+    rounded = elementwise(lambda n: np.round(n))(whole)
+    np.testing.assert_array_equal(rounded, whole, strict=True)

@@ -1,0 +1,77 @@
+"""Times kernels that are whole programs beside PyTorch, once their results agree."""
+
+import argparse
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+
+import pywgsl
+from pywgsl import Array, empty_like, f32, i32, kernel, threads, zeros
+
+from .race import CUDA, PEER, hardware, ours, race, theirs
+
+
+@kernel
+def total(x: Array[f32]) -> float:
+    result = 0.0
+    for i in threads(len(x)):
+        result += x[i]
+    return result
+
+
+@kernel
+def standardised(x: Array[f32]) -> Array[f32]:
+    mean, squares, out = total(x) / len(x), 0.0, empty_like(x)
+    for i in threads(len(x)):
+        squares += (x[i] - mean) ** 2
+    scale = 1 / math.sqrt(squares / len(x))
+    for i in threads(len(x)):
+        out[i] = (x[i] - mean) * scale
+    return out
+
+
+@kernel
+def histogram(x: Array[i32]) -> Array[i32]:
+    bins = zeros(256, i32)
+    for i in threads(len(x)):
+        bins[x[i]] += 1
+    return bins
+
+
+def cases(count: int) -> Iterator[tuple[str, Callable[..., Any], Callable[..., Any], np.ndarray]]:
+    random = np.random.default_rng(0)
+    x = random.random(count, np.float32)
+    yield "a sum", total, torch.sum, x
+    yield "a sum", total, torch.sum, x[: count // 64]
+    yield "standardising", standardised, lambda x: (x - x.mean()) / x.std(correction=0), x
+    yield (
+        "a histogram of 256 bins",
+        histogram,
+        torch.bincount,
+        random.integers(0, 256, count, np.int32),
+    )
+
+
+def measure(mine: Callable[..., Any], peer: Callable[..., Any], values: np.ndarray) -> list[float]:
+    array, tensor = pywgsl.asarray(values), torch.from_numpy(values).to(PEER)
+    np.testing.assert_allclose(mine(array).numpy(), peer(tensor).cpu(), rtol=1e-5, atol=1e-5)
+    contenders = [ours(lambda: mine(array)), theirs(lambda: peer(tensor))]
+    return [each.microseconds for each in race(contenders, 0.1, 5)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.programs", description=__doc__)
+    parser.add_argument("--count", type=int, default=2**26 if CUDA else 2**20, help="of elements")
+    count = parser.parse_args().count
+    print(*hardware().values(), sep="; ")
+    print("\n| program | elements | pywgsl µs | PyTorch µs |\n|---|--:|--:|--:|")
+    for name, mine, peer, values in cases(count):
+        times = " | ".join(f"{each:,.0f}" for each in measure(mine, peer, values))
+        print(f"| {name} | {len(values):,} | {times} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
