@@ -52,7 +52,7 @@ def compact(values: Array[f32]) -> Array[f32]:
 def main(size: int = 1000) -> None:
     values = np.random.default_rng(0).standard_normal(size * size + 300, f32)
     on_device = pywgsl.asarray(values)
-    np.testing.assert_array_equal(compact(on_device).numpy(), values[values > 0])
+    np.testing.assert_array_equal(np.asarray(compact(on_device)), values[values > 0])
     print("compaction:", pywgsl.benchmark(lambda: compact(on_device), samples=1))
 
 

@@ -59,7 +59,7 @@ def main(size: int = 256) -> None:
     matrix, b = poisson(size), np.random.default_rng(0).standard_normal(size * size, f32)
     a = Sparse(*map(pywgsl.asarray, (matrix.indptr, matrix.indices, matrix.data)))
     x, rounds = solve(a, b, 1e-6, 1000)
-    np.testing.assert_allclose(x.numpy(), linalg.spsolve(matrix.astype(float), b), atol=1e-4)
+    np.testing.assert_allclose(np.asarray(x), linalg.spsolve(matrix.astype(float), b), atol=1e-4)
     timing = pywgsl.benchmark(lambda: solve(a, b, 1e-6, 1000), samples=1)
     print(f"conjugate gradients: {rounds} rounds in {timing}")
 

@@ -41,7 +41,7 @@ def test_links_lead_to_files_and_headings():
             assert target.exists(), (page.name, path)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", TEXTS[target].lower(), re.MULTILINE)
-                assert anchor.replace("-", " ") in headings, (page.name, anchor)
+                assert anchor in [each.replace(" ", "-") for each in headings], (page.name, anchor)
     assert all(f"docs/{page.name}" in TEXTS[PAGES[0]] for page in PAGES[1:])
 
 

@@ -149,6 +149,6 @@ def ascontiguousarray(x: Any) -> DeviceArray:
 SUBSTITUTES.update(
     {
         each: getattr(arrays, each.__name__)
-        for each in (empty, zeros, full, empty_like, zeros_like, full_like)
+        for each in (empty, zeros, full, empty_like, zeros_like, full_like, ascontiguousarray)
     }
 )

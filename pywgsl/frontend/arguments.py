@@ -21,6 +21,7 @@ class ElementArgument(NamedTuple):
     """A number that is passed as a device array of rank 0."""
 
     array: Type
+    number: Type
 
 
 class ConstArgument:

@@ -175,7 +175,9 @@ def _argument(b: Builder, primitive: Primitive, value: Value, kind: str, common:
 def _evaluate(b: Builder, primitive: Primitive, args: Sequence[Any], result: Type) -> Any:
     try:
         return primitive.evaluate(args, result)
-    except (ArithmeticError, TypeError, ValueError) as error:
+    except TypeError:  # NumPy takes an int of more than 64 bits for an object
+        raise b.error(f"this integer is too large for `{primitive.name}`") from None
+    except (ArithmeticError, ValueError) as error:
         raise b.error(f"`{primitive.name}` fails here: {error}") from None
 
 

@@ -176,11 +176,8 @@ def _call_object(
             raise b.error(f"`{name}` fails here: {error}") from None
         return tuple(result) if isinstance(result, list) else result
     method = inspect.getattr_static(type(callee), "__call__", None)
-    if (
-        isinstance(method, FunctionType)
-        and not isinstance(callee, type)
-        and not _is_foreign(method)
-    ):
+    is_plain = isinstance(method, FunctionType) and not _is_foreign(method)
+    if (is_plain or hasattr(type(method), "_inside_kernel")) and not isinstance(callee, type):
         return e.call(outside.attribute(b, e.guards, callee, "__call__"), args, keywords)
     hint = unsupported.HABITS.get(name, "Call it outside the kernel, and pass the result in.")
     if getattr(callee, "__module__", None) == "numpy.linalg":
@@ -197,9 +194,9 @@ def _call_object(
 
 def _is_foreign(function: FunctionType) -> bool:
     """Whether it belongs to an array library: it has Python source, but is no use in a kernel."""
-    module = function.__module__ or ""
+    module, defined_in = function.__module__ or "", function.__globals__.get("__name__", "")
     packages = ("numpy", "torch", "scipy", "triton", "numba", "warp", "random")
-    return module.partition(".")[0] in packages or module.startswith(
+    return module.partition(".")[0] in packages or defined_in.startswith(
         ("pywgsl.ops._api", "pywgsl.runtime", "pywgsl.jit", "pywgsl.bulk", "pywgsl.tools")
     )
 

@@ -40,7 +40,9 @@ def numeric_type(b: Builder, value: Value, what: str) -> Type:
     if isinstance(value, AnyArray):
         raise b.error(
             f"this works on single values, not on the whole array `{value.name}`",
-            f"Index it, as in `{value.name}[i]`: each thread handles its own elements.",
+            f"Index it, as in `{value.name}[i]`: each thread handles its own elements."
+            if value.shape
+            else f"Its one element is `{value.name}[()]`. A parameter can be annotated `float`.",
         )
     raise b.error(f"{what} needs a number, not {describe(value)}", hint_for_number(value))
 

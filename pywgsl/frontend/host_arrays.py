@@ -60,6 +60,7 @@ def allocate(b: Builder, shape: Value, dtype: Value, zeroed: bool) -> HostArray:
 
 def beside(b: Builder, method: str, array: HostArray, other: Value) -> HostArray:
     """A view of the same shape, which depends on another array."""
+    b.need_host("copying an array", "Do it before the loop.")
     made = ir.View(method, (ir.View.OPERAND,), [array.handle, other.handle], array.handle.type)
     return HostArray(array.name, b.bind(made, array.name or "array"), array.shape)
 

@@ -46,7 +46,8 @@ def checked_index(
         return index % length
     checked = ir.Index(operand(b, index, I32), operand(b, length, I32), subject, axis, shape)
     wrapped = b.bind(checked, "index")
-    return index if isinstance(index, int) and index >= 0 else wrapped
+    # Host code always checks, but only an index that it uses.
+    return index if isinstance(index, int) and index >= 0 and b.grid else wrapped
 
 
 def _checked_indices(b: Builder, ref: AnyArray, index: Value) -> list[Value]:

@@ -29,6 +29,7 @@ from . import (  # noqa: F401  (rules)
 from .arguments import Argument, ConstArgument, ElementArgument, Signature, TupleArgument
 from .assignments import bind_name
 from .builder import Builder
+from .conversions import operand
 from .evaluator import Evaluator
 from .helpers import check_definition, closure_of, declared_types, new_scope, run_body, specialise
 from .host_arrays import measured
@@ -125,9 +126,8 @@ def _argument(
     if isinstance(argument, ConstArgument):
         return outside.admit(e.b, argument.value, name)
     if isinstance(argument, ElementArgument):
-        return e.b.bind(
-            ir.Read(cast(HostArray, _argument(e, name, argument.array)).handle, []), name
-        )
+        read = ir.Read(cast(HostArray, _argument(e, name, argument.array)).handle, [])
+        return operand(e.b, e.b.bind(read, name), argument.number)
     if isinstance(argument, TupleArgument):
         outside.check_class(e.b, argument.cls)
         keys = field_names(argument.cls) or range(len(argument.items))

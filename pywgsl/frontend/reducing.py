@@ -14,7 +14,7 @@ from ..language import operators as ops
 from ..language.datatypes import F32
 from ..language.primitive import PRIMITIVES, Primitive
 from . import names
-from .arithmetic import BINARY, negate, promoted
+from .arithmetic import BINARY, promoted
 from .conversions import common_type, constant, numeric_type
 from .evaluator import Evaluator
 from .values import Value
@@ -48,14 +48,16 @@ def took_extreme(e: Evaluator, node: ast.Assign) -> bool:
     return True
 
 
+def _combiner(primitive: Primitive) -> Primitive:
+    """What joins two threads' results."""
+    return ops.ADD if primitive is ops.SUBTRACT else primitive
+
+
 def accumulate(e: Evaluator, target: ast.Name, primitive: Primitive, value: Value) -> None:
     b, name = e.b, target.id
     found = numeric_type(b, value, f"reducing into `{name}`")
-    if primitive is ops.SUBTRACT:
-        primitive, value = ops.ADD, negate(b, value)
-        found = numeric_type(b, value, "this")
     sites = e.frame.reduced.setdefault(name, [])
-    if sites and sites[0][0].primitive is not primitive:
+    if sites and _combiner(sites[0][0].primitive) is not _combiner(primitive):
         raise b.error(
             f"`{name}` is reduced with both `{sites[0][0].primitive.name}` and `{primitive.name}`",
             "Threads run in any order, so a loop can combine a name in only one way.",
@@ -71,14 +73,15 @@ def settle_types(
     b, totals, kept = e.b, {}, set(ir.statements(body))
     for number, (name, sites) in enumerate(e.frame.reduced.items()):
         sites = [each for each in sites if each[0] in kept]  # not those of a first try
-        b.span, primitive = sites[0][0].span, sites[0][0].primitive
+        b.span, primitive = sites[0][0].span, _combiner(sites[0][0].primitive)
         start = names.read(b, name, outside[name])
         type = common_type(b, [start, *(value for _, value in sites)], f"reducing into `{name}`")
         if primitive.on_integers and type.scalar is not F32:
             primitive = primitive.on_integers
         type = promoted(b, primitive, type)
         for statement, value in sites:
-            statement.primitive = primitive
+            if statement.primitive is not ops.SUBTRACT:
+                statement.primitive = primitive
             if not isinstance(value, ir.Var):
                 statement.args[0] = constant(b, value, type)
                 continue

@@ -194,6 +194,10 @@ class View(Expr):
     ) -> None:
         self.method, self.pattern, self.args, self.type = method, pattern, list(args), type
 
+    @property
+    def may_copy(self) -> bool:
+        return self.method in ("apart", "packed")
+
 
 class Read(Expr):
     """In host code, the element of the array `args[0]` at the indices `args[1:]`."""

@@ -134,7 +134,12 @@ class Scalar(Parameter):
     def take(self, value: Any, name: str, call: Gathered) -> Argument:
         kind = self.kind
         if type(value) is DeviceArray and not value.shape and not value.dtype.names:
-            return ElementArgument(cast(Type, ArrayParameter(self.type, 0).take(value, name, call)))
+            own = DTYPES.get(value.dtype)
+            widens = kind and own and (kind is F32 or (kind is I32 and own.loaded in (I32, BOOL)))
+            array = cast(
+                Any, ArrayParameter(own if widens else self.type, 0).take(value, name, call)
+            )
+            return ElementArgument(array, kind or array.element.loaded)
         if kind is None:
             own = type_of(value) or DTYPES.get(getattr(value, "dtype", None))  # type: ignore[arg-type]
             own = own or (I32 if isinstance(value, numbers.Integral) else F32)
@@ -217,7 +222,7 @@ class ArrayParameter(Parameter):
             axes = ["..."] if self.rank is None else [f"n{axis}" for axis in range(self.rank)]
             wanted = ", ".join(map(str, (*axes, *inner))) + "," * (len(axes) + len(inner) == 1)
             raise TypeError(
-                f"`{name}` must have the shape ({wanted}), not {tuple(array.shape)}; reshape "
+                f"`{name}` must have the shape ({wanted}), not {_shape_of(array)}; reshape "
                 f"it, or annotate it `{_annotation_for(array.ndim - len(inner))}[{element}]`"
             )
         call.inputs.append(ArrayArgument(name, array, element, value))
@@ -370,10 +375,19 @@ def parameter_for(annotation: Any, name: str, found: Callable[[TypeVar, bool], N
     raise BadAnnotation(f"a kernel cannot take `{name}` as `{shown}`", hint)
 
 
+class _StandIn(np.ndarray[Any, Any]):
+    """Only its dtype and rank mean anything."""
+
+
+def _shape_of(array: Any) -> str:
+    is_real = not isinstance(getattr(array, "base", None), _StandIn)
+    return str(tuple(array.shape)) if is_real else f"one of rank {array.ndim}"
+
+
 def stand_in(value: Any) -> Any:
     """An argument of the same kind as a value of the front end."""
     if isinstance(value, AnyArray):
-        return np.zeros((1,) * len(value.shape) + value.item.shape, CLASSES[value.item.scalar])
+        return _StandIn((1,) * len(value.shape) + value.item.shape, CLASSES[value.item.scalar])
     if isinstance(value, ir.Var):
         return host_value(0, value.type)
     parts = None if isinstance(value, Tree) else parts_of(value)

@@ -159,6 +159,11 @@ def new_array(shape: Any, dtype: Any, zeroed: bool) -> Any:
     raise device_only("new_array")
 
 
+def packed(array: Any) -> Any:
+    """`array`, or a copy of it if it is not contiguous."""
+    raise device_only("packed")
+
+
 def apart(array: Any, other: Any) -> Any:
     """In host code, `array`, or a copy of it if writing `other` could change it."""
     raise device_only("apart")

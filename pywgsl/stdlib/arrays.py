@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..language.parallel import apart, new_array, threads
+from ..language.parallel import apart, new_array, packed, threads
 from ..language.types import ArrayND
 
 
@@ -30,6 +30,10 @@ def zeros_like(x: Any, dtype: Any = None) -> Any:
 
 def full_like(x: Any, value: Any, dtype: Any = None) -> Any:
     return filled(empty_like(x, dtype), value)
+
+
+def ascontiguousarray(x: Any) -> Any:
+    return packed(x)
 
 
 def filled(array: Any, value: Any) -> Any:

@@ -177,7 +177,9 @@ def _iteration(
         type = array.element
         old, value, new = (ir.Var(name, type) for name in ("old", "value", "new"))
         combined: ir.Expr = ir.Op(primitive, [old, value], type)
-        if len(type.shape) == 2 or (type.shape and primitive.body):
+        if primitive is not ops.SUBTRACT and (
+            len(type.shape) == 2 or (type.shape and primitive.body)
+        ):
             combined = ir.Call(compile(reductions.COMBINERS[primitive], type, type), [old, value])
         steps = [
             ir.Assign(value, statement.args[0]),

@@ -63,6 +63,7 @@ class _Residence(Places):
             )
             if (
                 needs
+                or any(isinstance(x, ir.View) and x.may_copy for x in statement.args)
                 or not (stays or isinstance(statement, ir.Comment))
                 or getattr(statement, "var", None) in steps.arrays
             ):

@@ -16,6 +16,7 @@ from pywgsl import (
     Const,
     DeviceArray,
     asarray,
+    ascontiguousarray,
     elementwise,
     empty,
     empty_like,
@@ -312,6 +313,46 @@ def test_mistakes_with_arrays_are_raised(n, error, text):
         edit(ramp(3), n)
 
 
+def test_a_copy_sees_the_element_that_was_just_written():
+    @kernel
+    def edit(x: Array2D[f32]):
+        x[0, 1] = 9
+        x[...] = x.T
+        x[1, 1] = 7
+        return ascontiguousarray(x.T).reshape(-1)
+
+    same(edit(ramp(2, 2)), [0, 9, 2, 7])
+
+
+def test_host_code_checks_a_literal_index():
+    @kernel
+    def write(x: Array2D[f32]):
+        x[0, 3] = 9
+
+    @kernel
+    def read(x: Array2D[f32]):
+        return x[0, 3]
+
+    for program in (write, read):
+        with pytest.raises(IndexError, match="index 3 is out of range"):
+            program(ramp(3, 3))
+
+
+def test_a_term_is_converted_before_it_is_subtracted():
+    @kernel
+    def left(x):
+        number, matrix = 10.0, mat2x2f(0, 0, 0, 0)
+        for i in threads(len(x)):
+            number -= x[i]
+            number += 1
+            matrix -= mat2x2f(1, 2, 3, 4)
+        return number, matrix
+
+    number, matrix = left(np.uint32([1, 2]))
+    assert (number, matrix.tolist()) == (9, [[-2, -4], [-6, -8]])
+    assert left(np.int32([-(2**31)]))[0] == 2**31
+
+
 def smooth(x):
     if len(x) < 3:
         return x
@@ -402,6 +443,9 @@ def test_a_result_is_the_next_calls_number():
     x = asarray(ramp(3))
     scale(x, total_of(x))
     assert x.tolist() == [0, 3, 6]
+    for dtype in (i32, f16, u8):
+        scale(x, full((), 2, dtype))
+    assert x.tolist() == [0, 24, 48]
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int32, np.uint32, np.float16, np.uint8])
@@ -472,6 +516,28 @@ def test_arrays_through_self():
     short.heat = asarray(np.float32([4, 0, 6]))
     short.diffuse()
     assert short.heat.tolist() == [4, 5, 6]
+
+
+def test_an_object_whose_call_is_a_kernel():
+    class Layer:
+        def __init__(self, weight):
+            self.weights = full(2, weight)
+
+        @kernel
+        def __call__(self, x):
+            for i in threads(len(x)):
+                x[i] *= self.weights[i]
+            return x
+
+    layers = Layer(2.0), Layer(3.0)
+
+    @kernel
+    def model(x):
+        for layer in layers:
+            x = layer(x)
+        return x
+
+    assert model(ramp(2) + 1).tolist() == [6, 12]
 
 
 def test_an_array_in_a_closure_is_read_at_each_call():

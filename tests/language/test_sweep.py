@@ -662,7 +662,8 @@ def test_on_the_host(row, module, capsys):
 
 
 COOPERATING = ("atomic_", "subgroup_", "workgroup", "local", "shared", "barrier", "threads")
-NOT_NUMERIC = "breakpoint enumerate isinstance list print reversed tuple type unroll zip"
+NOT_NUMERIC = """ascontiguousarray breakpoint empty empty_like enumerate full full_like isinstance
+list print reversed tuple type unroll zeros zeros_like zip"""
 
 
 def test_every_built_in_has_a_row():

@@ -52,7 +52,14 @@ def held_like(x: DeviceArray, rank: int, model: DeviceArray) -> DeviceArray:
 
 def apart(x: DeviceArray, rank: int, other: DeviceArray) -> DeviceArray:
     """`x`, or a copy of it if writing each element of `other` could change another of `x`."""
-    if x._memory is not other._memory or x._layout_key() is other._layout_key():
-        return x
+    is_safe = x._memory is not other._memory or x._layout_key() is other._layout_key()
+    return x if is_safe else _copied(x)
+
+
+def packed(x: DeviceArray, rank: int, _: DeviceArray) -> DeviceArray:
+    return x if x.contiguous else _copied(x)
+
+
+def _copied(x: DeviceArray) -> DeviceArray:
     (copy := allocate(x._memory.device, x.shape, x.dtype))[...] = x
     return copy

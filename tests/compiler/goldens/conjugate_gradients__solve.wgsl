@@ -25,22 +25,14 @@ struct Solve1Params { n: i32, workgroup_count: i32 }
 var<private> rr = 0.0;
 var<workgroup> partial: array<f32, 256>;
 
-fn floor_div(a: i32, b: i32) -> i32 {
-    // Signed division of negative numbers is wrong on some drivers, so this uses magnitudes.
-    let size_a = u32(abs(a));
-    let size_b = u32(abs(b));
-    if (a < 0) != (b < 0) {
-        return i32(0u - (size_a + size_b - 1u) / size_b);
-    }
-    return i32(size_a / size_b);
+fn rounds_from(first: i32, count: i32, stride: i32) -> i32 {
+    return i32((u32(max(count - first, 0)) + u32(stride - 1)) / u32(stride));
 }
 
-fn rounds_from(first: i32, count: i32, stride: i32) -> i32 {
-    var chosen = 0;
-    if first < count {
-        chosen = floor_div(count - first - 1, stride) + 1;
-    }
-    return chosen;
+fn advance(value: i32, stop: i32, step: i32) -> i32 {
+    // The last step ends at `stop`, because one past it could overflow and never end the loop.
+    let gap = u32(select(value - stop, stop - value, step > 0));
+    return select(stop, value + step, gap > u32(abs(step)));
 }
 
 fn iteration(i: i32) {
@@ -91,8 +83,12 @@ fn reduce_workgroup(value: f32, local_id: i32) -> f32 {
     return workgroupUniformLoad(&partial[0]);
 }
 
+fn combined(value: f32, local_id: i32) -> f32 {
+    return reduce_workgroup(value, local_id);
+}
+
 fn leave_partial(row: i32, group: i32, value: f32, local_id: i32) {
-    let total = reduce_workgroup(value, local_id);
+    let total = combined(value, local_id);
     if local_id == 0 {
         partials[row * solve_1_params.workgroup_count + group] = total;
     }
@@ -112,7 +108,14 @@ fn solve_1(
     let first = group * 256 + local_id;
     let stride = solve_1_params.workgroup_count * 256;
     let rounds = rounds_from(first, solve_1_params.n, stride);
-    for (var k = 0; k < rounds; k++) {
+    let whole = rounds & -4;
+    for (var k = 0; k < whole; k = advance(k, whole, 4)) {
+        iteration(first + k * stride);
+        iteration(first + (k + 1) * stride);
+        iteration(first + (k + 2) * stride);
+        iteration(first + (k + 3) * stride);
+    }
+    for (var k = whole; k < rounds; k++) {
         iteration(first + k * stride);
     }
     leave_partial(0, group, rr, local_id);
@@ -130,7 +133,7 @@ fn finish_total(row: i32, count: i32, total: f32, local_id: i32) -> f32 {
         let value = partials_in[row * solve_values_1_params.partials_shape1 + group];
         total_1 = add(total_1, value);
     }
-    return reduce_workgroup(total_1, local_id);
+    return combined(total_1, local_id);
 }
 
 // conjugate_gradients.py:32
@@ -191,7 +194,7 @@ fn iteration_1(i: i32) {
 }
 
 fn leave_partial_1(row: i32, group: i32, value: f32, local_id: i32) {
-    let total = reduce_workgroup(value, local_id);
+    let total = combined(value, local_id);
     if local_id == 0 {
         partials[row * solve_2_params.workgroup_count + group] = total;
     }
@@ -227,7 +230,7 @@ fn finish_total_1(row: i32, count: i32, total: f32, local_id: i32) -> f32 {
         let value = partials_in[row * solve_values_4_params.partials_shape1 + group];
         total_1 = add(total_1, value);
     }
-    return reduce_workgroup(total_1, local_id);
+    return combined(total_1, local_id);
 }
 
 // conjugate_gradients.py:38
@@ -258,7 +261,7 @@ fn iteration_2(i: i32) {
 }
 
 fn leave_partial_2(row: i32, group: i32, value: f32, local_id: i32) {
-    let total = reduce_workgroup(value, local_id);
+    let total = combined(value, local_id);
     if local_id == 0 {
         partials[row * solve_3_params.workgroup_count + group] = total;
     }
@@ -278,7 +281,14 @@ fn solve_3(
     let first = group * 256 + local_id;
     let stride = solve_3_params.workgroup_count * 256;
     let rounds = rounds_from(first, solve_3_params.n, stride);
-    for (var k = 0; k < rounds; k++) {
+    let whole = rounds & -4;
+    for (var k = 0; k < whole; k = advance(k, whole, 4)) {
+        iteration_2(first + k * stride);
+        iteration_2(first + (k + 1) * stride);
+        iteration_2(first + (k + 2) * stride);
+        iteration_2(first + (k + 3) * stride);
+    }
+    for (var k = whole; k < rounds; k++) {
         iteration_2(first + k * stride);
     }
     leave_partial_2(0, group, next_rr, local_id);
@@ -294,7 +304,7 @@ fn finish_total_2(row: i32, count: i32, total: f32, local_id: i32) -> f32 {
         let value = partials_in[row * solve_values_5_params.partials_shape1 + group];
         total_1 = add(total_1, value);
     }
-    return reduce_workgroup(total_1, local_id);
+    return combined(total_1, local_id);
 }
 
 // conjugate_gradients.py:42
