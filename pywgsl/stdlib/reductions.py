@@ -100,14 +100,8 @@ def stored(value: Any, dtype: Any) -> Any:
     return dtype(value) if isinstance(value, bool) else bitcast(value, dtype)
 
 
-def combined(value: Any, combine: Any) -> Any:
-    if isinstance(value, bool):
-        return reduce_workgroup(int(value), combine) != 0
-    return reduce_workgroup(value, combine)
-
-
 def leave_partial(partials: Array2D[Any], row: int, group: int, value: Any, combine: Any) -> None:
-    total = combined(value, combine)
+    total = reduce_workgroup(value, combine)
     if local_id() == 0:
         partials[row, group] = stored(total, partials.dtype)
 
@@ -118,7 +112,7 @@ def finish_total(partials: Array2D[Any], row: int, count: int, total: Any, combi
         total = combine(
             total, value != 0 if isinstance(total, bool) else bitcast(value, type(total))
         )
-    return combined(total, combine)
+    return reduce_workgroup(total, combine)
 
 
 def fold_workgroups(counts: Array[int], count: int, unit: Any) -> None:

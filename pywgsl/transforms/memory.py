@@ -9,7 +9,7 @@ from typing import Any
 from .. import ir
 from ..errors import CompileError
 from ..language import intrinsics
-from ..language.datatypes import F32, U32, RecordType, Type
+from ..language.datatypes import BOOL, F32, I32, U32, RecordType, Type
 
 
 def _by_memory(blocks: Sequence[ir.Block]) -> dict[ir.Memory, list[Any]]:
@@ -41,6 +41,8 @@ def declare_memory(blocks: Sequence[ir.Block], float_atomics: set[ir.Memory]) ->
         elements = {node.array.element for node in nodes}
         if len(elements) == 1 and not (atomics and F32 in elements and memory not in float_atomics):
             memory.element = elements.pop()
+            if memory.element is BOOL and memory.space == "workgroup":
+                memory.element = I32  # an H100 loses bools there
             continue
         # Other operations are the same on the bits of either sign; these are not.
         ordered = {
@@ -52,8 +54,14 @@ def declare_memory(blocks: Sequence[ir.Block], float_atomics: set[ir.Memory]) ->
                 "Pass separate arrays, not two views of one.",
             )
         memory.element = ordered.pop() if ordered else U32
-    for block in blocks:
-        for statement in ir.statements(block):
+    for block in (inner for each in blocks for inner in ir.blocks(each)):
+        for statement in list(block):
+            wait = statement.args[0] if statement.args else None
+            if isinstance(wait, ir.Barrier) and wait.array and wait.type is BOOL:
+                wait.type, word = I32, ir.Var("word", I32)
+                block.insert(block.index(statement), ir.Assign(word, wait).at(statement.span))
+                statement.args[0] = _as(word, BOOL)
+                block[:] = (x for x in block if x is not statement or type(x) is not ir.Eval)
             ir.rewrite(statement.args, _reinterpreted)
             if isinstance(statement, ir.Store):
                 statement.args[1] = _as(statement.args[1], statement.array.memory.element)
@@ -61,7 +69,8 @@ def declare_memory(blocks: Sequence[ir.Block], float_atomics: set[ir.Memory]) ->
 
 
 def _as(expr: ir.Expr, type: Type) -> ir.Expr:
-    return expr if expr.type == type else ir.Bitcast(expr, type)
+    change = ir.Convert if BOOL in (expr.type, type) else ir.Bitcast
+    return expr if expr.type == type else change(expr, type)
 
 
 def _reinterpreted(expr: ir.Expr) -> ir.Expr:

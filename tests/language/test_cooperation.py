@@ -24,6 +24,7 @@ from pywgsl import (
     f32,
     i32,
     kernel,
+    local,
     local_id,
     local_ids,
     shared,
@@ -251,3 +252,22 @@ def test_subgroups_work_or_are_refused_by_name():
 
 def test_browsers_get_the_directive_for_subgroups():
     tint.assert_accepts(lanes.wgsl)
+
+
+@pytest.mark.usefixtures("gpu_and_simulator")
+def test_arrays_of_bools():
+    @kernel
+    def mirror(x: Array[i32], out: Array2D[i32]):
+        flags = shared(bool, 256)
+        for _ in workgroups(1, size=256):
+            t, own = local_id(), local(bool, 40)
+            flags[t] = own[t % 40] = x[t] == 7
+            barrier()
+            out[0, t], out[1, t] = int(flags[255 - t]), int(own[x[t] - 6])
+            out[2, t] = int(workgroup_uniform(flags[1])) + int((True, False, True)[t % 3])
+
+    x, out = np.full(256, 9, i32), np.zeros((3, 256), i32)
+    x[1] = 7
+    mirror(x, out)
+    assert [np.flatnonzero(row).tolist() for row in out[:2]] == [[254], [1]]
+    assert out[2].tolist() == [1 + (t % 3 != 1) for t in range(256)]
