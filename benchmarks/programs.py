@@ -55,22 +55,25 @@ def cases(count: int) -> Iterator[tuple[str, Callable[..., Any], Callable[..., A
     )
 
 
-def measure(mine: Callable[..., Any], peer: Callable[..., Any], values: np.ndarray) -> list[float]:
+def measure(
+    mine: Callable[..., Any], peer: Callable[..., Any], values: np.ndarray, seconds: float
+) -> list[float]:
     array, tensor = pywgsl.asarray(values), torch.from_numpy(values).to(PEER)
     np.testing.assert_allclose(mine(array).numpy(), peer(tensor).cpu(), rtol=1e-5, atol=1e-5)
     contenders = [ours(lambda: mine(array)), theirs(lambda: peer(tensor))]
-    return [each.microseconds for each in race(contenders, 0.1, 5)]
+    return [each.microseconds for each in race(contenders, seconds, 5)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.programs", description=__doc__)
     parser.add_argument("--count", type=int, default=2**26 if CUDA else 2**20, help="of elements")
-    count = parser.parse_args().count
+    parser.add_argument("--seconds", type=float, default=0.1, help="the length of one sample")
+    options = parser.parse_args()
     print(*hardware().values(), sep="; ")
-    print("\n| program | elements | pywgsl µs | PyTorch µs |\n|---|--:|--:|--:|")
-    for name, mine, peer, values in cases(count):
-        times = " | ".join(f"{each:,.0f}" for each in measure(mine, peer, values))
-        print(f"| {name} | {len(values):,} | {times} |", flush=True)
+    print("\n| program | elements | pywgsl µs | PyTorch µs | speed-up |\n|---|--:|--:|--:|--:|")
+    for name, mine, peer, values in cases(options.count):
+        own, other = measure(mine, peer, values, options.seconds)
+        print(f"| {name} | {len(values):,} | {own:,.0f} | {other:,.0f} | {other / own:.2f}× |")
 
 
 if __name__ == "__main__":

@@ -51,7 +51,9 @@ def test_the_benchmark_refuses_a_wrong_result():
         call.check()
 
 
-@pytest.mark.parametrize("command", ["sweep --count=4 --shrink=1024", "twins --size=128"])
+@pytest.mark.parametrize(
+    "command", ["sweep --count=4 --shrink=1024", "twins --size=128", "programs --count=4096"]
+)
 def test_the_other_benchmarks_check_their_results(command):
     result = python("-m", *f"benchmarks.{command} --seconds=0".split())
     assert result.returncode == 0 and "× |" in result.stdout, result.stderr

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from types import FunctionType, MethodType, ModuleType
@@ -215,6 +216,7 @@ def is_literal(value: Value) -> bool:
     return isinstance(value, int | float)
 
 
+@functools.lru_cache(256)
 def field_names(cls: Any) -> tuple[str, ...] | None:
     """The fields of a named tuple or frozen dataclass; None for any other class."""
     if issubclass(cls, tuple):

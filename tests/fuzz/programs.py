@@ -28,7 +28,7 @@ EDGY = {
         math.fsum((1e8, F1, -1e8, F2)); float(f32(W1 >> 8)) % 7.0; two_sum(F1, F2)""",
     "bool": """
         bool(~(W1 < W2)); bool(~np.isfinite(F1) | ~np.signbit(F2 or 1.0)); bool(np.add(B1, B2))
-        bool(~np.logical_xor(I1, B1)); bool(~(W1 < W2 < W3)); isinstance(I1, float)
+        bool(~np.logical_xor(I1, B1)); bool(~(W1 < u32(W2) < W3)); isinstance(I1, float)
         (lambda n: n == float(f32(n)))(int(W1 >> 7))
         (lambda n: n < float(f32(n)))(int(W1 >> 1))""",
 }
