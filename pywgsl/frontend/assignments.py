@@ -93,15 +93,26 @@ def _update(e: Evaluator, node: ast.AugAssign, place: Place) -> None:
     if not isinstance(place, Element):
         old = place if isinstance(place, HostArray) else b.bind(ir.Read(place[0], place[1:]))
         return _put(e, place, binary(e, node.op, old, e.visit(node.value)))
-    old, value = load(b, place), e.visit(node.value)
+    old, first = load(b, place), len(b.block)
+    value = e.visit(node.value)
     start, array = len(b.block), place.array
+    # Python reads the element first, so a write on the right side rules an atomic out.
+    interferes = _writes(b.block[first:], array.memory)
     stored = store(b, place, binary(e, node.op, old, value))
     shared = b.grid and not b.grid.grouped and array.memory.space == "storage" and not array.raw
-    if shared and isinstance(node.op, _ATOMIC) and type_of(value):
+    if shared and isinstance(node.op, _ATOMIC) and type_of(value) and not interferes:
         plain = [old, *(each.var for each in b.block[start:] if isinstance(each, ir.Assign))]
         b.block.pop()
         change = operand(b, convert(b, value, old.type), old.type)
         b.emit(ir.Update(array, BINARY[type(node.op)], [*stored.args, change])).plain = plain
+
+
+def _writes(block: ir.Block, memory: ir.Memory) -> bool:
+    reached = ir.functions(ir.Function("", [], block))
+    nodes = ir.accesses(each.body for each in reached)
+    return any(
+        isinstance(x, ir.Store | ir.Update | ir.Atomic) and x.array.memory is memory for x in nodes
+    )
 
 
 def _put(e: Evaluator, place: Place, value: Value) -> None:

@@ -32,7 +32,12 @@ class Element(NamedTuple):
 
 
 def checked_index(
-    b: Builder, index: Value, shape: tuple[Value, ...], subject: str, axis: int = 0
+    b: Builder,
+    index: Value,
+    shape: tuple[Value, ...],
+    subject: str,
+    axis: int = 0,
+    strict: bool = False,
 ) -> Value:
     """A non-negative index, by Python's rule. One that is known to be out of range is an error."""
     if isinstance(index, AnyArray):
@@ -46,8 +51,7 @@ def checked_index(
         return index % length
     checked = ir.Index(operand(b, index, I32), operand(b, length, I32), subject, axis, shape)
     wrapped = b.bind(checked, "index")
-    # Host code always checks, but only an index that it uses.
-    return index if isinstance(index, int) and index >= 0 and b.grid else wrapped
+    return index if isinstance(index, int) and index >= 0 and not strict else wrapped
 
 
 def _checked_indices(b: Builder, ref: AnyArray, index: Value) -> list[Value]:
@@ -64,7 +68,8 @@ def _checked_indices(b: Builder, ref: AnyArray, index: Value) -> list[Value]:
         return list(indices)
     shape = ref.array.shape if isinstance(ref, ArrayRef) else ref.shape
     numbered = enumerate(indices, len(shape) - rank)
-    return [checked_index(b, each, shape, f"`{ref.name}`", axis) for axis, each in numbered]
+    strict = not b.grid and len(indices) == rank  # host code checks each element that it uses
+    return [checked_index(b, each, shape, f"`{ref.name}`", axis, strict) for axis, each in numbered]
 
 
 def locate(b: Builder, ref: ArrayRef, index: Value) -> ArrayRef | Element:

@@ -216,8 +216,7 @@ def is_literal(value: Value) -> bool:
     return isinstance(value, int | float)
 
 
-@functools.lru_cache(256)
-def field_names(cls: Any) -> tuple[str, ...] | None:
+def _field_names(cls: Any) -> tuple[str, ...] | None:
     """The fields of a named tuple or frozen dataclass; None for any other class."""
     if issubclass(cls, tuple):
         return getattr(cls, "_fields", None)
@@ -225,6 +224,9 @@ def field_names(cls: Any) -> tuple[str, ...] | None:
     if dataclasses.is_dataclass(cls) and not ours and getattr(cls, "__dataclass_params__").frozen:  # noqa: B009
         return tuple(field.name for field in dataclasses.fields(cls))
     return None
+
+
+field_names: Callable[[Any], tuple[str, ...] | None] = functools.lru_cache(256)(_field_names)
 
 
 def assemble(cls: type, items: Sequence[Value]) -> Value:

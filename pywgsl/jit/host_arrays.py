@@ -152,7 +152,9 @@ def _upload(device: Driver, group: list[ArrayArgument], read: bool) -> list[Devi
         len({(start, x.shape, x.strides, x.dtype) for start, x in zip(starts, arrays, strict=True)})
         == 1
     ):
-        return [upload(device, arrays[0], narrowed(arrays[0], group[0].name, read))] * len(group)
+        sent = upload(device, arrays[0], narrowed(arrays[0], group[0].name, read))
+        sent._memory.repacked = not arrays[0].flags.c_contiguous
+        return [sent] * len(group)
     if any(narrowed(each.array, each.name) != each.array.dtype for each in group):
         names = " and ".join(f"`{each.name}`" for each in group)
         raise ValueError(

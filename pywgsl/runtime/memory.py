@@ -30,6 +30,7 @@ class Allocation:
         "filled",
         "mailbox",
         "released",
+        "repacked",
         "shared",
         "size",
     )
@@ -41,6 +42,8 @@ class Allocation:
         self.size: int = buffer.size // 4 * 4
         self.mailbox: Any = None
         """Where the last kernel that used this memory and may raise reports to."""
+        self.repacked = False
+        """Whether it holds, in C order, a host array that is not contiguous."""
         self.filled = False
         """Whether the host or a command may have written it."""
         self.shared = False

@@ -324,6 +324,41 @@ def test_a_copy_sees_the_element_that_was_just_written():
     same(edit(ramp(2, 2)), [0, 9, 2, 7])
 
 
+@pytest.mark.parametrize("step", [1, 2, -1])
+def test_ascontiguousarray_copies_where_numpy_does(step):
+    @kernel
+    def cleared(x):
+        ascontiguousarray(x)[...] = 0
+
+    cleared((x := ramp(4))[::step])
+    same(x, ramp(4) * (step != 1))
+
+
+def test_an_update_reads_its_element_before_the_right_side_writes_it():
+    def taken(a, k):
+        value, a[k] = a[k], 0
+        return value / 2
+
+    @kernel
+    def update(a: Array[f32], order: Array[i32]):
+        for i in threads(2):
+            a[order[i]] += taken(a, order[i])
+
+    update(a := np.float32([4, 8]), np.int32([1, 0]))
+    same(a, [6, 12])
+
+
+def test_a_row_that_is_never_used_need_not_exist():
+    @kernel
+    def first(x: Array2D[f32]):
+        row = x[0]
+        for i in threads(len(row) if len(x) else 0):
+            row[i] = 1
+        return len(row)
+
+    assert first(ramp(0, 2)) == 2
+
+
 def test_host_code_checks_a_literal_index():
     @kernel
     def write(x: Array2D[f32]):

@@ -57,7 +57,7 @@ def apart(x: DeviceArray, rank: int, other: DeviceArray) -> DeviceArray:
 
 
 def packed(x: DeviceArray, rank: int, _: DeviceArray) -> DeviceArray:
-    return x if x.contiguous else _copied(x)
+    return x if x.contiguous and not x._memory.repacked else _copied(x)
 
 
 def _copied(x: DeviceArray) -> DeviceArray:
