@@ -83,12 +83,8 @@ fn reduce_workgroup(value: f32, local_id: i32) -> f32 {
     return workgroupUniformLoad(&partial[0]);
 }
 
-fn combined(value: f32, local_id: i32) -> f32 {
-    return reduce_workgroup(value, local_id);
-}
-
 fn leave_partial(row: i32, group: i32, value: f32, local_id: i32) {
-    let total = combined(value, local_id);
+    let total = reduce_workgroup(value, local_id);
     if local_id == 0 {
         partials[row * solve_1_params.workgroup_count + group] = total;
     }
@@ -133,7 +129,7 @@ fn finish_total(row: i32, count: i32, total: f32, local_id: i32) -> f32 {
         let value = partials_in[row * solve_values_1_params.partials_shape1 + group];
         total_1 = add(total_1, value);
     }
-    return combined(total_1, local_id);
+    return reduce_workgroup(total_1, local_id);
 }
 
 // conjugate_gradients.py:32
@@ -194,7 +190,7 @@ fn iteration_1(i: i32) {
 }
 
 fn leave_partial_1(row: i32, group: i32, value: f32, local_id: i32) {
-    let total = combined(value, local_id);
+    let total = reduce_workgroup(value, local_id);
     if local_id == 0 {
         partials[row * solve_2_params.workgroup_count + group] = total;
     }
@@ -230,7 +226,7 @@ fn finish_total_1(row: i32, count: i32, total: f32, local_id: i32) -> f32 {
         let value = partials_in[row * solve_values_4_params.partials_shape1 + group];
         total_1 = add(total_1, value);
     }
-    return combined(total_1, local_id);
+    return reduce_workgroup(total_1, local_id);
 }
 
 // conjugate_gradients.py:38
@@ -261,7 +257,7 @@ fn iteration_2(i: i32) {
 }
 
 fn leave_partial_2(row: i32, group: i32, value: f32, local_id: i32) {
-    let total = combined(value, local_id);
+    let total = reduce_workgroup(value, local_id);
     if local_id == 0 {
         partials[row * solve_3_params.workgroup_count + group] = total;
     }
@@ -304,7 +300,7 @@ fn finish_total_2(row: i32, count: i32, total: f32, local_id: i32) -> f32 {
         let value = partials_in[row * solve_values_5_params.partials_shape1 + group];
         total_1 = add(total_1, value);
     }
-    return combined(total_1, local_id);
+    return reduce_workgroup(total_1, local_id);
 }
 
 // conjugate_gradients.py:42
