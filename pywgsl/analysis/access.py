@@ -16,7 +16,7 @@ class Access(NamedTuple):
     updated: set[Any]
 
 
-def entry_access(entry: ir.Entry) -> Access:
+def entry_access(entry: ir.Function) -> Access:
     """Of the arrays that it names."""
     nodes = ir.accesses(each.body for each in ir.functions(entry))
     return Access(

@@ -13,8 +13,7 @@ _PURE = ir.Assign, ir.If, ir.For, ir.Loop, ir.Break, ir.Continue, ir.Return, ir.
 def can_move(expr: ir.Expr) -> bool:
     """Whether the device could compute it in the host's place."""
     if isinstance(expr, ir.Call):
-        reached = (x for each in ir.functions(expr.function) for x in ir.statements(each.body))
-        return all(isinstance(each, _PURE) for each in reached)
+        return all(isinstance(each, _PURE) for each in ir.reached(expr.function))
     return not isinstance(expr, ir.View | ir.Extent) and not isinstance(expr.type, ArrayType)
 
 

@@ -6,6 +6,7 @@ import ast
 from typing import cast
 
 from .. import ir
+from ..analysis.access import entry_access
 from ..errors import CompileError
 from ..language.datatypes import Type
 from ..language.vectors import type_named_by
@@ -97,7 +98,8 @@ def _update(e: Evaluator, node: ast.AugAssign, place: Place) -> None:
     value = e.visit(node.value)
     start, array = len(b.block), place.array
     # Python reads the element first, so a write on the right side rules an atomic out.
-    interferes = _writes(b.block[first:], array.memory)
+    written = entry_access(ir.Function("", [], b.block[first:])).written
+    interferes = any(each.memory is array.memory for each in written)
     stored = store(b, place, binary(e, node.op, old, value))
     shared = b.grid and not b.grid.grouped and array.memory.space == "storage" and not array.raw
     if shared and isinstance(node.op, _ATOMIC) and type_of(value) and not interferes:
@@ -105,14 +107,6 @@ def _update(e: Evaluator, node: ast.AugAssign, place: Place) -> None:
         b.block.pop()
         change = operand(b, convert(b, value, old.type), old.type)
         b.emit(ir.Update(array, BINARY[type(node.op)], [*stored.args, change])).plain = plain
-
-
-def _writes(block: ir.Block, memory: ir.Memory) -> bool:
-    reached = ir.functions(ir.Function("", [], block))
-    nodes = ir.accesses(each.body for each in reached)
-    return any(
-        isinstance(x, ir.Store | ir.Update | ir.Atomic) and x.array.memory is memory for x in nodes
-    )
 
 
 def _put(e: Evaluator, place: Place, value: Value) -> None:

@@ -103,7 +103,7 @@ def evaluate_kernel(
     b.span = host.span
     returns = [(_result(b, value, slot), slot) for value, slot in run_body(e, {})]
     template, _ = signatures.finish(b, host, returns, [])
-    statements = [x for each in ir.functions(host) for x in ir.statements(each.body)]
+    statements = ir.reached(host)
     if not any(isinstance(x, ir.Launch) for x in statements):
         _refuse_serial_loops(b, statements)
         if template is None and not any(isinstance(x, ir.Write) for x in statements):

@@ -114,6 +114,11 @@ def functions(root: Function) -> list[Function]:
     return list(found)
 
 
+def reached(root: Function) -> list[Stmt]:
+    """Every statement of `root` and of the functions that it calls."""
+    return [each for function in functions(root) for each in statements(function.body)]
+
+
 def ends_in_jump(block: Block) -> bool:
     """Whether the block's shape shows that it never runs to its end."""
     last = next((each for each in reversed(block) if not isinstance(each, Comment)), None)
@@ -140,8 +145,7 @@ def copied(expr: Expr) -> Expr:
 
 
 def launches(program: Program) -> list[Launch]:
-    found = (each for function in functions(program.host) for each in statements(function.body))
-    return [each for each in found if isinstance(each, Launch)]
+    return [each for each in reached(program.host) if isinstance(each, Launch)]
 
 
 def everything(program: Program) -> list[Function]:

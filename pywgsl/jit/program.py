@@ -35,7 +35,7 @@ class Compiled:
         read, written, _ = program_access(self.program, accesses)
         self.read, self.written = [x in read for x in arrays], [x in written for x in arrays]
         """For each array, whether the kernel may do that to it."""
-        statements = [x for each in ir.functions(host) for x in ir.statements(each.body)]
+        statements = ir.reached(host)
         self.obstacle = ""
         if any(isinstance(each, ir.Fetch) for each in ir.expressions(host.body)):
             self.obstacle = "waits for a value from the device"

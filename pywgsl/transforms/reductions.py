@@ -136,7 +136,7 @@ def _loops(
             body += ir.Eval(ir.Call(step, [index])), *[ir.Eval(ir.Barrier())] * grouped
         return ir.For(k, start, stop, ir.integer(width), body)
 
-    reached = [x for each in ir.functions(step) for x in ir.statements(each.body)]
+    reached = ir.reached(step)
     if grouped or len(reached) > SHORT or any(isinstance(x, ir.For | ir.Loop) for x in reached):
         return [loop(ir.integer(0), rounds, 1)]
     whole = ir.Var("whole", I32)

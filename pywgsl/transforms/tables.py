@@ -13,7 +13,7 @@ from ..runtime.limits import BINDINGS, DEFAULT_LIMITS
 
 def place_tables(entry: ir.Entry) -> ir.Memory:
     """Gives the memory of the large tables. Its `data` is their words."""
-    statements = [x for each in ir.functions(entry) for x in ir.statements(each.body)]
+    statements = ir.reached(entry)
     buffer = ir.Memory("tables", "storage", U32, data=np.zeros(0, np.uint32))
     words, starts = ir.Array("tables", buffer, U32, (I32_MAX,), raw=True), dict[bytes, int]()
     raises = any(isinstance(each, ir.Raise) and not each.fault for each in statements)
