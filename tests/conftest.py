@@ -48,3 +48,14 @@ def gpu_and_simulator(request):
     """Runs a test on the default device, and again in the simulator."""
     with pywgsl.use_device("sim" if request.param == "sim" else pywgsl.current_device()):
         yield
+
+
+@pytest.fixture(params=["gpu", "checked", "sim"])
+def everywhere(request):
+    """The same, and under `checked()` too."""
+    with (
+        pywgsl.checked()
+        if request.param == "checked"
+        else pywgsl.use_device("sim" if request.param == "sim" else pywgsl.current_device())
+    ):
+        yield

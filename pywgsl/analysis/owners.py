@@ -10,7 +10,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, cast
 
 from .. import ir
@@ -79,21 +79,61 @@ def contended(entry: ir.Entry) -> set[ir.Array]:
     """The arrays with an `Update` for which there is no proof."""
     if isinstance(entry.count, ir.Const) and entry.count.value <= 1 and not entry.grouped:
         return set()
-    walk = _Walk(entry)
+    walk = _Walk(entry, lambda node: isinstance(node, ir.Update))
     return {array for array, sites in walk.sites.items() if not _has_one_owner(sites)}
 
 
+def word_owners(entry: ir.Entry) -> dict[ir.Array, int]:
+    """For arrays of elements that share words: when no two threads store into one word.
+
+    That holds if the array is contiguous, and each sub-array below so many axes is whole words.
+    """
+
+    def is_packed(node: Any) -> bool:
+        stores = isinstance(node, ir.Store | ir.Update) and node.array.memory.space == "storage"
+        return stores and (node.part or node.array.element).packed
+
+    if any(isinstance(x, ir.Identify) and x.grouped for x in ir.reached(entry)):
+        return {}
+    found: dict[ir.Array, int] = {}
+    for array, sites in _Walk(entry, is_packed).sites.items():
+        rank, count = len(array.shape), 4 // array.element.nbytes * array.element.packed
+        if not all(isinstance(each, tuple) and each for each in sites):
+            continue
+        axes = [k for k in range(rank + (not count)) if _has_one_owner([x[:k] for x in sites])]
+        if count and not axes and (words := [_word_of(each, count) for each in sites]):
+            if all(words) and _has_one_owner([x for each in words for x in each]):
+                axes = [max(rank - 1, 1)]
+        found |= {array: axes[0]} if axes else {}
+    return found
+
+
+def _word_of(indices: tuple[Any, ...], count: int) -> list[tuple[Any, ...]]:
+    """The indices of the first and last word that a site can reach, at `count` elements a word."""
+    if type(indices[-1]) is not dict or (parts := _split(indices[-1])) is None:
+        return []
+    least = most = indices[-1].get(frozenset(), 0)
+    for counter, factor in parts[1].items():
+        step, stop = _constant(factor), _constant(dict(counter.stop))
+        if step is None or stop is None or step < 0:
+            return []
+        most += step * (stop - 1)
+    rest = {k: x for k, x in indices[-1].items() if k and not any(a in parts[1] for a, _ in k)}
+    if any(each % count for each in rest.values()):
+        return []
+    word = {term: coefficient // count for term, coefficient in rest.items()}
+    return [(*indices[:-1], _sum(word, _number(each // count))) for each in (least, most)]
+
+
 class _Walk:
-    def __init__(self, entry: ir.Entry) -> None:
+    def __init__(self, entry: ir.Entry, wanted: Callable[[Any], bool]) -> None:
+        self.wanted = wanted
         self.entry, self.sites = entry, defaultdict[ir.Array, list[Any]](list)
-        """For each update, the polynomial of each index, or None where there is none."""
+        """For each wanted store, the polynomial of each index, or None where there is none."""
         self.updating: set[ir.Function] = set()
         for function in ir.functions(entry):
             nodes = (node for each in ir.statements(function.body) for node in (each, *each.args))
-            if any(
-                isinstance(x, ir.Update) or getattr(x, "function", None) in self.updating
-                for x in nodes
-            ):
+            if any(wanted(x) or getattr(x, "function", None) in self.updating for x in nodes):
                 self.updating.add(function)
         if entry in self.updating:
             # A loop that accumulates calls its body for each iteration.
@@ -113,7 +153,7 @@ class _Walk:
                 known[statement.var] = args[0] if counts[statement.var] == 1 else None
             elif isinstance(statement, ir.For):
                 known[statement.var] = self.counter(statement, *args)
-            elif isinstance(statement, ir.Update):
+            elif isinstance(statement, ir.Update | ir.Store) and self.wanted(statement):
                 self.sites[statement.array].append(args[0])
             elif isinstance(statement, ir.Return):
                 results += args
@@ -145,6 +185,8 @@ class _Walk:
         if isinstance(expr, ir.Position):
             start = args[0] if isinstance(args[0], tuple) else (None,) * expr.axis
             return (*start, *args[1:])
+        if isinstance(expr, ir.Inside):
+            return args[0]
         if isinstance(expr, ir.Construct):
             return tuple(args) if isinstance(expr.type, RecordType) else None
         if isinstance(expr, ir.Member):

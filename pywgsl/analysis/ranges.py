@@ -11,7 +11,7 @@ from typing import Any
 from .. import ir
 from ..language import intrinsics
 from ..language import operators as ops
-from ..language.datatypes import BOOL, I32, I32_MAX, I32_MIN, U8, U32, RecordType
+from ..language.datatypes import BOOL, I32, I32_MAX, I32_MIN, U32, RecordType
 from ..language.intrinsics import CLAMP, SELECT
 from ..language.operators import OPPOSITES, SWAPPED
 from ..runtime.limits import MAX_AXIS
@@ -151,8 +151,8 @@ class _Analysis:
             return 0, I32_MAX
         if isinstance(expr, ir.Extent):
             return 0, MAX_AXIS
-        if isinstance(expr, ir.Load) and expr.array.element == U8:
-            return 0, 255
+        if isinstance(expr, ir.Load) and (stored := expr.array.element) in ops.NARROWINGS:
+            return stored.scalar.limits
         if isinstance(expr, ir.Member) and isinstance(args[0], list):
             return args[0][expr.positions[0]]
         if isinstance(expr, ir.Pick):

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..jit.host_arrays import check_fits
 from ..jit.kernel import kernel
+from ..language.elements import element_of, is_record_class
 from ..language.types import u8, u32
-from ..language.vectors import DTYPES, Composite
+from ..language.vectors import Composite
 from ..runtime import strides as views
 from ..runtime.array import DeviceArray, allocate, as_bytes, upload
 from ..runtime.commands import Copy, Detour, Transferred, calling, captures, note
@@ -37,6 +38,8 @@ def assign(target: DeviceArray, value: Any) -> None:
         raise ValueError("a broadcast view cannot be written")
     if isinstance(value, DeviceArray):
         return copy_into(target if value.dtype.names else target.components, value)
+    if is_record_class(type(value)) and target.dtype.names:
+        value = as_item(value, target.dtype)
     found = host_array(value)
     if found is not None and not found.dtype.names:
         target = target.components
@@ -46,7 +49,7 @@ def assign(target: DeviceArray, value: Any) -> None:
         if inner
         else not np.ndim(value if found is None else found)
     )
-    source = np.empty(inner if is_one else target.shape, target.dtype)
+    source = np.zeros(inner if is_one else target.shape, target.dtype)
     source[...] = value if found is None else found
     parts = _as_parts(source, _part_of(target))
     if is_one and parts.size <= MAX_PARTS:
@@ -58,6 +61,15 @@ def assign(target: DeviceArray, value: Any) -> None:
                 )
     elif target.size:
         _upload(target, np.broadcast_to(source, target.shape))
+
+
+def as_item(record: Any, dtype: np.dtype[Any]) -> np.ndarray:
+    """A record as an array of rank 0."""
+    item = np.zeros((), dtype)
+    for name in dtype.names or ():
+        part = getattr(record, name)
+        item[name] = as_item(part, dtype[name]) if dtype[name].names else part
+    return item
 
 
 def _upload(target: DeviceArray, source: np.ndarray) -> None:
@@ -87,7 +99,7 @@ def copy_into(target: DeviceArray, source: DeviceArray, exact: bool = False) -> 
     stretched = source.broadcast_to(target.shape)
     if not target.size:
         return
-    numbers = all(each.dtype in DTYPES and not each.dtype.names for each in (source, target))
+    numbers = all(element_of(each.dtype) and not each.dtype.names for each in (source, target))
     if source._memory.device is not device or not (numbers or source.dtype == target.dtype):
         seen = view_of(source), view_of(target)
         device.queue(
@@ -101,7 +113,7 @@ def copy_into(target: DeviceArray, source: DeviceArray, exact: bool = False) -> 
     else:
         narrows = exact and {source.dtype.kind, target.dtype.kind} <= {"i", "u"}
         narrows = narrows and not np.can_cast(source.dtype, target.dtype)
-        _convert(source, str(DTYPES[target.dtype]) + " exactly" * narrows, out=target)
+        _convert(source, str(element_of(target.dtype)) + " exactly" * narrows, out=target)
         if narrows:
             device.deliver()
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..jit.host_arrays import check_fits
 from ..jit.kernel import kernel
+from ..language.elements import is_record_class
 from ..language.parallel import threads
 from ..language.types import Array
 from ..language.vectors import vec4u
@@ -30,7 +31,7 @@ from .splitting import pieces
 def asarray(x: Any, dtype: Any = None) -> DeviceArray:
     """`x` on the current device: a NumPy array, a tensor, nested lists, or a DeviceArray.
 
-    Arrays keep their dtype. Python's own floats and ints become f32 and i32.
+    Arrays keep their dtype. Python's own numbers become f32, i32 and complex64.
     """
     device = current_driver()
     if isinstance(x, DeviceArray):
@@ -44,7 +45,7 @@ def asarray(x: Any, dtype: Any = None) -> DeviceArray:
     if array is None:
         if dtype is None:
             found = np.asarray(x).dtype
-            dtype = {"f": float, "i": int}.get(found.kind, found)
+            dtype = {"f": float, "i": int, "c": complex}.get(found.kind, found)
         array = np.asarray(x, storable(dtype))
     wanted = storable(array.dtype if dtype is None else dtype)
     if wanted.names and not array.dtype.names:
@@ -103,7 +104,7 @@ def fill(pattern: vec4u, target: Array[vec4u]) -> None:
 
 def _filled(array: DeviceArray, value: Any) -> DeviceArray:
     size = array.dtype.itemsize
-    if 16 % size or np.ndim(value):
+    if 16 % size or is_record_class(type(value)) or np.ndim(value):
         array[...] = value
         return array
     pattern = vec4u(np.full(16 // size, value, array.dtype).view(np.uint32))

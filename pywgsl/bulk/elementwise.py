@@ -6,34 +6,36 @@ import functools
 import inspect
 from collections.abc import Callable, Sequence
 from types import FunctionType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ..caches import remember
 from ..errors import CompileError
-from ..frontend.annotations import annotations_of
 from ..frontend.source import keep_text
 from ..frontend.values import HostArray, type_of
 from ..ir.target import Target
 from ..jit.host_arrays import check_writable, device_of, narrowed, write_back
 from ..jit.inspection import Inspectable
 from ..jit.kernel import kernel
-from ..jit.parameters import ArrayArgument, ArrayParameter, Gathered, plain_number
+from ..jit.parameters import ArrayArgument, ArrayParameter, Gathered, example_array, plain_number
 from ..jit.pickling import reduced
 from ..jit.planning import planned
+from ..language.annotations import annotations_of
 from ..language.datatypes import (
-    F16,
     F32,
     I32,
     I32_MAX,
     I32_MIN,
+    I64,
     U32,
     U32_MAX,
+    U64,
     Type,
     array_of,
 )
-from ..language.vectors import CLASSES, DTYPES, type_named_by
+from ..language.elements import dtype_of, element_of, type_named_by
+from ..language.vectors import CLASSES
 from ..runtime import strides as views
 from ..runtime.array import DeviceArray, allocate, upload
 from ..runtime.device import Driver
@@ -44,7 +46,7 @@ from ..stdlib import mapping
 from .runs import View, route_for, run_dtype, view_of
 from .splitting import matching_pieces
 
-_KINDS = {"b": 0, "u": 1, "i": 1, "f": 2}
+_KINDS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 
 class Elementwise(Inspectable):
@@ -89,13 +91,18 @@ class Elementwise(Inspectable):
         annotations = annotations_of(self._function)
         types = [type_named_by(annotations.get(name)) or F32 for name in self._signature.parameters]
         result = self._result([array_of(each, 1) for each in types])
+        if any(each.paired for each in (result, *types)):
+            out, *given = (example_array(each, 1) for each in (result, *types))
+            return self._elements._example(target, [0, out, given])
         reads = tuple(("flat", CLASSES[each]) for each in types)
         out, *runs = (np.zeros(1, run_dtype(each, 4)) for each in (result, *types))
         return self._runs._example(target, [reads, CLASSES[result], 4, (4,), out, runs])
 
     def _result(self, operands: Sequence[Any]) -> Type:
         kinds = tuple(
-            array_of(each.element, 1) if isinstance(each, ArrayArgument) else type_of(each) or each
+            array_of(each.element, 1)
+            if isinstance(each, ArrayArgument)
+            else _type_of_operand(each) or each
             for each in operands
         )
         known = self._results.get(kinds)
@@ -114,6 +121,8 @@ class Elementwise(Inspectable):
         def widened(value: Any, always: bool) -> Any:
             if type(value) is not int or (I32_MIN <= value <= I32_MAX and not always):
                 return value
+            if U64 in elements and value >= 0:
+                return np.uint64(value)
             if U32 in elements and 0 <= value <= U32_MAX:
                 return np.uint32(value)
             return float(value) if F32 in elements and not always else value
@@ -122,7 +131,7 @@ class Elementwise(Inspectable):
         try:
             return operands, self._result(operands)
         except CompileError:
-            if U32 not in elements:
+            if not {U32, U64} & elements:
                 raise
         operands = [widened(each, True) for each in operands]
         return operands, self._result(operands)
@@ -150,7 +159,7 @@ class Elementwise(Inspectable):
             self._into(device, target, values)
             return out
         result = _stored(result, {each.element for each in arrays})
-        made = _allocate_like(device, shape, np.dtype(CLASSES[result]), values)
+        made = _allocate_like(device, shape, dtype_of(result), values)
         self._run(made, values)
         if any(type(each.array) is DeviceArray for each in arrays):
             return made
@@ -166,7 +175,7 @@ class Elementwise(Inspectable):
         else:
             check_writable(target)
         # As in NumPy, every operand is read before an output that overlaps it is written.
-        made = allocate(device, out.shape, np.dtype(CLASSES[target.element]))
+        made = allocate(device, out.shape, dtype_of(target.element))
         self._run(made, values)
         if type(out) is DeviceArray:
             out[...] = made
@@ -193,15 +202,25 @@ class Elementwise(Inspectable):
         if route.covered:
             shape = route.elements[0].shape  # type: ignore[union-attr]
             self._runs(
-                route.reads, CLASSES[DTYPES[out.dtype]], route.length, shape, *seen(route.runs)
+                route.reads,
+                CLASSES[cast(Type, element_of(out.dtype))],
+                route.length,
+                shape,
+                *seen(route.runs),
             )
         if route.covered < out.size:
             self._elements(route.covered, *seen(route.elements))
 
 
+def _type_of_operand(value: Any) -> Type | None:
+    is_long = type(value) is int and not I32_MIN <= value <= I32_MAX
+    return I64 if is_long else type_of(value)
+
+
 def _stored(result: Type, elements: set[Type]) -> Type:
     """The type of a new result, for operands that hold these elements."""
-    return F16 if result is F32 and elements & {F16, F32} == {F16} else result
+    floats = {each for each in elements if each.scalar.kind == "f"}
+    return floats.pop() if result is F32 and len(floats) == 1 else result
 
 
 def _operand(value: Any, name: str) -> Any:
@@ -210,7 +229,7 @@ def _operand(value: Any, name: str) -> Any:
         return value
     call = Gathered({})
     ArrayParameter(Any, None).take(value, name, call)
-    if call.arrays[0].element.shape:
+    if call.arrays[0].element is not call.arrays[0].element.scalar:
         raise TypeError(f"`{name}` must hold scalars, not {call.arrays[0].element}")
     if needs_grad(value):
         raise ValueError(
@@ -244,7 +263,7 @@ def _on_device(device: Driver, operand: Any) -> Any:
         return array
     # An axis along which the host array only repeats itself is sent once.
     array = array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)]
-    return upload(device, array, narrowed(array, operand.name))
+    return upload(device, array, narrowed(operand._replace(array=array)))
 
 
 def _allocate_like(

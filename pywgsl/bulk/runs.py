@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from ..language.datatypes import U32, Type
-from ..language.vectors import CLASSES, DTYPES
+from ..language.elements import element_of
+from ..language.vectors import CLASSES
 from ..runtime import strides as views
 from ..runtime.array import DeviceArray
 from ..runtime.strides import Shape
@@ -38,7 +39,7 @@ def view_of(array: DeviceArray) -> View:
 
 
 def run_dtype(element: Type, length: int) -> np.dtype[Any]:
-    words = np.dtype(CLASSES[element]).itemsize * length // 4
+    words = element.nbytes * length // 4
     scalar = U32 if element.packed else element.scalar
     return np.dtype(CLASSES[scalar.shaped((words,)) if words > 1 else U32])
 
@@ -48,6 +49,9 @@ def route_for(given: tuple[View | None, ...]) -> Route:
     shape, strides = views.merged(arrays[0].shape, [x.strides for x in arrays])
     merged = iter(strides)
     elements = [view and view._replace(shape=shape, strides=next(merged)) for view in given]
+
+    if any(view.dtype.itemsize > 4 for view in arrays):  # which fill a run nearly alone
+        return Route(elements, [], (), 1, 0)
 
     def route(length: int) -> Route:
         reads, runs = zip(*(_as_runs(view, length) for view in elements), strict=True)
@@ -65,7 +69,7 @@ def _as_runs(view: View | None, length: int) -> tuple[tuple[str, Any], View | No
     if view is None:
         return ("scalar", None), None
     shape, strides, offset, dtype = view
-    element, size = DTYPES[dtype], length * dtype.itemsize
+    element, size = cast(Type, element_of(dtype)), length * dtype.itemsize
     stored, whole_rows, run = CLASSES[element], shape[-1] % length == 0, run_dtype(element, length)
     if offset % size == 0 and views.is_dense(shape, strides, dtype.itemsize):
         return ("flat", stored), View((math.prod(shape) // length,), (size,), offset, run)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,8 @@ import numpy as np
 from .. import ir
 from ..language import intrinsics
 from ..language import operators as ops
-from ..language.datatypes import BOOL, F32, I32, U32, Type
-from ..language.primitive import PRIMITIVES, Primitive
+from ..language.datatypes import BOOL, C64, F32, I32, U32, U64, Type
+from ..language.primitive import INTEGERS, LONGS, PRIMITIVES, Primitive
 from ..language.vectors import CLASSES
 from .builder import Builder
 from .classes import Kind
@@ -62,28 +62,86 @@ def apply(b: Builder, primitive: Primitive, *args: Value) -> Value:
     """Type `args` by the primitive's signature, and compute it now or at run time."""
     what = f"`{primitive.name}`"
     if len(args) != len(primitive.parameters):
-        count = len(primitive.parameters)
-        raise b.error(f"{what} takes {count} argument{'s' * (count != 1)}, not {len(args)}")
+        wanted = len(primitive.parameters)
+        raise b.error(f"{what} takes {wanted} argument{'s' * (wanted != 1)}, not {len(args)}")
     if primitive is ops.POWER:
         return _power(b, *args)
     if primitive is ops.PRODUCT:
         return _product(b, *args)
+    if (
+        primitive.parameters[0] == "T"
+        and primitive.result == "bool"
+        and _is_by_component(primitive, args)
+    ):
+        return _mask(b, primitive, args)
     if primitive in ops.MIXED and (exact := _compared_exactly(b, primitive, *args)):
         return exact
     generic = [arg for arg, kind in zip(args, primitive.parameters, strict=True) if kind == "T"]
     common = common_type(b, generic, what) if generic else F32
     if primitive in _SHIFTS and not common.shape:
-        common = common.scalar.shaped(numeric_type(b, args[1], what).shape)
-    if primitive.on_integers and common.scalar != F32:
+        count = numeric_type(b, args[1], what)
+        common = (
+            count if count in LONGS and is_literal(args[0]) else common.scalar.shaped(count.shape)
+        )
+    if primitive.on_integers and common.scalar not in (F32, C64):
         primitive = primitive.on_integers
+    if common in primitive.instead:
+        primitive = primitive.instead[common]
+    elif common is C64 and primitive in ops.SCALINGS:
+        if primitive is ops.MULTIPLY and type_of(args[0]) is not C64:
+            args = args[::-1]
+        primitive = primitive if type_of(args[1]) is C64 else ops.SCALINGS[primitive]
+    if "T" not in primitive.parameters:
+        return _apply(b, primitive, args, F32)
     return _apply(b, primitive, args, promoted(b, primitive, common))
+
+
+def _is_by_component(primitive: Primitive, args: Sequence[Value]) -> bool:
+    """Of a test. `==` on vectors is one bool."""
+    return primitive not in (ops.EQUAL, ops.NOT_EQUAL) and any(map(shape_of, args))
+
+
+def shape_of(value: Value) -> tuple[int, ...]:
+    return (type_of(value) or F32).shape
+
+
+def _mask(b: Builder, primitive: Primitive, args: Sequence[Value]) -> Value:
+    return each_component(b, functools.partial(apply, b, primitive), args, f"`{primitive.name}`")
+
+
+def each_component(
+    b: Builder, function: Callable[..., Value], args: Sequence[Value], what: str
+) -> Value:
+    """A function of scalars, on each component. A scalar argument serves them all."""
+    shapes = dict.fromkeys(numeric_type(b, arg, what).shape for arg in args if shape_of(arg))
+    if len(shapes) > 1:
+        raise b.error(f"{what} cannot combine the shapes {' and '.join(map(str, shapes))}")
+    if not shapes:
+        return function(*args)
+    rows = (
+        [component(b, arg, k) if shape_of(arg) else arg for arg in args]
+        for k in range(next(iter(shapes))[0])
+    )
+    return stacked(b, [each_component(b, function, row, what) for row in rows], what)
+
+
+def stacked(b: Builder, items: Sequence[Value], what: str) -> Value:
+    """A vector of some numbers, or a matrix of some rows."""
+    part = common_type(b, items, what) if items else F32
+    whole = part.scalar.shaped((len(items), *part.shape))
+    if whole not in CLASSES or any(shape_of(each) != part.shape for each in items):
+        raise b.error(
+            f"{what} would give {len(items)} of {part}, for which kernels have no type",
+            "A vector has 2 to 4 components of 32 bits, and a matrix 2 to 4 rows of f32.",
+        )
+    return construct(b, whole, items)
 
 
 def _compared_exactly(b: Builder, primitive: Primitive, left: Value, right: Value) -> Value:
     """A run-time integer against a float, or None. An f32 could not hold every such integer."""
     if type_of(left) is F32:
         primitive, left, right = ops.SWAPPED[primitive], right, left
-    if isinstance(left, ir.Var) and left.type in (I32, U32) and type_of(right) is F32:
+    if isinstance(left, ir.Var) and left.type in INTEGERS + LONGS and type_of(right) is F32:
         if isinstance(right, ir.Var) or 2**24 <= abs(right) < math.inf:
             return _apply(b, ops.MIXED[primitive], [left, right], left.type)
     return None
@@ -92,10 +150,15 @@ def _compared_exactly(b: Builder, primitive: Primitive, left: Value, right: Valu
 def promoted(b: Builder, primitive: Primitive, common: Type) -> Type:
     if common.scalar in primitive.over:
         return common
-    ladder = {BOOL: (I32, F32), I32: (F32,), U32: (F32,), F32: ()}[common.scalar]
+    ladder = (I32, F32) if common.scalar is BOOL else () if common is C64 else (F32,)
+    if common in LONGS and I32 in primitive.over:  # as a float it would lose bits
+        ladder = ()
     for scalar in ladder:
         if scalar in primitive.over:
             return scalar.shaped(common.shape)
+    if common.paired:
+        hint = "Take its `.real` or its `abs(...)`." if common is C64 else "Convert it to 32 bits."
+        raise b.error(f"`{primitive.name}` does not work on {a_type(common)}", hint)
     raise b.error(
         f"`{primitive.name}` works on integers, not on {a_type(common)}",
         "Convert the value with `int(...)`, or take its bits with `bitcast(x, u32)`.",
@@ -112,6 +175,10 @@ def _apply(b: Builder, primitive: Primitive, args: Sequence[Value], common: Type
         if not _scales_matrix(primitive, args):
             return _by_component(b, primitive, args, common)
     result = _NAMED.get(primitive.result) or (common if primitive.result == "T" else common.scalar)
+    if primitive is intrinsics.TRANSPOSE:
+        result = F32.shaped(common.shape[::-1])
+    if primitive is PRIMITIVES[intrinsics.determinant] and len(set(common.shape)) > 1:
+        raise b.error(f"{what} takes a square matrix, not {a_type(common)}")
     if primitive is intrinsics.DOT and common.scalar == I32:
         # Term by term, so that each step is checked for overflow.
         products = _apply(b, ops.MULTIPLY, args, common)
@@ -164,8 +231,8 @@ def _argument(b: Builder, primitive: Primitive, value: Value, kind: str, common:
         return operand(b, value, _NAMED[kind], what)
     if not isinstance(value, ir.Var):
         number = as_int(b, value, what)
-        if kind == "I" and not 0 <= number < 32:
-            raise b.error(f"a 32-bit integer cannot be shifted by {number}")
+        if kind == "I" and not 0 <= number < (bits := common.scalar.bits):
+            raise b.error(f"a {bits}-bit integer cannot be shifted by {number}")
         return constant(b, number + 2**32 if number < 0 else number, U32)
     if value.type == U32:
         return value
@@ -204,7 +271,7 @@ def _identity(b: Builder, primitive: Primitive, args: list[ir.Expr], result: Typ
     """A cheaper value for an operation with a special operand, or None."""
     if primitive is intrinsics.SAME or (primitive is intrinsics.ABS and result.scalar is U32):
         return args[0]
-    if len(args) != 2:
+    if len(args) != 2 or result is C64:
         return None
     left, right = args
     if primitive is ops.DIVIDE and isinstance(right, ir.Const):
@@ -282,6 +349,12 @@ def construct(b: Builder, target: Type, args: Sequence[Value]) -> Value:
 
 def _power(b: Builder, base: Value, exponent: Value) -> Value:
     base_type, exponent_type = (numeric_type(b, each, "`**`") for each in (base, exponent))
+    if C64 in (base_type, exponent_type):
+        if type(exponent) is int and 0 <= exponent <= 16 and isinstance(base, ir.Var):
+            return _repeated_product(b, base, exponent)
+        return _apply(b, ops.POWER, [base, exponent], common_type(b, [base, exponent], "`**`"))
+    if exponent_type in LONGS and base_type.scalar is not F32:
+        base = convert(b, base, base_type := common_type(b, [base, exponent], "`**`"))
     whole = F32 not in (base_type.scalar, exponent_type.scalar)
     known = not isinstance(exponent, ir.Var) and not exponent_type.shape
     if whole and known and exponent < 0:
@@ -326,7 +399,7 @@ def _product(b: Builder, left: Value, right: Value) -> Value:
     if not shape:
         return apply(b, intrinsics.DOT, left, right)
     if not isinstance(left, ir.Var) and not isinstance(right, ir.Var):
-        return left @ right
+        return CLASSES[F32.shaped(shape)](np.asarray(left) @ np.asarray(right))
     args = [
         operand(b, right, F32.shaped(second.shape)),
         operand(b, left, F32.shaped(first.shape)),
@@ -335,13 +408,15 @@ def _product(b: Builder, left: Value, right: Value) -> Value:
 
 
 def negate(b: Builder, value: Value) -> Value:
-    if numeric_type(b, value, "`-`").scalar == U32:
+    if numeric_type(b, value, "`-`").scalar in (U32, U64):
         return apply(b, ops.SUBTRACT, 0, value)
     return apply(b, ops.NEGATE, value)
 
 
 def invert(b: Builder, value: Value) -> Value:
     """`~`. It is `not` for NumPy's bool, such as an element or a comparison of elements."""
+    if shape_of(value) and numeric_type(b, value, "`~`").scalar is BOOL:
+        return each_component(b, functools.partial(logical_not, b), [value], "`~`")
     if type_of(value) not in (BOOL, I32):
         return apply(b, ops.INVERT, value)
     logical = type_of(value) is BOOL and b.classes.of(value) != {Kind(0, False)}

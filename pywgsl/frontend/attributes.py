@@ -6,15 +6,17 @@ import ast
 import inspect
 from types import FunctionType, ModuleType
 
+import numpy as np
+
 from .. import ir
-from ..language.intrinsics import transpose
-from ..language.primitive import PRIMITIVES
-from ..language.vectors import CLASSES, swizzle_indices
-from . import arithmetic, host_arrays, outside, unsupported
+from ..language import intrinsics
+from ..language.elements import class_of
+from ..language.vectors import swizzle_indices
+from . import arithmetic, host_arrays, numpy_forms, outside, unsupported
 from .conversions import static_value
 from .evaluator import Evaluator, rule
 from .guards import MISSING
-from .outside import did_you_mean
+from .unsupported import did_you_mean
 from .values import (
     AnyArray,
     HostArray,
@@ -32,8 +34,13 @@ from .values import (
 
 @rule(ast.Attribute)
 def _attribute(e: Evaluator, node: ast.Attribute) -> Value:
-    b, base, name = e.b, e.visit(node.value), e.scope.code.mangled(node.attr)
-    value = attribute_of(e, base, name)
+    base, name = e.visit(node.value), e.scope.code.mangled(node.attr)
+    e.trace(node, base)
+    return known_attribute(e, base, name)
+
+
+def known_attribute(e: Evaluator, base: Value, name: str) -> Value:
+    b, value = e.b, attribute_of(e, base, name)
     if value is MISSING:
         known = ["shape", "ndim", "size", "dtype"] if isinstance(base, AnyArray) else dir(base)
         hint = did_you_mean(name, [] if isinstance(base, ir.Var) else known)
@@ -50,7 +57,8 @@ def attribute_of(e: Evaluator, base: Value, name: str) -> Value:
     if isinstance(base, AnyArray):
         if name == "size":
             return arithmetic.multiply(b, *base.shape)
-        facts = {"shape": base.shape, "ndim": len(base.shape), "dtype": CLASSES[base.item]}
+        facts = {"shape": base.shape, "ndim": len(base.shape), "dtype": class_of(base.item)}
+        facts["itemsize"] = base.item.nbytes
         if isinstance(base, HostArray) and name in (*host_arrays.METHODS, "T"):
             return (
                 host_arrays.transpose(b, base)
@@ -65,7 +73,13 @@ def attribute_of(e: Evaluator, base: Value, name: str) -> Value:
             getattr(base, name) if len(picked) > 1 else static_value(base[picked[0]], found.scalar)
         )
     if found and len(found.shape) == 2 and name == "T":
-        return arithmetic.apply(b, PRIMITIVES[transpose], base)
+        return arithmetic.apply(b, intrinsics.TRANSPOSE, base)
+    if found and found.shape and name in (*numpy_forms.METHODS, "shape"):
+        return found.shape if name == "shape" else Method(numpy_forms.METHODS[name], base)
+    if found and name in ("real", "imag"):
+        return e.call(getattr(np, name), [base], {})
+    if found and name in ("conjugate", "conj"):
+        return Method(np.conjugate, base)
     if isinstance(base, Range):
         return base.parts().get(name, MISSING)
     if name in (field_names(type(base)) or ()):

@@ -54,6 +54,10 @@ class Builder:
         """For a host array that is `whole[indices]`: those. A loop reaches it through `whole`."""
         self.arrays: list[ir.Array] = []
         """The shared and local arrays made so far."""
+        self.host_arrays: set[ir.Array] = set()
+        """Those of them that belong to host code: the states of `Rng`s."""
+        self.parted: dict[ir.Array, None] = {}
+        """The arrays of vectors or matrices whose components the loop has reached one by one."""
         self.inputs: dict[str, ir.Var] = {}
         """The built-in inputs in use, by their WGSL names."""
         self.prologue_shared: list[tuple[ir.Array, bool, Span | None]] = []

@@ -16,12 +16,12 @@ import numpy as np
 from .. import ir
 from ..errors import CompileError
 from ..language import operators as ops
-from ..language.datatypes import BOOL, F16, F32, I32, U8
+from ..language.datatypes import BF16, BOOL, C64, F16, F32, I32
+from ..language.elements import is_record_class, type_named_by
 from ..language.intrinsics import unpack2x16float
-from ..language.operators import TO_U8
 from ..language.primitive import PRIMITIVES
-from ..language.vectors import type_named_by, vec2f
-from ..stdlib import numeric
+from ..language.vectors import vec2f
+from ..stdlib import numeric, storage
 from . import outside, records, unsupported
 from .arithmetic import apply, construct
 from .attributes import attribute_of
@@ -31,7 +31,7 @@ from .forms import FORMS
 from .helpers import bind_arguments, call_function, call_helper
 from .operators import own_method
 from .scopes import Closure
-from .values import Method, Partial, Value, describe, field_names, is_static, type_of
+from .values import Method, Partial, Value, describe, is_static, record_class, type_of
 
 _signature = functools.cache(inspect.signature)
 _SPECIAL_METHODS: dict[Any, str] = {
@@ -39,7 +39,7 @@ _SPECIAL_METHODS: dict[Any, str] = {
     for each in (abs, round, int, float, divmod, math.floor, math.ceil, math.trunc)
 }
 """The functions that a record can define for itself, each with its method."""
-_GIVE_PYTHONS = (int, float, bool, round, any, all)
+_GIVE_PYTHONS = (int, float, complex, bool, round, any, all)
 _CACHED = type(functools.cache(len))
 
 
@@ -64,6 +64,8 @@ def _call(e: Evaluator, callee: Value, args: Sequence[Value], keywords: dict[str
         if callee in _SPECIAL_METHODS and args and not keywords:
             if method := own_method(e, args[0], _SPECIAL_METHODS[callee]):
                 return e.call(method, args[1:], {})
+        if getattr(callee, "__module__", "") == "math" and C64 in map(type_of, args):
+            raise b.error(f"`math.{name}` takes no complex numbers", "Use `cmath`.")
         if callee in FORMS:
             return _classed(e, callee, args, _call_form(e, FORMS[callee], name, args, keywords))
         if callee in PRIMITIVES:
@@ -132,8 +134,9 @@ def _positional(
 def _make(e: Evaluator, cls: type, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
     """Call a class of values; None if it is some other class."""
     b, target = e.b, type_named_by(cls)
-    if field_names(cls) is not None:
-        return records.build(b, cls, args, keywords)
+    if is_record_class(cls):
+        e.trace(b.span and b.span.node, cls)
+        return records.build(b, record_class(cls), args, keywords)
     if cls is functools.partial and args:
         return Partial(args[0], tuple(args[1:]), keywords)
     if target is None:
@@ -145,8 +148,10 @@ def _make(e: Evaluator, cls: type, args: Sequence[Value], keywords: dict[str, Va
     value = convert(b, args[0] if args else 0, target.loaded)
     if target in (F32, I32) and isinstance(value, ir.Var) and b.grid is None:
         return apply(b, ops.TO_F32 if target is F32 else ops.TO_I32, value)
-    if target == U8:
-        return apply(b, TO_U8, value)
+    if target in ops.NARROWINGS:
+        return apply(b, ops.NARROWINGS[target], value)
+    if target is BF16:
+        return e.call(storage.unpacked, [e.call(storage.bfloat_bits, [value], {}), cls], {})
     if target == F16:
         packed = e.call(numeric.pack2x16float, [e.call(vec2f, [value, 0.0], {})], {})
         return attribute_of(e, apply(b, PRIMITIVES[unpack2x16float], packed), "x")
@@ -181,12 +186,9 @@ def _call_object(
         return e.call(outside.attribute(b, e.guards, callee, "__call__"), args, keywords)
     hint = unsupported.HABITS.get(name, "Call it outside the kernel, and pass the result in.")
     if getattr(callee, "__module__", None) == "numpy.linalg":
-        name, hint = (
-            f"numpy.linalg.{name}",
-            unsupported.HABITS.get(name, unsupported.LINEAR_ALGEBRA),
-        )
+        name, hint = f"numpy.linalg.{name}", unsupported.LINEAR_ALGEBRA
     elif isinstance(callee, type) and name not in unsupported.HABITS:
-        hint = "Kernels can make a `NamedTuple` or a `@dataclass(frozen=True)`."
+        hint = "Kernels can make a `NamedTuple` or a dataclass."
     module = getattr(callee, "__module__", None)
     shown = f"{module}.{name}" if module in ("numpy", "math", "torch", "itertools") else name
     raise b.error(f"`{shown}` cannot be called in a kernel", hint)

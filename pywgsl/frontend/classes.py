@@ -15,20 +15,20 @@ import numpy as np
 
 from .. import ir
 from ..errors import CompileError
-from ..language.datatypes import BOOL, F32, I32, U32
+from ..language.datatypes import BOOL, C64, F32, I32, I64, U32, U64
 from .values import Value, type_of
 
-_RANKS = {BOOL: 0, I32: 1, U32: 1, F32: 2}
+_RANKS = {BOOL: 0, I32: 1, U32: 1, I64: 2, U64: 2, F32: 3, C64: 4}
 
 
 class Kind(NamedTuple):
     rank: int
-    """0 for a bool, 1 for an integer, 2 for a float."""
+    """From 0 for a bool, over the integers of each size and a float, to 4 for a complex."""
     numpy: bool
 
 
 def rank_of(value: Value) -> int:
-    return _RANKS.get(getattr(type_of(value), "scalar", F32), 2)
+    return _RANKS.get(getattr(type_of(value), "scalar", F32), 3)
 
 
 class Classes:

@@ -14,7 +14,7 @@ import numpy as np
 from .. import ir
 from ..language import operators as ops
 from ..language.datatypes import BOOL, F32
-from ..language.vectors import type_named_by
+from ..language.elements import type_named_by
 from .arithmetic import apply, component, logical_not
 from .builder import Builder
 from .conversions import numeric_type, rely_on_type, truth
@@ -46,8 +46,6 @@ def compare(b: Builder, operator: ast.cmpop, left: Value, right: Value) -> Value
                 return primitive.host(left, right)
             except TypeError as error:
                 raise b.error(str(error)) from None
-        if any(numeric_type(b, each, f"`{primitive.name}`").shape for each in (left, right)):
-            raise b.error("vectors have no order", "Compare their components, as in `a.x < b.x`.")
         return apply(b, primitive, left, right)
     if isinstance(operator, ast.NotEq) and all(_is_scalar(each) for each in (left, right)):
         return apply(b, ops.NOT_EQUAL, left, right)

@@ -11,8 +11,8 @@ import numpy as np
 
 from .. import ir
 from ..language import operators as ops
-from ..language.datatypes import BOOL, F32, I32, I32_MAX, I32_MIN, U32, U32_MAX, Type
-from ..language.primitive import host_value
+from ..language.datatypes import BOOL, C64, F32, I32, I32_MIN, I64, U32, U32_MAX, U64, Type
+from ..language.primitive import INTEGERS, LONGS, host_value
 from ..language.vectors import CLASSES
 from .builder import Builder
 from .classes import rank_of
@@ -28,8 +28,8 @@ from .values import (
     type_of,
 )
 
-_LADDER = {BOOL: 0, I32: 1, U32: 1, F32: 2}
-_RANGES = {I32: (I32_MIN, I32_MAX), U32: (0, U32_MAX)}
+_LADDER = {BOOL: 0, I32: 1, U32: 1, I64: 2, U64: 2, F32: 3, C64: 4}
+_COMPLEX_HINT = "Take its `.real`, its `.imag` or its `abs(...)`."
 _OVERFLOWS_F32 = 2.0**128 - 2.0**103
 
 
@@ -56,9 +56,20 @@ def hint_for_number(value: Value) -> str:
     return TEXT_HINT if isinstance(value, str) else ""
 
 
-def mixed_signs(b: Builder) -> None:
+def _clash(first: Type, second: Type) -> bool:
+    """Whether they are integers of which neither holds every value of the other."""
+    return {first, second} in ({I32, U32}, {I32, U64}, {I64, U64})
+
+
+def widens_to(source: Type, target: Type) -> bool:
+    return _LADDER[source.scalar] <= _LADDER[target.scalar] and not _clash(source, target)
+
+
+def mixed_signs(b: Builder, first: Type, second: Type) -> None:
+    signed, unsigned = sorted((first, second), key=str)
     error = b.error(
-        "an i32 is mixed with a u32", "Convert one of them, with `i32(...)` or `u32(...)`."
+        f"an {signed} is mixed with a {unsigned}",
+        f"Convert one of them, with `{signed}(...)` or `{unsigned}(...)`.",
     )
     if not b.trials:
         raise error
@@ -83,10 +94,12 @@ def common_type(b: Builder, values: Sequence[Value], what: str) -> Type:
             "The product of a matrix and a vector is `m @ v`." if mixed else "",
         )
     scalars = {each.scalar for each in types}
-    scalar = next(name for name in (F32, U32, I32, BOOL) if name in scalars)
-    signed = (value for value, each in zip(values, types, strict=True) if each.scalar == I32)
-    if scalar == U32 and not all(map(_adapts, signed)):
-        mixed_signs(b)
+    scalar = next(name for name in (C64, F32, U64, I64, U32, I32, BOOL) if name in scalars)
+    for value, each in zip(values, types, strict=True):
+        if _clash(each.scalar, scalar) and not _adapts(value):
+            mixed_signs(b, each.scalar, scalar)
+    if shapes and scalar.paired:
+        raise b.error(f"a vector cannot hold {a_type(scalar)}", "Convert it to 32 bits first.")
     return scalar.shaped(shapes.pop() if shapes else ())
 
 
@@ -99,12 +112,14 @@ def constant(b: Builder, value: Any, type: Type) -> ir.Const:
             raise b.error(
                 f"{_short(value)} does not fit in an f32", "For infinity, write `math.inf`."
             )
-    elif type != BOOL:
-        low, high = _RANGES[type.scalar]
+    elif type not in (BOOL, C64):
+        low, high = type.scalar.limits
         if not (value == value and abs(value) != math.inf and low <= int(value) <= high):
             hint = ""
             if type == I32 and 0 <= value <= U32_MAX:
                 hint = "`int` has 32 bits and a sign. Convert the other operand with `u32(...)`."
+            elif type == I32:
+                hint = "`int` has 32 bits. Convert the other operand with `i64(...)`."
             elif type == U32 and I32_MIN <= value < 0:
                 hint = f"Write {hex(int(value) + 2**32)} for these bits, or work in `int`."
             raise b.error(f"{_short(value)} does not fit in {a_type(type)}", hint)
@@ -118,7 +133,7 @@ def _short(value: Any) -> str:
 def static_value(value: Any, type: Type) -> Value:
     """The compile-time value for a `host_value`, which keeps its type from now on."""
     with np.errstate(over="ignore"):
-        return value if type.shape or type == BOOL else CLASSES[type](value)
+        return value if type.shape or type in (BOOL, C64) else CLASSES[type](value)
 
 
 def convert(b: Builder, value: Value, target: Type) -> Value:
@@ -126,6 +141,8 @@ def convert(b: Builder, value: Value, target: Type) -> Value:
     source = numeric_type(b, value, f"`{target}()`")
     if source.shape and source.shape != target.shape:
         raise b.error(f"{a_type(source)} cannot be converted to {a_type(target)}")
+    if source is C64 and target not in (C64, BOOL):
+        raise b.error(f"a complex cannot be converted to {a_type(target)}", _COMPLEX_HINT)
     if target.shape and not source.shape:
         value = convert(b, value, target.scalar)
     if not isinstance(value, ir.Var):
@@ -137,6 +154,9 @@ def convert(b: Builder, value: Value, target: Type) -> Value:
         return b.bind(value, value.name) if value.literal else value
     if target == BOOL:
         return truth(b, value)
+    if target is C64:
+        parts = [convert(b, value, F32), ir.Const(0.0, F32)]
+        return b.bind(ir.Op(ops.COMPLEX, parts, C64), value.name)
     if source.shape == target.shape:
         return b.bind(ir.Convert(value, target), value.name)
     if len(target.shape) == 2:
@@ -157,15 +177,22 @@ def coerce(b: Builder, value: Value, target: Type, what: str) -> Value:
         elif isinstance(value, tuple | list) and target.shape:
             hint = f"Write `{target}(...)`."
         raise b.error(f"{what} must be {a_type(target)}, not {describe(value)}", hint)
-    if _LADDER[source.scalar] > _LADDER[target.scalar]:
+    is_known_long = source in LONGS and target in INTEGERS and not isinstance(value, ir.Var)
+    if _LADDER[source.scalar] > _LADDER[target.scalar] and not is_known_long:
         hint = "Compare it, or write `bool(...)`."
-        if target != BOOL:
+        if source is C64 or (source in LONGS and target is not BOOL):
+            hint = (
+                _COMPLEX_HINT
+                if source is C64
+                else f"If it fits, convert it with `{target.scalar}(...)`."
+            )
+        elif target != BOOL:
             hint = (
                 "Round it with `int(...)`, `round(...)` or `math.floor(...)`, or divide with `//`."
             )
         raise b.error(f"{what} must be {a_type(target)}, not {a_type(source)}", hint)
-    if {source.scalar, target.scalar} == {I32, U32} and not _adapts(value):
-        mixed_signs(b)
+    if _clash(source.scalar, target.scalar) and not _adapts(value):
+        mixed_signs(b, source.scalar, target.scalar)
     if is_literal(value) and target in (F32, I32):
         return constant(b, value, target).value
     return b.classes.note(convert(b, value, target), "one of", [value])
@@ -182,7 +209,7 @@ def operand(b: Builder, value: Value, target: Type, what: str = "this") -> ir.Ex
 def as_int(b: Builder, value: Value, what: str) -> Value:
     """An index or a count: an i32, or a Python int. Integers of either sign will do."""
     found = type_of(value)
-    if found not in (I32, U32, BOOL):
+    if found not in (I32, U32, BOOL, *LONGS):
         hint = "Round it with `int(...)`, or divide with `//`." if found == F32 else ""
         hint = hint or hint_for_number(value)
         raise b.error(f"{what} must be an integer, not {describe(value)}", hint)
@@ -207,7 +234,9 @@ def truth(b: Builder, value: Value) -> Value:
     if isinstance(value, AnyArray | Range) or (found is not None and found.shape):
         raise b.error(
             f"{describe(value)} is neither true nor false",
-            "Test one element, or its `len(...)`.",
+            "Use `.any()` or `.all()`, or choose by component with `np.where`."
+            if found and found.scalar is BOOL
+            else "Test one element, or its `len(...)`.",
         )
     if isinstance(value, ir.Var):
         if found == BOOL:
@@ -233,7 +262,7 @@ def rely_on_type(b: Builder, value: Value, answer: Callable[[Type], Any]) -> Any
             "A name has one type wherever paths meet. Test the value itself, or convert it where "
             "it is assigned.",
         )
-        right = [answer(each) == answer(own) for each in (BOOL, I32)]
+        right = [answer(each) == answer(own) for each in (BOOL, I32, I64, F32)]
         if not all(right[: rank_of(value)]):
             b.classes.rely(
                 value, lambda kind: kind.rank >= rank_of(value) or right[kind.rank], error

@@ -17,6 +17,7 @@ from .conversions import truth
 from .guards import Guards
 from .merging import Mismatch, merge
 from .scopes import Closure, Scope
+from .tracing import Trace
 from .values import Value, type_of
 
 Thunk = Callable[[], Value]
@@ -70,6 +71,8 @@ class Specialisation:
     raises: ir.Raise | None = None
     """Set if no path returns."""
     trivial: bool = False
+    own: Sequence[ir.Array] = ()
+    """The arrays that it makes."""
 
 
 class Evaluator:
@@ -85,6 +88,14 @@ class Evaluator:
         self.folded: dict[Any, Value] = {}
         self.need_constants: set[Any] = set()
         """The calls that only compile if their numbers are known at compile time."""
+        self.changes_values = False
+        """Whether a component or a field of a name is assigned anywhere."""
+        self.traced: Trace | None = None
+
+    def trace(self, node: ast.AST | None, detail: Any) -> None:
+        """Tell the check of `aliases` what a node called, or of what it took a part."""
+        if self.traced and node:
+            self.traced.note(node, detail)
 
     def call(self, callee: Value, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
         return RULES[ast.Call, "apply"](self, callee, args, keywords)
@@ -101,7 +112,10 @@ class Evaluator:
             found = RULES.get((type(node), role))
             if found is None:
                 raise b.error(*unsupported.syntax(node))
-            return found(self, node, *args)
+            result = found(self, node, *args)
+            if self.traced:
+                self.traced.visited(self.scope.code, node, result)
+            return result
         finally:
             b.span = outer
 

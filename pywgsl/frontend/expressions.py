@@ -15,8 +15,8 @@ from .evaluator import Evaluator, rule
 from .guards import MISSING
 from .indexing import subscript
 from .iteration import unrolled
-from .outside import did_you_mean
 from .scopes import Closure, Unreadable
+from .unsupported import did_you_mean
 from .values import (
     Value,
     is_literal,
@@ -35,8 +35,6 @@ def spread(e: Evaluator, nodes: Sequence[ast.expr]) -> list[Value]:
 
 @rule(ast.Constant)
 def _constant(e: Evaluator, node: ast.Constant) -> Value:
-    if isinstance(node.value, complex):
-        raise e.b.error("kernels have no complex numbers", "Use a `vec2f` for the two parts.")
     return node.value
 
 
@@ -93,6 +91,7 @@ def _conditional(e: Evaluator, node: ast.IfExp) -> Value:
 def _subscript(e: Evaluator, node: ast.Subscript) -> Value:
     base = e.visit(node.value)
     sliced = [base] if isinstance(node.slice, ast.Slice) else []
+    e.trace(node, base)
     return subscript(e.b, base, e.visit(node.slice, *sliced))
 
 

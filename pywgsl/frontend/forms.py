@@ -8,7 +8,7 @@ import functools
 import itertools
 import math
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,13 +16,15 @@ import numpy as np
 from .. import ir
 from ..language import intrinsics
 from ..language import operators as ops
-from ..language.datatypes import BOOL, F32, I32, U32, Type
-from ..language.primitive import PRIMITIVES, Primitive
+from ..language.datatypes import BOOL, C64, F32, I32, Type
+from ..language.elements import type_named_by
+from ..language.primitive import EVERYTHING, INTEGERS, LONGS, PRIMITIVES, Primitive
 from ..language.types import ArrayND
-from ..language.vectors import CLASSES, type_named_by
+from ..language.vectors import CLASSES
 from ..stdlib import numeric
 from . import text
-from .arithmetic import add, apply, logical_not, subtract
+from .arithmetic import add, apply, each_component, negate, subtract
+from .builder import Builder
 from .conversions import as_int, convert, numeric_type, rely_on_type, static_int, truth
 from .evaluator import Evaluator
 from .iteration import count, iterate, unrolled
@@ -40,6 +42,7 @@ from .values import (
     is_literal,
     is_static,
     type_of,
+    users_class,
 )
 
 FORMS: dict[Any, Callable[..., Value]] = {}
@@ -74,22 +77,33 @@ _OPERATORS: dict[Any, list[Any]] = {
 for _operator, _spellings in _OPERATORS.items():
     form(*_spellings)(_operator_form(_operator()))
 
+
+def _logic(b: Builder, primitive: Primitive, args: Sequence[Value]) -> Value:
+    def of_scalars(*scalars: Value) -> Value:
+        return apply(b, primitive, *(truth(b, each) for each in scalars))
+
+    return each_component(b, of_scalars, args, "this")
+
+
 for _logical, _primitive in (
     (np.logical_not, ops.NOT),
     (np.logical_and, ops.BIT_AND),
     (np.logical_or, ops.BIT_OR),
     (np.logical_xor, ops.BIT_XOR),
 ):
-    form(_logical)(lambda e, *xs, how=_primitive: apply(e.b, how, *(truth(e.b, x) for x in xs)))
-
+    form(_logical)(lambda e, *xs, how=_primitive: _logic(e.b, how, xs))
 form(np.invert)(
-    lambda e, x, /: logical_not(e.b, x) if type_of(x) is BOOL else apply(e.b, ops.INVERT, x)
+    lambda e, x, /: (
+        _logic(e.b, ops.NOT, [x])
+        if (type_of(x) or F32).scalar is BOOL
+        else apply(e.b, ops.INVERT, x)
+    )
 )
 form(np.square)(lambda e, x, /: apply(e.b, ops.MULTIPLY, x, x))
 form(np.clip)(
     lambda e, x, low, high, /: e.call(np.minimum, [e.call(np.maximum, [x, low], {}), high], {})
 )
-form(np.where)(lambda e, test, a, b, /: apply(e.b, intrinsics.SELECT, b, a, test))
+form(np.negative)(lambda e, x, /: negate(e.b, x))
 form(typing.cast)(lambda e, type, value, /: value)
 form(bool, np.bool_)(lambda e, x=False, /: truth(e.b, x))
 form(tuple)(lambda e, items=(), /: tuple(unrolled(e.b, items, "`tuple()`")))
@@ -98,13 +112,13 @@ form(list)(lambda e, items=(), /: list(unrolled(e.b, items, "`list()`")))
 
 @form(np.round)
 def _numpys_round(e: Evaluator, x: Value, /) -> Value:
-    is_whole = (type_of(x) or F32).scalar in (I32, U32)
+    is_whole = (type_of(x) or F32).scalar in INTEGERS + LONGS
     return apply(e.b, intrinsics.SAME if is_whole else intrinsics.ROUND, x)
 
 
 @form(np.power)
 def _numpys_power(e: Evaluator, base: Value, exponent: Value, /) -> Value:
-    if (type_of(base) or F32).scalar is not F32 and type_of(exponent) is I32:
+    if (type_of(base) or F32).scalar not in (F32, C64) and type_of(exponent) is I32:
         if is_static(exponent) and exponent < 0:
             raise e.b.error("NumPy refuses an integer to a negative power", "Write `x ** -1`.")
     return binary(e, ast.Pow(), base, exponent)
@@ -119,7 +133,7 @@ def _plain(e: Evaluator, value: Value, target: Type) -> Value:
     """`int(x)` or `float(x)`. A compile-time value becomes a literal."""
     name = "int" if target == I32 else "float"
     if isinstance(value, str) or (
-        type_of(value) in (BOOL, I32, U32, F32) and not isinstance(value, ir.Var)
+        type_of(value) in (*EVERYTHING, *LONGS) and not isinstance(value, ir.Var)
     ):
         try:
             return int(value) if target == I32 else float(value)
@@ -146,7 +160,7 @@ def _to_integer(rounding: Primitive | None) -> Callable[..., Value]:
                 "`np.floor`, `np.ceil`, `np.trunc` and `np.round` take vectors. For ints, convert "
                 "the result, as in `vec2i(np.floor(v))`.",
             )
-        if found.scalar is not F32:
+        if found.scalar not in (F32, C64):
             return apply(e.b, intrinsics.SAME, x)
         return _plain(e, apply(e.b, rounding, x) if rounding else x, I32)
 
@@ -355,7 +369,7 @@ def _type(e: Evaluator, value: Value, /) -> Value:
         return CLASSES[value.type]
     if isinstance(value, Tree):
         raise e.b.error(f"{describe(value)} has no `type` in a kernel", "Use its `.dtype`.")
-    return type(value)
+    return users_class(type(value))
 
 
 @form(isinstance)

@@ -13,22 +13,24 @@ from .. import ir
 from ..language import intrinsics, parallel, subgroups
 from ..language import operators as ops
 from ..language.datatypes import BOOL, F32, I32, U32, RecordType, Type
-from ..language.vectors import type_named_by
+from ..language.elements import type_named_by
 from ..stdlib.arithmetic import unknown_zero
 from . import host_arrays
-from .arithmetic import unravel
+from .arithmetic import component, construct, unravel
 from .builder import Builder
 from .conversions import (
     as_int,
+    coerce,
     constant,
     numeric_type,
     operand,
     static_int,
     static_value,
 )
+from .elements import Element, declared_array, position_of, stored_arrays
 from .evaluator import Evaluator
 from .forms import form
-from .indexing import Element, locate
+from .indexing import locate
 from .iteration import count, unrolled
 from .values import AnyArray, ArrayRef, Grid, Range, Value, a_type, is_literal
 
@@ -136,26 +138,25 @@ form(parallel.uniform_load)(lambda e, ref: e.b.bind(ir.Barrier(ref.array), "resu
 
 def byte_size(element: Type) -> int:
     """The room that WGSL gives an array element: three components take as much as four."""
-    *rows, columns = element.shape or (1,)
+    *rows, columns = element.inner or (1,)
     return 4 * math.prod(rows) * (4 if columns == 3 else columns)
 
 
 def _new_array(b: Builder, space: str, dtype: Value, shape: Value, limit: int) -> ir.Array:
     name = "shared" if space == "workgroup" else "local"
-    element = type_named_by(dtype)
+    element = host_arrays.element_for(b, dtype)
     if element is None or element != element.loaded:
         raise b.error(
-            f"`{name}` takes f32, i32, u32, bool, a vector or a matrix as its first argument",
+            f"`{name}` takes a number of 32 bits or more, a bool, a vector, a matrix or a record",
             f"Write `{name}(f32, 64)`.",
         )
-    sizes = _sizes(b, shape, f"the shape of a `{name}` array")
-    if (total := math.prod(sizes) * byte_size(element)) > limit:
+    array = declared_array(b, space, element, _sizes(b, shape, f"the shape of a `{name}` array"))
+    total = sum(each.memory.length * byte_size(each.element) for each in stored_arrays(array))
+    if total > limit:
         raise b.error(
             f"this `{name}` array takes {total:,} bytes, and the limit is {limit:,}",
             "Pass a scratch array to the kernel instead.",
         )
-    array = ir.Array("", ir.Memory(name, space, element, math.prod(sizes)), element, sizes)
-    b.arrays.append(array)
     return array
 
 
@@ -163,7 +164,8 @@ def _new_array(b: Builder, space: str, dtype: Value, shape: Value, limit: int) -
 def _local(e: Evaluator, dtype: Value, shape: Value) -> Value:
     e.b.need_device("a `local` array")
     array = _new_array(e.b, "local", dtype, shape, MAX_LOCAL_BYTES)
-    e.b.emit(ir.Zero(array))
+    for each in stored_arrays(array):
+        e.b.emit(ir.Zero(each))
     return ArrayRef(array)
 
 
@@ -185,16 +187,26 @@ def _shared(e: Evaluator, dtype: Value, shape: Value, zero: Value = True) -> Val
 
 def zero_shared(b: Builder, array: ir.Array) -> None:
     """WGSL promises zeroed workgroup memory, but drivers do not keep the promise."""
+    if array.fields:
+        for each in stored_arrays(array):
+            zero_shared(b, each)
+        return
     size, length = math.prod(b.need_workgroup("this").size), array.memory.length
     thread, zero = local_id(b), constant(b, 0, array.element)
+
+    def cleared(k: ir.Var) -> ir.Block:
+        at = ir.Var("index", I32)
+        flat = ir.Position(array, len(array.shape) - 1, ir.integer(0), [k])
+        return [ir.Assign(at, flat).at(b.span), ir.Store(array, at, zero).at(b.span)]
+
     if length > size:
         k = ir.Var("k", I32)
-        b.emit(ir.For(k, thread, ir.integer(length), ir.integer(size), [ir.Store(array, k, zero)]))
+        b.emit(ir.For(k, thread, ir.integer(length), ir.integer(size), cleared(k)))
     elif length < size:
         inside = b.bind(ir.Op(ops.LESS, [thread, ir.integer(length)], BOOL))
-        b.emit(ir.If(inside, [ir.Store(array, thread, zero)], []))
+        b.emit(ir.If(inside, cleared(thread), []))
     else:
-        b.emit(ir.Store(array, thread, zero))
+        b.block += cleared(thread)
 
 
 def _atomic(kind: str, floats: bool = False) -> Callable[..., Value]:
@@ -210,17 +222,38 @@ def _atomic(kind: str, floats: bool = False) -> Callable[..., Value]:
                 f"Write `atomic_{kind}(counts, i, ...)`, or `(y, x)` for two axes.",
             )
         item = array.item
+        if item.shape and kind != "try_exchange":
+            return by_component(e, element, values)
+        return on_scalar(e, element, values)
+
+    def by_component(e: Evaluator, element: Element, values: Sequence[Value]) -> Value:
+        b, whole = e.b, element.item
+        given = [coerce(b, value, whole, f"the value for {what}") for value in values]
+        olds = [
+            (by_component if whole.part.shape else on_scalar)(
+                e, element.component(k), [component(b, value, k) for value in given]
+            )
+            for k in range(whole.shape[0])
+        ]
+        return construct(b, whole, olds)
+
+    def on_scalar(e: Evaluator, element: Element, values: Sequence[Value]) -> Value:
+        b, array, item = e.b, element.array, element.item
         if item not in ((I32, U32, F32) if floats else (I32, U32)):
             kinds = "i32, u32 or f32" if floats else "i32 or u32"
-            raise b.error(f"{what} needs an array of {kinds}, and `{array.name}` holds {item}")
-        if array.array.memory.space == "table":
+            hint = "`+=` on an element is atomic for every type." if kind == "add" else ""
+            raise b.error(
+                f"{what} needs an array of {kinds}, and `{array.name}` holds {item}", hint
+            )
+        if array.memory.space == "table":
             raise b.error(f"`{array.name}` is read-only")
-        if array.array.memory.space == "local":
+        if array.memory.space == "local":
             raise b.error(f"{what} is not needed on a `local` array", "Only this thread sees it.")
-        args = [operand(b, element.position, I32)]
+        args = [position_of(b, element)]
         args += (operand(b, value, item, f"the value for {what}") for value in values)
         if kind != "try_exchange":
-            return b.bind(ir.Atomic(kind, element.array, args, item), "old")
+            atomic = ir.Atomic(kind, array, args, item)
+            return b.bind(element.marked(atomic), "old")
         fields = [("old_value", item), ("exchanged", BOOL)]
         attempt = b.bind(ir.Atomic(kind, element.array, args, RecordType("", fields)), "attempt")
         return b.bind(ir.Member(attempt, 0)), b.bind(ir.Member(attempt, 1))
@@ -242,8 +275,8 @@ def _bitcast(e: Evaluator, x: Value, to: Any) -> Value:
     b = e.b
     source, target = numeric_type(b, x, "`bitcast`"), type_named_by(to)
     if target is None or target.packed or source.packed or len(source.shape) > 1:
-        raise b.error("`bitcast` works between f32, i32, u32 and their vectors")
-    if source.shape != target.shape:
+        raise b.error("`bitcast` works between numbers of 32 or 64 bits, and their vectors")
+    if source.nbytes != target.nbytes:
         raise b.error(f"{a_type(source)} and {a_type(target)} differ in size")
     if is_literal(x) and source == I32 and x >= 0:
         source = U32

@@ -6,7 +6,8 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
-from .values import key_of
+from ..language.vectors import Composite
+from .values import key_of, leaves
 
 MISSING: Any = object()
 
@@ -47,6 +48,9 @@ class Guards:
 
         scope: dict[str, Any] = {"equal": equal, "fetch": fetch, "MISSING": MISSING}
         tests = ["True"]
+        if any(isinstance(x, Composite) for *_, value in reads for x in leaves(value)):
+            scope["changes"] = Composite.changes
+            tests.append(f"changes[0] == {Composite.changes[0]}")
         for n, (holder, name, value) in enumerate(reads):
             scope |= {f"h{n}": holder, f"v{n}": value}
             read = f"{'fetch' if name == 'cell_contents' else 'getattr'}(h{n}, {name!r}, MISSING)"

@@ -11,13 +11,15 @@ from typing import Any
 from .. import ir
 from ..errors import CompileError
 from ..ir.source import Code, Span
-from ..language.datatypes import RecordType, Type
-from ..language.vectors import type_named_by
+from ..language.annotations import annotations_of
+from ..language.datatypes import U32, RecordType, Type
+from ..language.elements import type_named_by
+from ..stdlib.rng import Rng
 from . import names, outside, signatures, unsupported
-from .annotations import annotations_of
 from .assignments import annotated_type, bind_name
-from .builder import MAX_STEPS, LimitError, NeedsRunTime
+from .builder import MAX_STEPS, Builder, LimitError, NeedsRunTime
 from .conversions import coerce, operand
+from .elements import Element, load, own_array, store
 from .evaluator import Evaluator, Frame, Specialisation
 from .merging import fill_holes
 from .scopes import Closure, Scope, freeze, recursion
@@ -27,10 +29,13 @@ from .values import (
     Hole,
     Transient,
     Value,
+    assemble,
     is_static,
     key_of,
     leaves,
     map_leaves,
+    parts_of,
+    with_parts,
 )
 
 FOLDING_STEPS = 50_000
@@ -143,6 +148,7 @@ def call_helper(
 ) -> Value:
     b, code = e.b, closure.code
     _check_callable(e, closure)
+    e.trace(b.span and b.span.node, code)
     bound = bind_arguments(e, signature_of(closure), code.name, args, keywords)
     bound.apply_defaults()
     if isinstance(code.node, ast.Lambda):
@@ -254,6 +260,8 @@ def _inline(e: Evaluator, closure: Closure, arguments: dict[str, Value]) -> Valu
 def run_body(e: Evaluator, declared: dict[str, Type]) -> list[tuple[Value, ir.Slot]]:
     """Run the current helper, and give each value that it may return."""
     b, frame, code = e.b, e.frame, e.scope.code
+    if isinstance(code.node, ast.Lambda):
+        return [(e.visit(code.node.body), b.slot())]
     run(e, code.body)
     if frame.reachable:
         frame.returns.append((None, b.slot()))
@@ -311,7 +319,8 @@ def specialise(e: Evaluator, template: Value, declared: dict[str, Type]) -> Spec
     def build() -> Specialisation:
         returns = run_body(e, declared)
         result, choices = signatures.finish(b, function, returns, b.arrays[made:])
-        return Specialisation(function, result, choices, 0, None if returns else e.frame.last_raise)
+        raises = None if returns else e.frame.last_raise
+        return Specialisation(function, result, choices, 0, raises, own=b.arrays[made:])
 
     b.depth = 0
     try:
@@ -345,7 +354,7 @@ def _emit_call(
         _never_returns(e, function, found.raises)
     if function.result is None:
         b.emit(ir.Eval(call))
-        return found.result
+        return _taken_over(b, found.result, found.own)
     whole, columns = b.bind(call, f"{function.name.strip('_')}_result"), enumerate(found.choices)
 
     def part(leaf: Value, name: str) -> Value:
@@ -356,7 +365,20 @@ def _emit_call(
             var = b.bind(ir.Member(whole, position), whole.type.fields[position][0])
         return b.classes.note(var, "one of", choices)
 
-    return map_leaves(found.result, "", part)
+    return _taken_over(b, map_leaves(found.result, "", part), found.own)
+
+
+def _taken_over(b: Builder, value: Value, arrays: Sequence[ir.Array]) -> Value:
+    """With a copy of each `Rng` that the helper made, since its next call makes that one anew."""
+    if isinstance(value, Rng) and value.state.array in arrays:
+        state = own_array(b, U32, value.state.shape, "rng")
+        for k in range(value.state.shape[0]):
+            store(b, Element(state.array, k, U32), load(b, Element(value.state.array, k, U32)))
+        return assemble(Rng, [state])
+    parts = parts_of(value) if arrays else None
+    return (
+        with_parts(value, [_taken_over(b, x, arrays) for x in parts.values()]) if parts else value
+    )
 
 
 def _never_returns(e: Evaluator, function: ir.Function, last: ir.Raise) -> None:

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import ir
-from ..language.datatypes import I32, Type, array_of
-from ..language.vectors import DTYPES, type_named_by
+from ..language.datatypes import I32, StructType, Type, array_of
+from ..language.elements import element_named_by, element_of
 from .builder import Builder, NeedsRunTime
 from .conversions import as_int, operand, static_int
-from .values import AnyArray, HostArray, Value, axis_labels, describe
+from .unsupported import did_you_mean
+from .values import AnyArray, HostArray, Value, a_type, axis_labels, describe
 
 
 def measured(b: Builder, name: str, handle: ir.Var) -> HostArray:
@@ -36,16 +37,23 @@ def _lengths(b: Builder, shape: Value, what: str) -> list[Value]:
     ]
 
 
+def element_for(b: Builder, dtype: Value) -> Type | None:
+    try:
+        return element_named_by(dtype)
+    except TypeError as error:
+        raise b.error(str(error)) from None
+
+
 def allocate(b: Builder, shape: Value, dtype: Value, zeroed: bool) -> HostArray:
     b.need_host(
         "making an array", "Make it before the loop. A thread's own array is `local(f32, n)`."
     )
     model = shape if isinstance(shape, AnyArray) else None
-    element = model.item if model and dtype is None else type_named_by(dtype)
+    element = model.item if model and dtype is None else element_for(b, dtype)
     if element is None:
         raise b.error(
             f"a kernel cannot make an array of {getattr(dtype, '__name__', describe(dtype))}",
-            "Use f32, i32, u32, f16, u8, bool, a vector or a matrix.",
+            "Use a number such as f32, a vector, a matrix or a record.",
         )
     lengths = list(model.shape) if model else _lengths(b, shape, "a length")
     handle = ir.Var("array", array_of(element, len(lengths)))
@@ -115,6 +123,16 @@ def sliced(b: Builder, array: HostArray, parts: Sequence[Value]) -> HostArray:
     )
 
 
+def field(b: Builder, array: HostArray, name: str) -> HostArray:
+    """`array[name]`, of an array of records."""
+    item = array.item
+    types = {key: x.type for key, x in item.fields.items()} if isinstance(item, StructType) else {}
+    if name not in types:
+        raise b.error(f"{a_type(item)} has no field {name!r}", did_you_mean(name, types))
+    made = ir.View("field", (name,), [array.handle], array_of(types[name], len(array.shape)))
+    return HostArray(label := f"{array.name}_{name}", b.bind(made, label), array.shape)
+
+
 def row(b: Builder, whole: HostArray, indices: Sequence[Value]) -> HostArray:
     """`whole[indices]`, for fewer indices than axes. They are in range."""
     shape = whole.shape[len(indices) :]
@@ -147,7 +165,7 @@ def transpose(b: Builder, array: HostArray, *axes: Value) -> Value:
 
 
 def _as_dtype(b: Builder, array: HostArray, dtype: Value) -> Value:
-    element = type_named_by(dtype)
+    element = element_for(b, dtype)
     if element is None or len(element.shape) == 2 or not array.shape:
         raise b.error("`view` takes the type of a scalar or a vector, and an array with axes")
     return view(b, array, "view", [element], [None] * len(array.shape), element)
@@ -172,13 +190,13 @@ class Captured:
 def captured(b: Builder, found: Captured, name: str) -> Value:
     """It becomes one more parameter of the program."""
     array = found.fetch()
-    if array.dtype not in DTYPES:
+    if (element := element_of(array.dtype)) is None:
         raise b.error(
             f"`{name}` holds {array.dtype}, which kernels lack", "Pass a `.view(u32)` of it."
         )
     if b.folding:
         raise NeedsRunTime
-    kind = array_of(DTYPES[array.dtype], array.ndim)
+    kind = array_of(element, array.ndim)
     handle, _ = b.captured.setdefault(found.key, (ir.Var(name, kind, named=True), found.fetch))
     if b.grid is None:
         return measured(b, name, handle)

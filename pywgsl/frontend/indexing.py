@@ -6,29 +6,34 @@ import functools
 import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from .. import ir
-from ..language.datatypes import F32, I32, U8, U32, Type
-from ..language.vectors import CLASSES
+from ..language.datatypes import F32, I32, StructType, Type
+from ..language.elements import dtype_of
 from . import host_arrays
-from .arithmetic import component, construct
+from .arithmetic import component, construct, shape_of, stacked
 from .builder import Builder
-from .conversions import as_int, operand
+from .conversions import as_int, numeric_type, operand, static_int
+from .elements import Element, load
 from .merging import Mismatch, common_template, fill_holes
 from .tables import table
-from .values import AnyArray, ArrayRef, HostArray, Value, describe, is_static, map_leaves, type_of
+from .values import (
+    AnyArray,
+    ArrayRef,
+    HostArray,
+    Value,
+    a_type,
+    assemble,
+    describe,
+    is_static,
+    map_leaves,
+    record_class,
+)
 
 SLICE_HINT = "Take the view before the loop, or go through it: `for j in range(a, b): ... x[j]`."
-
-
-class Element(NamedTuple):
-    """One element of an array, ready to be read or written."""
-
-    array: ir.Array
-    position: Value
 
 
 def checked_index(
@@ -54,14 +59,24 @@ def checked_index(
     return index if isinstance(index, int) and index >= 0 and not strict else wrapped
 
 
+def _spread(b: Builder, index: Value) -> list[Value]:
+    """One index for each axis: a vector gives as many as it has components."""
+    parts = index if isinstance(index, tuple) else (index,)
+    return [x for part in parts for x in (components(b, part) if shape_of(part) else [part])]
+
+
+def components(b: Builder, value: Value) -> list[Value]:
+    return [component(b, value, k) for k in range(shape_of(value)[0])]
+
+
 def _checked_indices(b: Builder, ref: AnyArray, index: Value) -> list[Value]:
-    indices, rank = index if isinstance(index, tuple) else (index,), len(ref.shape)
+    indices, rank = _spread(b, index), len(ref.shape)
     if any(isinstance(each, slice) or each is None or each is ... for each in indices):
         raise b.error(f"`{ref.name}` cannot be sliced inside a parallel loop", SLICE_HINT)
     if len(indices) > rank:
         hint = "Give one for each. `threads(a, b)` has two axes, and `threads(range(a, b))` one."
         if ref.item.shape:
-            hint = "Read a component as `x[i].x`. To change one, store a whole new vector."
+            hint = "Reach a component as `x[i].x` or `x[i][k]`."
         axes = "1 axis" if rank == 1 else f"{rank} axes"
         raise b.error(f"`{ref.name}` has {axes} here, but {len(indices)} indices are given", hint)
     if isinstance(ref, ArrayRef) and ref.array.raw:
@@ -80,66 +95,56 @@ def locate(b: Builder, ref: ArrayRef, index: Value) -> ArrayRef | Element:
 def descend(b: Builder, ref: ArrayRef, indices: Sequence[Value]) -> ArrayRef | Element:
     """The same for indices that are in range."""
     array, depth, position = ref.array, ref.depth + len(indices), ref.start
-    if array.memory.length and is_static((position, indices)):  # its layout is known
+    is_known = array.memory.length and not array.element.shape and not array.fields  # its layout
+    if is_known and is_static((position, indices)):
         for axis, each in enumerate(indices, ref.depth):
             position += each * math.prod(array.shape[axis + 1 :])
     else:
         start, *steps = (operand(b, each, I32) for each in (position, *indices))
         position = b.bind(ir.Position(array, ref.depth, start, steps), f"{array.name}_index")
     return (
-        ArrayRef(array, depth, position) if depth < len(array.shape) else Element(array, position)
+        ArrayRef(array, depth, position)
+        if depth < len(array.shape)
+        else Element(array, position, array.element)
     )
 
 
-def load(b: Builder, element: Element) -> Value:
-    array, position = element
-    if array.memory.space != "table":
-        b.need_device(f"reading an element of `{array.name}`")
-    elif not isinstance(position, ir.Var):
-        return array.memory.data[position]
-    return b.bind(ir.Load(array, operand(b, position, I32)), f"{array.name}_value")
+class HostElement(NamedTuple):
+    """An element as host code reaches it."""
+
+    array: HostArray
+    indices: list[ir.Expr]
+
+    def field(self, b: Builder, name: str) -> HostElement:
+        return HostElement(host_arrays.field(b, self.array, name), self.indices)
+
+    def read(self, b: Builder) -> Value:
+        if isinstance(item := self.array.item, StructType):
+            return assemble(record_class(item.cls), [self.field(b, x).read(b) for x in item.fields])
+        return b.bind(ir.Read(self.array.handle, self.indices), f"{self.array.name}_value")
 
 
-def storable(b: Builder, value: Value, element: Type, name: str) -> ir.Expr:
-    if element == U8:
-        if type_of(value) == U32:
-            value = as_int(b, value, "this")
-        if isinstance(value, int) and not 0 <= value <= 255:
-            raise b.error(f"{value} does not fit in a u8")
-    held = f", which holds {element}," if element != element.loaded else ""
-    return operand(b, value, element.loaded, f"a value stored in `{name}`{held}")
-
-
-def store(b: Builder, element: Element, value: Value) -> ir.Store:
-    array = element.array
-    if array.memory.space == "table":
-        raise b.error(f"`{array.name}` is read-only", "To write an array, pass it as a parameter.")
-    b.need_device(f"writing an element of `{array.name}`")
-    stored = storable(b, value, array.element, array.name)
-    return b.emit(ir.Store(array, operand(b, element.position, I32), stored))
-
-
-def host_place(b: Builder, array: HostArray, index: Value) -> HostArray | list[ir.Expr]:
-    """The view that `array[index]` means, or for an element the array and its indices."""
-    parts = index if isinstance(index, tuple) else (index,)
+def host_place(b: Builder, array: HostArray, index: Value) -> HostArray | HostElement:
+    """The view or the element that `array[index]` means."""
+    if isinstance(index, str):
+        return host_arrays.field(b, array, index)
+    parts = _spread(b, index)
     if any(isinstance(each, slice) or each is None or each is ... for each in parts):
         return host_arrays.sliced(b, array, parts)
     indices = _checked_indices(b, array, index)
     if len(indices) < len(array.shape):
         return host_arrays.row(b, array, indices)
-    return [array.handle, *(operand(b, each, I32) for each in indices)]
+    return HostElement(array, [operand(b, each, I32) for each in indices])
 
 
 def subscript(b: Builder, base: Value, index: Value) -> Value:
     """Python's `base[index]`."""
     if isinstance(base, HostArray):
         place = host_place(b, base, index)
-        return (
-            place
-            if isinstance(place, HostArray)
-            else b.bind(ir.Read(place[0], place[1:]), f"{base.name}_value")
-        )
+        return place if isinstance(place, HostArray) else place.read(b)
     if isinstance(base, ArrayRef):
+        if isinstance(index, str) and b.boundary:
+            return b.boundary.field(base, index)
         found = locate(b, base, index)
         return load(b, found) if isinstance(found, Element) else found
     if isinstance(base, tuple | list | str | range):
@@ -149,16 +154,39 @@ def subscript(b: Builder, base: Value, index: Value) -> Value:
             raise b.error("this range is longer than an `int` can count")
         position = checked_index(b, index, (len(base),), f"this {type(base).__name__}")
         return base[position] if isinstance(position, int) else _pick(b, base, position)
-    whole = type_of(base)
-    if whole is None or not whole.shape:
+    if not shape_of(base):
         raise b.error(f"{describe(base)} cannot be indexed")
+    return gathered(b, base, picked(b, numeric_type(b, base, "this"), index))
+
+
+Picked = list[Any]
+"""For each axis of a vector or matrix that is indexed: a position, or a list of positions."""
+
+
+def picked(b: Builder, whole: Type, index: Value) -> Picked:
     indices = index if isinstance(index, tuple) else (index,)
-    if len(indices) > len(whole.shape) or any(isinstance(each, slice) for each in indices):
+    if len(indices) > len(whole.shape):
         example = "`m[row, col]` or `m[row]`" if len(whole.shape) == 2 else "`v[0]` or `v.xy`"
-        raise b.error(f"{describe(base)} cannot be indexed like this", f"Write {example}.")
-    for axis, each in enumerate(indices):
-        base = component(b, base, checked_index(b, each, whole.shape, f"this {whole}", axis))
-    return base
+        raise b.error(f"{a_type(whole)} cannot be indexed like this", f"Write {example}.")
+
+    def positions(axis: int, each: Value) -> Value:
+        if not isinstance(each, slice):
+            return checked_index(b, each, whole.shape, f"this {whole}", axis)
+        bounds = (
+            x if x is None else static_int(b, x, "a bound of a slice")
+            for x in (each.start, each.stop, each.step)
+        )
+        return list(range(whole.shape[axis])[slice(*bounds)])
+
+    return [positions(*each) for each in enumerate(indices)]
+
+
+def gathered(b: Builder, value: Value, axes: Picked) -> Value:
+    if not axes:
+        return value
+    if not isinstance(axes[0], list):
+        return gathered(b, component(b, value, axes[0]), axes[1:])
+    return stacked(b, [gathered(b, value, [k, *axes[1:]]) for k in axes[0]], "this slice")
 
 
 def _pick(b: Builder, items: Sequence[Value], position: ir.Var) -> Value:
@@ -195,7 +223,7 @@ class _Column:
             values = (
                 choices if plain else [cast(ir.Const, operand(b, x, type)).value for x in choices]
             )
-            self.table = table("table", np.array(values, CLASSES[type.scalar]))
+            self.table = table("table", np.array(values, dtype_of(type.scalar)))
             self.choices = list({each.__class__: each for each in choices}.values())
 
     def at(self, b: Builder, position: ir.Var) -> Value:

@@ -18,7 +18,7 @@ from ..ir.source import Span, assigned_names
 from ..language import intrinsics
 from ..language.datatypes import I32
 from ..stdlib import reductions
-from . import names, reducing
+from . import host_arrays, names, reducing
 from .arithmetic import apply, multiply, unravel
 from .assignments import bind_name
 from .builder import Builder, NeedsRunTime
@@ -73,6 +73,19 @@ class _Boundary:
             shape = self.crossed(array.shape)
             self.arrays[array.handle] = ir.Array(array.name, memory, array.item, shape)
         return ArrayRef(self.arrays[array.handle])
+
+    def field(self, ref: ArrayRef, name: str) -> Value:
+        """The view of a field of an array that has crossed."""
+        handle = next((x for x, array in self.arrays.items() if array is ref.array), None)
+        if handle is None or ref.depth:
+            raise self.b.error(
+                f"`{ref.name}` has no views of fields", f"Write `{ref.name}[i].{name}`."
+            )
+        with self.b.inside(self.before.blocks[0], nested=False):
+            outside = host_arrays.field(
+                self.b, host_arrays.measured(self.b, ref.name, handle), name
+            )
+        return self.crossed(outside)
 
     def names(self, outside: names.Names) -> names.Names:
         """Each crosses only if it is read."""
@@ -182,7 +195,7 @@ def launching(e: Evaluator, grid: Grid) -> Iterator[tuple[_Boundary, tuple[Value
         grouped=grid.grouped,
     )
     before = b.slot()
-    b.grid, b.inputs = grid, {}
+    b.grid, b.inputs, b.parted = grid, {}, {}
     try:
         with b.inside(entry.body):
             boundary = b.boundary = _Boundary(b, before)
@@ -199,6 +212,7 @@ def launching(e: Evaluator, grid: Grid) -> Iterator[tuple[_Boundary, tuple[Value
     finally:
         b.grid = b.boundary = None
     names.settle(entry.body)
+    entry.parted = list(b.parted)
     entry.params, entry.arrays = list(boundary.numbers.values()), list(boundary.arrays.values())
     b.emit(ir.Launch(entry, [count, *boundary.numbers, *boundary.arrays])).at(entry.loop)
 

@@ -14,6 +14,7 @@ from .evaluator import Evaluator, rule
 from .exits import Exits, run_round
 from .iteration import iterate, unrolled
 from .launches import parallel_loop
+from .places import changed_names
 from .statements import branch, rejoin, run
 from .values import Counted, Grid, Range, Value
 
@@ -109,6 +110,7 @@ def _run_time_loop(
     b, frame, scope = e.b, e.frame, e.scope
     entry = scope.names
     changing = [node.target if isinstance(node, ast.For) else node.test, *node.body]
+    going_round = sorted(assigned_names(changing) | changed_names(e, changing))
     expected = frame.expected.setdefault((node, frame.rounds), {})
     finished = b.bind(ir.Const(True, BOOL), "finished") if node.orelse else None
 
@@ -132,7 +134,7 @@ def _run_time_loop(
                     True,
                     expected.get(name, names.UNKNOWN),
                 )
-                for name in sorted(assigned_names(changing))
+                for name in going_round
             }
             scope.names = entry | tops
             head(done)

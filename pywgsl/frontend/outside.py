@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import builtins
-import difflib
 import enum
 import functools
 import itertools
-from collections.abc import Iterable
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ..language.vectors import CLASSES, Composite
+from ..language.elements import class_of, element_of
+from ..language.vectors import Composite
 from ..runtime.array import DeviceArray
+from ..stdlib.rng import Rng
 from .builder import Builder
 from .guards import MISSING, Guards, fetch
 from .host_arrays import Captured, captured
@@ -57,7 +57,7 @@ def _leaf(holder: Any, name: str, position: int) -> Any:
 
 def _kinds(value: Any) -> Any:
     if type(value) is DeviceArray:
-        return value.dtype, len(value.shape), value._memory.device
+        return element_of(value.dtype), len(value.shape), value._memory.device
     parts = parts_of(value)
     return key_of(value) if parts is None else (type(value), *map(_kinds, parts.values()))
 
@@ -82,13 +82,18 @@ def attribute(b: Builder, guards: Guards, holder: Any, name: str) -> Value:
 def admit(b: Builder, value: Any, name: str) -> Value:
     """A Python object as a compile-time value. Containers that could change are refused."""
     if isinstance(value, np.generic) and not isinstance(
-        value, np.int32 | np.uint32 | np.float32 | np.bool_
+        value, np.int32 | np.uint32 | np.float32 | np.bool_ | np.complex64
     ):
         return value.item()
     if isinstance(value, TypeVar) and value in b.types:
-        return CLASSES[b.types[value]]
+        return class_of(b.types[value])
     if isinstance(value, Composite | type) or is_long_table(value):
         return value
+    if isinstance(value, Rng):
+        raise b.error(
+            f"`{name}` was made outside the kernel, which could not advance it",
+            "Make one for each thread, inside the loop: `rng = Rng(seed, i)`.",
+        )
     if type(value) is DeviceArray:
         value = Captured(id(value), itertools.repeat(value).__next__)
     if isinstance(value, Captured):
@@ -127,7 +132,7 @@ def admit(b: Builder, value: Any, name: str) -> Value:
         )
     if not isinstance(value, enum.Enum | bool):
         plain: Any
-        for plain in (int, float, str):
+        for plain in (int, float, complex, str):
             if isinstance(value, plain):
                 return plain(value)
     return value
@@ -146,10 +151,5 @@ def check_class(b: Builder, cls: type, constructing: bool = False) -> None:
         if isinstance(getattr(cls, f"__{name}__", None), FunctionType):
             raise b.error(
                 f"`{cls.__name__}` defines `__{name}__`, which kernels do not call",
-                "Use a plain `NamedTuple` or frozen dataclass, with ordinary methods.",
+                "Use a plain `NamedTuple` or dataclass, with ordinary methods.",
             )
-
-
-def did_you_mean(name: str, candidates: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name, sorted(candidates), 1)
-    return f"Did you mean `{close[0]}`?" if close else ""

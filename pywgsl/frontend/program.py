@@ -13,7 +13,9 @@ from typing import Any, NamedTuple, cast
 from .. import ir
 from ..ir.source import Code, Span
 from ..language.datatypes import ArrayType, Type
-from ..language.vectors import Composite, type_named_by
+from ..language.elements import type_named_by
+from ..language.vectors import Composite
+from ..stdlib.rng import Rng
 from ..transforms.reductions import local_id_of
 from . import (  # noqa: F401  (rules)
     attributes,
@@ -22,10 +24,12 @@ from . import (  # noqa: F401  (rules)
     expressions,
     loops,
     names,
+    numpy_forms,
     outside,
     patterns,
     signatures,
 )
+from .aliases import check_aliases
 from .arguments import Argument, ConstArgument, ElementArgument, Signature, TupleArgument
 from .assignments import bind_name
 from .builder import Builder
@@ -35,6 +39,7 @@ from .helpers import check_definition, closure_of, declared_types, new_scope, ru
 from .host_arrays import measured
 from .launches import launching
 from .source import code_of
+from .tracing import Trace
 from .values import (
     ArrayRef,
     Grid,
@@ -70,7 +75,7 @@ def _result(b: Builder, value: Value, slot: ir.Slot) -> Value:
     """An array is returned without its shape."""
     if isinstance(value, HostArray):
         return HostArray(value.name, value.handle, (None,) * len(value.shape))
-    if isinstance(value, Tree | Transient):
+    if isinstance(value, Tree | Transient | Rng):
         b.span = slot.span
         raise b.error(
             f"a kernel cannot return {describe(value)} like this",
@@ -81,7 +86,10 @@ def _result(b: Builder, value: Value, slot: ir.Slot) -> Value:
 
 
 def evaluate_kernel(
-    function: FunctionType, signature: Signature, debugging: bool = False
+    function: FunctionType,
+    signature: Signature,
+    debugging: bool = False,
+    traced: Trace | None = None,
 ) -> Evaluated:
     """A kernel that `functools.wraps` a function is described as that one, and its `*args` take the
     names of that one's parameters.
@@ -89,7 +97,7 @@ def evaluate_kernel(
     code, wrapped = code_of(function), inspect.unwrap(function)
     described = code_of(wrapped) if isinstance(wrapped, FunctionType) else code
     e = Evaluator(new_scope(code, function))
-    b, host = e.b, e.host
+    b, host, e.traced = e.b, e.host, traced
     b.types, b.debugging = dict(signature.types), debugging
     host.name, host.span = function.__name__, Span(described, described.node)
     host.comment = (function.__doc__ or "").strip().partition("\n\n")[0]
@@ -113,6 +121,9 @@ def evaluate_kernel(
     names.settle(host.body)
     for array in b.arrays:
         array.name = array.name or array.memory.name
+    if e.changes_values and not (traced or debugging):  # a second run gathers what the check needs
+        evaluate_kernel(function, signature, traced=(traced := Trace()))
+        check_aliases(traced)
     if b.has_breakpoint and not debugging:
         return evaluate_kernel(function, signature, debugging=True)
     return Evaluated(
@@ -130,6 +141,8 @@ def _argument(
         return operand(e.b, e.b.bind(read, name), argument.number)
     if isinstance(argument, TupleArgument):
         outside.check_class(e.b, argument.cls)
+        if argument.cls is Rng:
+            raise e.b.error("an `Rng` cannot be passed to a kernel", "Pass a seed, and make one.")
         keys = field_names(argument.cls) or range(len(argument.items))
         parts = [
             labels[min(k, len(labels) - 1)] if labels else f"{name}_{key}"

@@ -1,4 +1,4 @@
-"""Builds named tuples and frozen dataclasses from values that may be known only at run time."""
+"""Builds named tuples and dataclasses from values that may be known only at run time."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ import inspect
 from collections.abc import Sequence
 from typing import Any
 
-from ..language.vectors import type_named_by
-from .annotations import annotations_of
+from ..language.annotations import annotations_of
+from ..language.elements import type_named_by
 from .builder import Builder
 from .conversions import coerce
 from .outside import admit, check_class
@@ -35,7 +35,7 @@ def build(b: Builder, cls: type, args: Sequence[Value], keywords: dict[str, Valu
     for name in fields:
         if name not in given:
             given[name] = admit(b, _default(cls, signature, name), name)
-    return _typed(b, cls, given)
+    return typed(b, cls, given)
 
 
 def _default(cls: Any, signature: inspect.Signature, name: str) -> Any:
@@ -50,11 +50,11 @@ def _default(cls: Any, signature: inspect.Signature, name: str) -> Any:
 def replace(b: Builder, record: Value, changes: dict[str, Value]) -> Value:
     """`record._replace(...)` and `dataclasses.replace(record, ...)`."""
     if field_names(type(record)) is None:
-        raise b.error("only a named tuple or a frozen dataclass has fields to replace")
+        raise b.error("only a named tuple or a dataclass has fields to replace")
     return build(b, type(record), (), (parts_of(record) or {}) | changes)
 
 
-def _typed(b: Builder, cls: type, given: dict[str, Value]) -> Value:
+def typed(b: Builder, cls: type, given: dict[str, Value]) -> Value:
     annotations, items = annotations_of(cls), []
     for name in field_names(cls) or ():
         declared = type_named_by(annotations.get(name))

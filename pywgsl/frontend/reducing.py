@@ -11,7 +11,7 @@ import numpy as np
 from .. import ir
 from ..language import intrinsics
 from ..language import operators as ops
-from ..language.datatypes import F32
+from ..language.datatypes import C64, F32
 from ..language.primitive import PRIMITIVES, Primitive
 from . import names
 from .arithmetic import BINARY, promoted
@@ -76,7 +76,7 @@ def settle_types(
         b.span, primitive = sites[0][0].span, _combiner(sites[0][0].primitive)
         start = names.read(b, name, outside[name])
         type = common_type(b, [start, *(value for _, value in sites)], f"reducing into `{name}`")
-        if primitive.on_integers and type.scalar is not F32:
+        if primitive.on_integers and type.scalar not in (F32, C64):
             primitive = primitive.on_integers
         type = promoted(b, primitive, type)
         for statement, value in sites:
@@ -85,6 +85,9 @@ def settle_types(
             if not isinstance(value, ir.Var):
                 statement.args[0] = constant(b, value, type)
                 continue
+            if type is C64 and value.type is not C64:
+                real = value if value.type is F32 else ir.Convert(value, F32)
+                value = ir.Op(ops.COMPLEX, [real, ir.Const(0.0, F32)], C64)
             if value.type.scalar is not type.scalar:
                 value = ir.Convert(value, type.scalar.shaped(value.type.shape))
             if value.type is not type:

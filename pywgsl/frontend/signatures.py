@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .. import ir
-from ..language.datatypes import F32, I32, U32, RecordType, Type
+from ..language.datatypes import C64, F32, I32, RecordType, Type
+from ..language.primitive import INTEGERS, LONGS
+from ..stdlib.rng import Rng
 from .builder import Builder
 from .conversions import operand
 from .merging import Mismatch, common_template, fill_holes
@@ -110,12 +112,14 @@ def generalised(value: Value, annotated: bool) -> Value:
     if isinstance(value, ArrayRef):
         return map_leaves(value, "", lambda leaf, _: Hole(I32))
     found = type_of(value)
-    if found and (found.scalar == F32 or found.shape or (annotated and found in (I32, U32))):
+    if found and (
+        found.scalar in (F32, C64) or found.shape or (annotated and found in INTEGERS + LONGS)
+    ):
         return Hole(found)
     return value
 
 
 def _holds_array(value: Value, arrays: list[ir.Array]) -> bool:
-    if isinstance(value, ArrayRef):
-        return value.array in arrays
+    if isinstance(value, ArrayRef | Rng):  # whose state the caller copies
+        return isinstance(value, ArrayRef) and value.array in arrays
     return any(_holds_array(part, arrays) for part in (parts_of(value) or {}).values())

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from .. import ir
-from ..language.datatypes import BOOL, F32, I32, U32
-from ..language.vectors import CLASSES, DTYPES
+from ..language.datatypes import BOOL, C64, F32, I32, I32_MAX, I32_MIN, I64, U32, U64, Type
+from ..language.elements import dtype_of, element_of
 from .builder import Builder
 from .conversions import constant
 from .values import ArrayRef, Value
 
-_ELEMENTS = {"b": BOOL, "i": I32, "u": I32, "f": F32}
+_ELEMENTS = {"b": BOOL, "i": I32, "u": I32, "f": F32, "c": C64}
 
 
 def is_constant(array: Any) -> bool:
@@ -26,21 +26,24 @@ def is_constant(array: Any) -> bool:
 
 
 def table(name: str, data: np.ndarray) -> ArrayRef:
-    element = DTYPES[data.dtype]
+    element = cast(Type, element_of(data.dtype))
     memory = ir.Memory(name, "table", element, data.size, data=data.ravel())
     return ArrayRef(ir.Array(name, memory, element, data.shape))
 
 
 def table_of(b: Builder, array: np.ndarray, name: str) -> Value:
-    """Its elements narrow to 32 bits, as literals do."""
+    """Its elements narrow to 32 bits, as literals do, but for integers that would not fit."""
     if not array.ndim:
         return array.item()
     if id(array) not in b.tables:
         element = U32 if array.dtype == np.uint32 else _ELEMENTS.get(array.dtype.kind)
         if element is None:
-            raise b.error(f"`{name}` holds {array.dtype}, and a table takes real numbers or bools")
+            raise b.error(f"`{name}` holds {array.dtype}, and a table takes numbers or bools")
         finite = array[np.isfinite(array)]
-        for extreme in (finite.min(), finite.max()) if finite.size else ():
+        extremes = (finite.min(), finite.max()) if finite.size else ()
+        if element is I32 and not all(I32_MIN <= int(each) <= I32_MAX for each in extremes):
+            element = U64 if array.dtype.kind == "u" else I64
+        for extreme in extremes:
             constant(b, extreme.item(), element)
-        b.tables[id(array)] = table(name, array.astype(CLASSES[element])), array
+        b.tables[id(array)] = table(name, array.astype(dtype_of(element))), array
     return b.tables[id(array)][0]

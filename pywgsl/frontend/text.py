@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from .. import ir
-from ..language.datatypes import BOOL, F32, I32
+from ..ir.messages import words_in
+from ..language.datatypes import BOOL, C64, F32, I32
 from ..runtime.channels import MAX_VALUES
 from .builder import Builder
 from .conversions import operand
@@ -53,7 +54,7 @@ def shown(
         except (TypeError, ValueError) as error:
             raise b.error(f"this cannot be formatted: {error}") from None
     if isinstance(value, ir.Var) and not value.type.shape:
-        shown(b, {F32: 0.0, BOOL: False}.get(value.type.scalar, 0), spec, convert)
+        shown(b, {F32: 0.0, BOOL: False, C64: 0j}.get(value.type.scalar, 0), spec, convert)
         if "{" in spec or "}" in spec:
             raise b.error("a run-time value cannot be padded with braces")
         field = ("!s" if convert and spec else "") + (spec and f":{spec}")
@@ -78,9 +79,10 @@ def shown(
 def message(b: Builder, value: Value) -> tuple[str, list[ir.Expr]]:
     """The template and the arguments of a statement that shows `value`."""
     text = shown(b, value)
-    if len(text.args) > MAX_VALUES:
+    args = [operand(b, arg, type_of(arg) or I32) for arg in text.args]
+    if words_in(args) > MAX_VALUES:
         raise b.error(
-            f"this shows {len(text.args)} run-time numbers, and the limit is {MAX_VALUES}",
+            f"this shows {words_in(args)} run-time numbers, and the limit is {MAX_VALUES}",
             "Show them in several messages.",
         )
-    return text.template, [operand(b, arg, type_of(arg) or I32) for arg in text.args]
+    return text.template, args

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import difflib
+from collections.abc import Iterable
 
 TEXT_HINT = 'Write an f-string, as in `f"i is {i}"`.'
 _USE_TUPLE = "Use a tuple, a `NamedTuple`, or a `local` array."
@@ -54,7 +56,7 @@ _REDUCE = (
 )
 _ALLOCATE = "Use pywgsl's `zeros`, `empty` or `full` outside the loop, or `local(f32, n)` in it."
 
-LINEAR_ALGEBRA = "Write it as a helper, with `@`, `.T`, `determinant`, `dot` and `cross`."
+LINEAR_ALGEBRA = "Kernels have `det`, `inv`, `solve`, `norm`, `svd`, `eigh` and `eigvalsh`."
 
 HABITS: dict[str, str] = {
     **dict.fromkeys(("threadIdx", "blockIdx", "blockDim", "gridDim", "program_id"), _GROUP),
@@ -63,14 +65,7 @@ HABITS: dict[str, str] = {
     **dict.fromkeys(("sum", "mean", "prod", "max", "min", "amax", "amin", "cumsum"), _REDUCE),
     **dict.fromkeys(("argmax", "argmin", "std", "var", "any", "all"), _REDUCE),
     **dict.fromkeys(("zeros", "ones", "empty", "full"), _ALLOCATE),
-    **dict.fromkeys(
-        ("array", "asarray"), "Use a tuple, a vector such as `vec3f(x, y, z)`, or `local(f32, n)`."
-    ),
     **dict.fromkeys(("str", "repr", "format"), TEXT_HINT),
-    "norm": "For a vector, use pywgsl's `length`. For an array, accumulate in a `for` loop.",
-    "cross": "Use pywgsl's `cross`.",
-    "det": "Use pywgsl's `determinant`.",
-    "outer": "Build it from its rows, as in `mat2x2f(a.x * b, a.y * b)`.",
     "ndindex": "Write `threads(shape)` for the parallel loop, and nested `range` loops inside it.",
     **dict.fromkeys(("zeros_like", "empty_like", "append", "extend", "pop", "copy"), _ALLOCATE),
     **dict.fromkeys(
@@ -79,10 +74,10 @@ HABITS: dict[str, str] = {
     ),
     **dict.fromkeys(
         ("random", "rand", "randn", "uniform", "randint", "normal"),
-        "Use pywgsl's `random(seed, counter)`.",
+        "Make a pywgsl `Rng(seed, i)` in the loop, and draw from that.",
     ),
     **dict.fromkeys(("map", "filter"), "Write a comprehension over a tuple, or a `for` loop."),
-    **dict.fromkeys(("float64", "int64", "double"), "Kernels compute in f32, i32 and u32."),
+    **dict.fromkeys(("float64", "double", "complex128"), "Kernels compute in f32 and complex64."),
     **dict.fromkeys(("load", "store"), "Index the array: `y[i] = x[i]`."),
     "atomicAdd": "Write `atomic_add(array, index, value)`.",
     "bit_length": "Use `32 - count_leading_zeros(x)`.",
@@ -90,3 +85,8 @@ HABITS: dict[str, str] = {
     "sorted": "Sort a `local` array in a loop.",
 }
 """What to write instead, by the name of a function, attribute or variable from elsewhere."""
+
+
+def did_you_mean(name: str, candidates: Iterable[str]) -> str:
+    close = difflib.get_close_matches(name, sorted(candidates), 1)
+    return f"Did you mean `{close[0]}`?" if close else ""

@@ -1,7 +1,7 @@
 """The values that expressions evaluate to.
 
 A value is an `ir.Var` (known at run time), a container of values (a tuple, list, named tuple,
-frozen dataclass or one of the `Tree` classes), or any other Python object, known at compile time.
+dataclass or one of the `Tree` classes), or any other Python object, known at compile time.
 A plain `int` or `float` is a literal that takes the type of what it meets; a NumPy scalar has its
 own type.
 """
@@ -19,7 +19,8 @@ from typing import Any
 import numpy as np
 
 from .. import ir
-from ..language.datatypes import BOOL, F32, I32, U32, Path, Type
+from ..language.datatypes import BOOL, C64, F32, I32, I64, U32, U64, Path, Type
+from ..language.elements import is_record_class
 from ..language.vectors import Composite
 
 Value = Any
@@ -192,8 +193,9 @@ class Hole:
     type: Type
 
 
-_LITERALS: dict[type, Type] = {bool: BOOL, int: I32, float: F32}
+_LITERALS: dict[type, Type] = {bool: BOOL, int: I32, float: F32, complex: C64}
 _TYPED: dict[type, Type] = {np.int32: I32, np.uint32: U32, np.float32: F32, np.bool_: BOOL}
+_TYPED |= {np.int64: I64, np.uint64: U64, np.complex64: C64}
 
 
 def type_of(value: Value) -> Type | None:
@@ -217,27 +219,51 @@ def is_literal(value: Value) -> bool:
 
 
 def _field_names(cls: Any) -> tuple[str, ...] | None:
-    """The fields of a named tuple or frozen dataclass; None for any other class."""
+    """The fields of a record; None for any other class."""
     if issubclass(cls, tuple):
         return getattr(cls, "_fields", None)
     ours = issubclass(cls, Tree | Hole)
-    if dataclasses.is_dataclass(cls) and not ours and getattr(cls, "__dataclass_params__").frozen:  # noqa: B009
-        return tuple(field.name for field in dataclasses.fields(cls))
+    if dataclasses.is_dataclass(cls) and not ours:
+        if getattr(cls, "__dataclass_params__").frozen or users_class(cls) is not cls:  # noqa: B009
+            return tuple(field.name for field in dataclasses.fields(cls))
     return None
 
 
 field_names: Callable[[Any], tuple[str, ...] | None] = functools.lru_cache(256)(_field_names)
 
 
-def assemble(cls: type, items: Sequence[Value]) -> Value:
-    """A tuple, list, named tuple or frozen dataclass, made without running its constructor."""
+@functools.cache
+def record_class(cls: type) -> type:
+    """The class of a record's values. That of a plain dataclass is a subclass.
+
+    Its own instances can change, so a global one, or `self`, is an object like any other.
+    """
+    if field_names(cls) is not None:
+        return cls
+    return type(cls.__name__, (cls,), {"_stands_for": cls, "__module__": cls.__module__})
+
+
+def users_class(cls: Any) -> type:
+    return vars(cls).get("_stands_for", cls)
+
+
+def as_record(value: Any) -> Any:
+    """The fields that a plain dataclass has now, as a value. Anything else stays as it is."""
+    cls: Any = type(value)
+    if field_names(cls) is not None or not is_record_class(cls):
+        return value
+    return assemble(record_class(cls), [getattr(value, x.name) for x in dataclasses.fields(cls)])
+
+
+def assemble(cls: Any, items: Sequence[Value]) -> Value:
+    """A tuple, list, named tuple or dataclass, made without running its constructor."""
     if cls is list:
         return list(items)
     if issubclass(cls, tuple):
         return tuple.__new__(cls, items)
     record: Any = object.__new__(cls)
-    for name, item in zip(field_names(cls) or (), items, strict=True):
-        object.__setattr__(record, name, item)
+    for each, item in zip(dataclasses.fields(cls), items, strict=True):
+        object.__setattr__(record, each.name, item)
     return record
 
 
@@ -311,7 +337,7 @@ def key_of(value: Value) -> Any:
     """A hashable summary that is equal only for values that compile alike."""
     if isinstance(value, _BY_VALUE):
         return type(value), value
-    if isinstance(value, float | np.generic | Composite | range):
+    if isinstance(value, float | complex | np.generic | Composite | range):
         return type(value), repr(value)
     if isinstance(value, ir.Var):
         return value
@@ -356,4 +382,4 @@ def describe(value: Value) -> str:
 
 
 def a_type(type: Type) -> str:
-    return f"{'an' if str(type)[0] in 'if' else 'a'} {type}"
+    return f"{'an' if str(type)[0] in 'if' and type.scalar else 'a'} {type}"

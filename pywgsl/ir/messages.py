@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..language.datatypes import BOOL, F32, I32, Type
+from ..language.datatypes import BOOL, Type
+from ..language.elements import dtype_of
 from ..runtime.channels import LOG_HEADER, LOG_ROOM, MAX_PRINTS, REPORT_CONTEXT, REPORT_HEADER
 from .source import Span
 from .tree import Expr, Identify, Print, Raise
@@ -53,7 +54,8 @@ class Messages:
         context = iter(report[REPORT_CONTEXT:])
         caller, thread = next(context), _values(self.thread.args, context)
         shapes = dict(zip(self.shapes, context, strict=False))
-        words = (shapes[arg] if arg in shapes else next(own) for arg in site.args)
+        each_word = (arg for arg in site.args for _ in range(words_in([arg])))
+        words = (shapes[arg] if arg in shapes else next(own) for arg in each_word)
         in_library = caller and site.span and site.span.code.in_library
         span = self.callers[caller - 1] if in_library else None
         return site.exception(_values(site.args, words), self.thread.text(thread), span)
@@ -66,7 +68,7 @@ class Messages:
         while position < end:
             site, start = self.prints[log[position] - 1], position + 1 + rank
             records.append((log[position + 1 : start].tolist(), start, site))
-            position = start + len(site.args)
+            position = start + words_in(site.args)
         records.sort(key=lambda record: record[:2])
         texts = [
             site.template.format(*_values(site.args, iter(log[start:])))
@@ -75,11 +77,21 @@ class Messages:
         return output(texts, int(log[1]), kernel)
 
 
+def words_in(args: Sequence[Expr]) -> int:
+    return sum(1 + arg.type.paired for arg in args)
+
+
 def _values(args: Sequence[Expr], words: Iterator[Any]) -> list[Any]:
-    return [_decoded(word, arg.type.scalar) for arg, word in zip(args, words, strict=False)]
+    return [_decoded(arg.type.scalar, words) for arg in args]
 
 
-def _decoded(word: np.uint32, scalar: Type) -> Any:
-    if scalar == F32:
-        return Single(word.view(np.float32))
-    return bool(word) if scalar == BOOL else int(word.view(np.int32) if scalar == I32 else word)
+def _decoded(scalar: Type, words: Iterator[Any]) -> Any:
+    bits = np.array([next(words) for _ in range(1 + scalar.paired)], np.uint32)
+    return bool(bits[0]) if scalar is BOOL else shown_number(bits.view(dtype_of(scalar)).item())
+
+
+def shown_number(value: Any) -> Any:
+    """With as few digits as tell it from others of its 32-bit type."""
+    if isinstance(value, complex):
+        return complex(*(float(repr(Single(each))) for each in (value.real, value.imag)))
+    return Single(value) if isinstance(value, float) else value

@@ -93,7 +93,11 @@ class _Printer:
 
     def node(self, node: Expr | Stmt) -> str:
         """Its class, what it holds besides operands, and those."""
-        details = [x for key, x in vars(node).items() if key not in _HIDDEN and x is not False]
+        details = [
+            x
+            for key, x in vars(node).items()
+            if key not in _HIDDEN and x is not False and x is not None
+        ]
         if isinstance(node, Convert | Bitcast | Construct | Region):
             details = [getattr(node, "type", node)]
         text = type(node).__name__.lower() + f"[{self.text(details)}]" * bool(details)

@@ -9,8 +9,8 @@ class Layout(NamedTuple):
     """How an array lies in its buffer.
 
     The launch supplies the array's strides if `strided`, and then its offset if `offset`, counted
-    in elements. If `gathered`, the elements are vectors or matrices that WGSL cannot address, and
-    these count scalars and include the element's own axes.
+    in elements. If `gathered`, WGSL cannot address the elements whole, and
+    these count words and include the element's own axes.
     """
 
     strided: bool = False
@@ -18,6 +18,8 @@ class Layout(NamedTuple):
     gathered: bool = False
     wide: bool = False
     """Whether each i32 is the low word of an int64, whose high word a store has to set too."""
+    owned: bool = False
+    """Whether each word, of elements that share words, is written by one thread at most."""
     contended: bool = False
     """Whether several threads may update one element."""
     shares: int | None = None
@@ -29,6 +31,8 @@ class Target(NamedTuple):
 
     float_atomics: bool = False
     """Whether `atomic<f32>` exists, as it does in wgpu on some adapters."""
+    halves: bool = False
+    """Whether arrays can hold f16, with `enable f16;`."""
     standard: bool = True
     """False for wgpu itself, which refuses the `enable subgroups;` that browsers need."""
     clamp_indices: bool = False

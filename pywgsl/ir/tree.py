@@ -19,6 +19,8 @@ class Expr:
 
     is_size = False
     """Whether this is an array's length or stride."""
+    part: Type | None = None
+    """For an access to a field or a component of an element, the type of that."""
 
 
 class Const(Expr):
@@ -158,7 +160,9 @@ class Array:
     """In elements; None for C order."""
     offset: Any = 0
     item: Type | None = None
-    """A vector or matrix that is gathered from the scalars along the last axes."""
+    """The type that is gathered from the words along the last axes."""
+    fields: dict[str, Array] | None = None
+    """A `local` or `shared` array of records is one array for each field."""
     raw: bool = False
     """Indexed by the compiler's own code, with positions that need no checking or wrapping."""
 
@@ -171,6 +175,19 @@ class Position(Expr):
 
     def __init__(self, array: Array, axis: int, start: Expr, indices: Sequence[Expr]) -> None:
         self.array, self.axis, self.args, self.type = array, axis, [start, *indices], I32
+
+
+class Inside(Expr):
+    """The position of a `part` of the element at `args[0]`.
+
+    It lies `offset` bytes in, and then at the indices `args[1:]` of a vector or matrix of `shape`.
+    """
+
+    def __init__(
+        self, array: Array, args: Sequence[Expr], offset: int, shape: tuple[int, ...], part: Type
+    ) -> None:
+        self.array, self.args, self.type = array, list(args), I32
+        self.offset, self.shape, self.part = offset, shape, part
 
 
 class Extent(Expr):
@@ -230,10 +247,12 @@ class Fetch(Expr):
 
 
 class Load(Expr):
-    """The element at a flat position."""
+    """The element at a flat position, or with an `Inside` position its `part`."""
 
-    def __init__(self, array: Array, index: Expr) -> None:
-        self.array, self.args, self.type = array, [index], array.element.loaded
+    def __init__(self, array: Array, index: Expr, part: Type | None = None) -> None:
+        self.array, self.args, self.type = array, [index], (part or array.element).loaded
+        if part:
+            self.part = part
 
 
 class Atomic(Expr):
@@ -287,6 +306,8 @@ class Entry(Function):
     loop: Span | None = None
     """The head of the author's loop."""
     arrays: list[Array] = field(default_factory=list)
+    parted: list[Array] = field(default_factory=list)
+    """The arrays, its own too, of whose elements it writes single components."""
     settings: Sequence[str] = ()
     """The compile-time arguments, as `name=value`."""
 
@@ -312,6 +333,8 @@ class Stmt:
     span: Span | None = None
     trusted = False
     """Whether this is the compiler's own arithmetic, which cannot fault by itself."""
+    part: Type | None = None
+    """As for an expression."""
 
     def __init__(self, *args: Expr, blocks: Sequence[list[Stmt]] = ()) -> None:
         self.args, self.blocks = list(args), blocks

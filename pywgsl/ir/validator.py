@@ -33,6 +33,7 @@ from .tree import (
     Identify,
     If,
     Index,
+    Inside,
     Launch,
     Leave,
     Load,
@@ -51,12 +52,11 @@ from .tree import (
     Var,
     View,
     Write,
-    Zero,
 )
 from .walking import functions, launches, nodes, subexpressions
 
 _HOST_ONLY = Alloc, Launch, Extent, View, Read, Write, Total, Fetch
-_DEVICE_ONLY = Store, Update, Accumulate, Atomic, Barrier, Zero, Check, Identify
+_DEVICE_ONLY = Update, Accumulate, Atomic, Barrier, Check, Identify
 
 
 class InvalidIR(Exception):
@@ -139,7 +139,10 @@ class _Validator:
             return [type for _, type in node.type.fields]
         if isinstance(node, Store | Update | Load | Atomic):
             array = node.array
-            return [index, *[(array.element.loaded, array.memory.element)] * (count - 1)]
+            return [
+                index,
+                *[((node.part or array.element).loaded, array.memory.element)] * (count - 1),
+            ]
         if isinstance(node, Read | Write):
             whole = node.args[0].type
             return [whole, *[I32] * whole.rank, *[whole.element.loaded] * isinstance(node, Write)]
@@ -149,7 +152,7 @@ class _Validator:
             return [I32, (I32, BOOL), I32]
         if isinstance(node, Return):
             return [self.function.result] * bool(self.function.result)
-        if isinstance(node, Position | Index | Alloc):
+        if isinstance(node, Position | Inside | Index | Alloc):
             return [I32] * count
         return (
             [node.var.type]

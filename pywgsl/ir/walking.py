@@ -16,6 +16,7 @@ from .tree import (
     Assign,
     Atomic,
     Barrier,
+    Bitcast,
     Block,
     Break,
     Call,
@@ -28,6 +29,7 @@ from .tree import (
     Expr,
     Function,
     If,
+    Inside,
     Launch,
     Leave,
     Load,
@@ -154,7 +156,7 @@ def everything(program: Program) -> list[Function]:
     return list(dict.fromkeys(each for root in roots for each in functions(root)))
 
 
-_ACCESSES = {Load, Store, Update, Atomic, Barrier, Zero, Position}
+_ACCESSES = {Load, Store, Update, Atomic, Barrier, Zero, Position, Inside}
 
 
 def accesses(blocks: Iterable[Block]) -> list[Any]:
@@ -212,8 +214,9 @@ def variables(exprs: Iterable[Expr]) -> list[Var]:
 
 
 def scalars_of(value: Expr) -> list[Expr]:
-    """Each scalar of a vector, matrix or record, in order. `value` must be quick to evaluate."""
-    type = value.type
+    """Each word of a pair, vector, matrix or record. `value` must be quick to evaluate."""
+    if (type := value.type).paired:
+        return scalars_of(Bitcast(value, type.held))
     if isinstance(type, RecordType) or len(type.shape) == 1:
         count = type.shape[0] if type.shape else len(type.fields)
         return [x for k in range(count) for x in scalars_of(Member(copied(value), k))]
@@ -223,6 +226,8 @@ def scalars_of(value: Expr) -> list[Expr]:
 
 def from_scalars(type: Type, scalar: Callable[[Type], Expr]) -> Expr:
     """A value of `type`, made of what `scalar` gives for the type of each of those in turn."""
+    if type.paired:
+        return Bitcast(from_scalars(type.held, scalar), type)
     if isinstance(type, RecordType):
         return Construct([from_scalars(each, scalar) for _, each in type.fields], type)
     parts = [scalar(type.scalar) for _ in range(math.prod(type.shape))]

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from ..errors import DeviceError
+from ..language.datatypes import I64, StructType
 from ..runtime import strides as views
 from ..runtime.array import DeviceArray, storable, upload
 from ..runtime.device import Driver
 from ..runtime.selection import current_driver
-from ..runtime.tensors import is_tensor, needs_grad
+from ..runtime.tensors import as_tensor, is_tensor, needs_grad
 from .parameters import ArrayArgument, Gathered
 from .results import on_the_host
 
@@ -97,7 +98,7 @@ def check_writable(argument: ArrayArgument) -> None:
 
 def write_back(argument: ArrayArgument, result: np.ndarray) -> None:
     if is_tensor(argument.given):  # this also reaches other devices, and autograd's version counter
-        argument.given.copy_(sys.modules["torch"].from_numpy(result))
+        argument.given.copy_(as_tensor(result))
     else:
         argument.array[...] = result
 
@@ -120,13 +121,14 @@ def _overlap(a: np.ndarray, b: np.ndarray) -> bool:
         return True
 
 
-def narrowed(array: np.ndarray, name: str, read: bool = True) -> np.dtype[Any]:
-    """The dtype to upload a host array in: int64 becomes i32, if every element fits.
+def narrowed(argument: ArrayArgument, read: bool = True) -> np.dtype[Any]:
+    """The dtype to upload a host array in: int64 that binds as i32 becomes that, if it all fits.
 
     If one does not but nothing reads it, the array goes as it is, and stores write both words.
     """
-    dtype = storable(array.dtype)
-    if dtype != np.int64:
+    name, array, element, _ = argument
+    dtype = element.dtype if isinstance(element, StructType) else storable(array.dtype)
+    if dtype != np.int64 or element is I64:
         return dtype
     try:
         check_fits(array, np.dtype(np.int32), name)
@@ -150,12 +152,13 @@ def _upload(device: Driver, group: list[ArrayArgument], read: bool) -> list[Devi
     starts = [array.__array_interface__["data"][0] for array in arrays] if len(group) > 1 else [0]
     if (
         len({(start, x.shape, x.strides, x.dtype) for start, x in zip(starts, arrays, strict=True)})
+        == len({each.element is I64 for each in group})
         == 1
     ):
-        sent = upload(device, arrays[0], narrowed(arrays[0], group[0].name, read))
+        sent = upload(device, arrays[0], narrowed(group[0], read))
         sent._memory.repacked = not arrays[0].flags.c_contiguous
         return [sent] * len(group)
-    if any(narrowed(each.array, each.name) != each.array.dtype for each in group):
+    if any(narrowed(each) != each.array.dtype for each in group):
         names = " and ".join(f"`{each.name}`" for each in group)
         raise ValueError(
             f"{names} overlap, so they cannot be converted one by one; convert their base array"
@@ -165,7 +168,7 @@ def _upload(device: Driver, group: list[ArrayArgument], read: bool) -> list[Devi
         for start, x in zip(starts, arrays, strict=True)
     ]
     low, high = min(low for low, _ in extents), max(high for _, high in extents)
-    low -= low % 4  # which keeps each array aligned, and stays within the same page
+    low -= low % 8  # which keeps each array aligned, and stays within the same page
     whole = upload(device, np.asarray(_Bytes(low, high - low)), np.dtype(np.uint8))
     return [
         DeviceArray(whole._memory, x.shape, x.strides, start - low, x.dtype)

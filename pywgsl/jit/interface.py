@@ -9,11 +9,11 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 from ..errors import CompileError
-from ..frontend.annotations import annotations_of
 from ..frontend.arguments import Signature
 from ..ir.source import Code, Span
+from ..language.annotations import annotations_of
 from ..language.datatypes import BOOL, F32, I32, I32_MAX, I32_MIN, Type
-from ..language.vectors import type_named_by
+from ..language.elements import element_named_by
 from ..runtime.array import DeviceArray
 from .parameters import (
     ArrayParameter,
@@ -95,7 +95,7 @@ class Interface:
         self.settable[variable.__name__] = False
         if (name := variable.__name__) in self.choices:
             self.unused.discard(name)
-            if (chosen := type_named_by(self.choices[name])) is None:
+            if (chosen := element_named_by(self.choices[name])) is None:
                 raise TypeError(f"`{name}` must be a type such as f32, not {self.choices[name]!r}")
             self.types[variable] = chosen
 

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any, Generic, Never
 
 from ..caches import remember
 from ..errors import CompileError
-from ..frontend.annotations import written_annotations
 from ..frontend.arguments import Signature
 from ..frontend.source import code_of, keep_text
 from ..frontend.values import field_names, is_static
 from ..ir.target import Target
+from ..language.annotations import written_annotations
 from ..runtime.array import DeviceArray
 from ..runtime.commands import calling, captures
 from ..runtime.selection import chosen

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from ..runtime.device import Driver
 from ..runtime.selection import is_checked
 from ..runtime.shader import Shader
 from ..runtime.sim import SimulatedDevice
-from .placement import place, share_bindings
+from .placement import is_addressable, place, share_bindings
 
 MAX_LAYOUTS = 512
 
@@ -26,11 +27,22 @@ class Slot(NamedTuple):
 
     name: str
     element: Type
+    rank: int
     written: bool
     updated: bool
     """Whether threads add to its elements, or the like."""
     contended: bool
     """Whether several may do that to one element."""
+    parted: bool
+    """Whether it writes single components of elements."""
+    owner_axes: int | None
+    """What `word_owners` found for it."""
+
+    def owns_words(self, array: DeviceArray) -> bool:
+        if self.owner_axes is None or not self.element.packed:
+            return self.owner_axes is not None
+        row = math.prod(array.shape[self.owner_axes :] or (4,)) * array.dtype.itemsize
+        return array.contiguous and not (array.offset | row) % 4
 
 
 def target_for(device: Driver, checked: bool) -> Target:
@@ -38,6 +50,7 @@ def target_for(device: Driver, checked: bool) -> Target:
         return Target(simulated=not device.dry)
     return Target(
         float_atomics="shader-float32-atomic" in device.features,
+        halves="shader-f16" in device.features,
         standard=False,
         clamp_indices=device.backend == "gl",
         llvmpipe="llvmpipe" in device.name,
@@ -83,8 +96,12 @@ class Launcher:
         """Those of contiguous arrays."""
         return tuple(
             Layout(
-                gathered=bool(x.element.shape)
-                and (x.contended or x.element.shape not in ((2,), (4,))),
+                gathered=bool(x.element.inner)
+                and (x.contended or x.parted or not is_addressable(x.element)),
+                # Whether a row is whole words depends on its length.
+                owned=x.owner_axes is not None
+                and not x.contended
+                and (not x.element.packed or x.owner_axes == x.rank),
                 contended=x.contended,
             )
             for x in self._slots
@@ -95,7 +112,7 @@ class Launcher:
     ) -> tuple[Shader, Any, tuple[int, ...]]:
         slots = self._slots
         placements = [
-            place(x, slot.element, gather=slot.contended)
+            place(x, slot.element, gather=slot.contended or slot.parted)
             for x, slot in zip(arrays, slots, strict=True)
         ]
         # What is proved of each array alone does not hold for two that overlap.
@@ -104,8 +121,9 @@ class Launcher:
             slot.contended or (slot.updated and updated[x._memory] > 1)
             for x, slot in zip(arrays, slots, strict=True)
         ]
-        share_bindings(arrays, placements, [slot.written for slot in slots], contended)
-        for placed, (name, _, written, *_) in zip(placements, slots, strict=True):
+        gathered = [x or slot.parted for x, slot in zip(contended, slots, strict=True)]
+        share_bindings(arrays, placements, [slot.written for slot in slots], gathered)
+        for placed, (name, _, _, written, *_) in zip(placements, slots, strict=True):
             if written and placed.broadcast:
                 raise ValueError(
                     f"the kernel writes `{name}`, which is a broadcast view; pass a copy"
@@ -116,8 +134,14 @@ class Launcher:
                     f"max-storage-buffer-binding-size of {device.largest_binding:,}; pass it in "
                     "`pieces`"
                 )
+        writers = Counter(x._memory for x, slot in zip(arrays, slots, strict=True) if slot.written)
+        owned = (
+            writers[x._memory] == 1 and slot.owns_words(x)
+            for x, slot in zip(arrays, slots, strict=True)
+        )
         layouts = tuple(
-            x.layout._replace(contended=y) for x, y in zip(placements, contended, strict=True)
+            x.layout._replace(contended=y, owned=z and not y)
+            for x, y, z in zip(placements, contended, owned, strict=True)
         )
         device.admit(shader := self.shader(layouts, target_for(device, is_checked.get())))
         geometry = (number for each in placements for number in each.geometry)

@@ -13,35 +13,45 @@ import numpy as np
 
 from .. import ir
 from ..backends.python.numbers import held
-from ..frontend.annotations import Unresolved, annotations_of
 from ..frontend.arguments import Argument, ConstArgument, ElementArgument, TupleArgument
+from ..frontend.conversions import widens_to
 from ..frontend.values import (
     AnyArray,
     Tree,
+    as_record,
     assemble,
     field_names,
     key_of,
     parts_of,
+    record_class,
     type_of,
+    users_class,
     with_parts,
 )
+from ..language.annotations import Unresolved, annotations_of
 from ..language.datatypes import (
     BOOL,
-    F16,
+    C64,
     F32,
     I32,
     I32_MAX,
     I32_MIN,
-    U8,
-    U32,
-    U32_MAX,
+    I64,
+    StructType,
     Type,
     array_of,
 )
+from ..language.elements import (
+    dtype_of,
+    element_named_by,
+    element_of,
+    is_record_class,
+    type_named_by,
+)
 from ..language.primitive import host_value
 from ..language.types import COMPILE_TIME, ArrayND
-from ..language.vectors import CLASSES, DTYPES, type_named_by
-from ..runtime.array import DeviceArray
+from ..language.vectors import CLASSES
+from ..runtime.array import DeviceArray, storable
 from ..runtime.tensors import host_array
 
 
@@ -134,20 +144,22 @@ class Scalar(Parameter):
     def take(self, value: Any, name: str, call: Gathered) -> Argument:
         kind = self.kind
         if type(value) is DeviceArray and not value.shape and not value.dtype.names:
-            own = DTYPES.get(value.dtype)
-            widens = kind and own and (kind is F32 or (kind is I32 and own.loaded in (I32, BOOL)))
+            own = element_of(value.dtype)
+            widens = kind and own and widens_to(own.loaded, kind)
             array = cast(
                 Any, ArrayParameter(own if widens else self.type, 0).take(value, name, call)
             )
             return ElementArgument(array, kind or array.element.loaded)
         if kind is None:
-            own = type_of(value) or DTYPES.get(getattr(value, "dtype", None))  # type: ignore[arg-type]
+            value = plain_number(value)
+            own = type_of(value) or type_named_by(getattr(value, "dtype", None))
+            own = I32 if own is I64 else own
             own = own or (I32 if isinstance(value, numbers.Integral) else F32)
             if call.guesses is not None:
                 call.guesses[self.type] = F32 if call.guesses.get(self.type) == F32 else own
                 return own
             kind = _bind(self.type, call.types[self.type], name, call).loaded
-        elif self.type in (U8, F16):
+        elif self.type.packed and self.type is not BOOL:
             value = _narrow(value, self.type, name)
         value = value if type(value) is self.plain else held(_scalar(value, kind, name), kind, True)
         call.inputs.append(value)
@@ -159,15 +171,15 @@ class Scalar(Parameter):
 
 def _narrow(value: Any, type: Type, name: str) -> Any:
     value = _scalar(value, type.loaded, name)
-    if type == U8 and not 0 <= value <= 255:
-        raise OverflowError(f"`{name}` is {value}, which does not fit in u8")
+    if type.loaded is I32 and not type.scalar.limits[0] <= value <= type.scalar.limits[1]:
+        raise OverflowError(f"`{name}` is {value}, which does not fit in {type}")
     with np.errstate(over="ignore"):
         return CLASSES[type](value).item()
 
 
 def plain_number(value: Any) -> Any:
     """NumPy's 64-bit scalars, such as a mean, as the Python numbers that they stand for."""
-    return value.item() if isinstance(value, np.float64 | np.int64) else value
+    return value.item() if isinstance(value, np.float64 | np.int64 | np.complex128) else value
 
 
 def _scalar(value: Any, type: Type, name: str, wide: bool = False) -> Any:
@@ -185,13 +197,15 @@ def _scalar(value: Any, type: Type, name: str, wide: bool = False) -> Any:
         return CLASSES[type](given)
     if getattr(value, "shape", None) == () and not isinstance(value, DeviceArray):
         value = value.item()
-    if not isinstance(value, numbers.Real if type == F32 else numbers.Integral):
+    if not isinstance(
+        value, {F32: numbers.Real, C64: numbers.Complex}.get(type.scalar, numbers.Integral)
+    ):
         hint = "; convert it with int()" if isinstance(value, numbers.Real) else ""
         if getattr(value, "shape", None):
             hint = f"; annotate it `Array[{type}]` to pass an array"
         raise TypeError(f"`{name}` must be {type}, not {value.__class__.__name__}{hint}")
-    low, high = {I32: (I32_MIN, I32_MAX), U32: (0, U32_MAX), BOOL: (0, 1)}.get(type.scalar, (0, 0))
-    if type != F32 and not wide and not low <= operator.index(value) <= high:  # type: ignore[arg-type]
+    low, high = type.scalar.limits
+    if type not in (F32, C64) and not wide and not low <= operator.index(value) <= high:  # type: ignore[arg-type]
         raise OverflowError(f"`{name}` is {value}, which does not fit in {type}")
     return host_value(value, type)
 
@@ -201,18 +215,23 @@ class ArrayParameter(Parameter):
         self.element, self.rank = element, rank
 
     def take(self, value: Any, name: str, call: Gathered) -> Argument:
-        array = value if type(value) is DeviceArray else host_array(value)
+        array = value if type(value) in (DeviceArray, _StandIn) else host_array(value)
         if array is None:
             raise TypeError(
                 f"`{name}` must be an array, not {type(value).__name__}; pass a NumPy array, a "
                 "tensor or a DeviceArray"
             )
-        own, element = DTYPES.get(array.dtype), self.element
-        if own is None and type(array) is not DeviceArray:
-            own = I32 if array.dtype.str[1:] == "i8" else DTYPES.get(array.dtype.newbyteorder("="))
+        own, element = (
+            element_of(storable(array.dtype)) if not array.dtype.hasobject else None,
+            self.element,
+        )
+        if own is I64 and type(array) not in (DeviceArray, _StandIn):
+            own = I64 if call.types.get(element, element) is I64 else I32
+        if isinstance(element, StructType) and array.dtype == element.dtype:
+            own = element
         if own and not isinstance(element, Type):
             element = own if element is Any else _bind(element, own, name, call)
-        if own != element and not (own and not own.shape and own.scalar == element.scalar):
+        if own != element and not (own and own is element.scalar):
             raise self.wrong_dtype(array, element, name)
         inner = () if own == element else element.shape
         if (inner and array.shape[-len(inner) :] != inner) or self.rank not in (
@@ -229,17 +248,27 @@ class ArrayParameter(Parameter):
         return array_of(element, array.ndim - len(inner))
 
     def wrong_dtype(self, array: Any, element: Any, name: str) -> TypeError:
+        if isinstance(element, StructType) or (array.dtype.names and element is Any):
+            record = str(element) if element is not Any else "Record"
+            return TypeError(
+                f"`{name}` must be laid out as `pywgsl.dtype({record})`, not {array.dtype}; make "
+                f"it with that dtype, or convert it with `.astype(pywgsl.dtype({record}))`"
+            )
         known = isinstance(element, Type)
-        wanted = np.dtype(CLASSES[element.scalar if known else F32]).name
+        wanted = dtype_of(element.scalar if known else C64 if array.dtype.kind == "c" else F32).name
         fix = f"`np.asarray({name}, np.{wanted})`, or `.to(torch.{wanted})` for a tensor"
         if isinstance(array, DeviceArray):
             fix = f"`asarray({name}, np.{wanted})`"
-        if array.dtype.kind == "c":  # a cast would drop the imaginary part
+        if (
+            array.dtype.kind == "c" and wanted != "complex64"
+        ):  # a cast would drop the imaginary part
             return TypeError(
-                f"`{name}` holds {array.dtype}, and kernels have no complex numbers; pass "
-                f"`{name}.astype(np.complex64).view(vec2f)` as an `Array[vec2f]`"
+                f"`{name}` must hold {element}, not {array.dtype}; annotate it "
+                f"`Array[complex]`, or pass `{name}.real`"
             )
-        expected = element.scalar if known else "f32, i32, u32, f16, u8 or bool"
+        expected = (
+            element.scalar if known else "integers, bools, complex64 or floats of up to 32 bits"
+        )
         return TypeError(
             f"`{name}` must hold {expected}, not {array.dtype}; make it with that dtype, or if the "
             f"kernel only reads it, convert it with {fix}"
@@ -249,7 +278,7 @@ class ArrayParameter(Parameter):
         if self.rank is None or self.element is Any:
             raise _open(name, "Array2D[f32]")
         element = _chosen(self.element, types)
-        return np.zeros((1,) * self.rank + element.shape, CLASSES[element.scalar])
+        return example_array(element, self.rank)
 
 
 def _annotation_for(rank: int) -> str:
@@ -264,11 +293,13 @@ class Record(Parameter):
         self.fields = field_names(cls)
 
     def take(self, value: Any, name: str, call: Gathered) -> Argument:
-        named = self.fields and field_names(type(value)) and not isinstance(value, self.cls)
+        extra = set(getattr(value, "__dict__", ())) - set(self.fields or ())
+        value, own = as_record(value), users_class(self.cls)
+        named = self.fields and field_names(type(value)) and not isinstance(value, own)
         plain = isinstance(value, tuple | list) and issubclass(self.cls, tuple) and not named
-        if not plain and not isinstance(value, self.cls):
+        if not plain and not isinstance(value, own):
             raise TypeError(f"`{name}` must be a {self.cls.__name__}, not {type(value).__name__}")
-        if self.fields and not set(getattr(value, "__dict__", ())) <= set(self.fields):
+        if self.fields and extra:
             raise TypeError(f"`{name}` has attributes that are no fields of {self.cls.__name__}")
         values = value if plain else list((parts_of(value) or {}).values())
         items = [self.items[0]] * len(values) if self.any_length else self.items
@@ -282,7 +313,7 @@ class Record(Parameter):
             for item, each, label in zip(items, values, labels, strict=True)
         ]
         return TupleArgument(
-            type(value) if self.fields and isinstance(value, self.cls) else self.cls, tuple(taken)
+            type(value) if self.fields and isinstance(value, own) else self.cls, tuple(taken)
         )
 
     def example(self, name: str, types: dict[Any, Type]) -> Any:
@@ -299,9 +330,13 @@ class Operand(Parameter):
         if value is None or isinstance(value, str):
             return ConstArgument(value, value)
         if own := type_of(value):
+            if own is I32 and not I32_MIN <= value <= I32_MAX:
+                own = I64
             return Scalar(own).take(value, name, call)
-        if isinstance(value, tuple) or field_names(type(value)):
-            return Record(type(value), [self] * len(parts_of(value) or ())).take(value, name, call)
+        if isinstance(record := as_record(value), tuple) or field_names(type(record)):
+            return Record(type(record), [self] * len(parts_of(record) or ())).take(
+                value, name, call
+            )
         return ArrayParameter(Any, None).take(value, name, call)
 
     def example(self, name: str, types: dict[Any, Type]) -> Any:
@@ -347,15 +382,18 @@ def parameter_for(annotation: Any, name: str, found: Callable[[TypeVar, bool], N
     if scalar := type_named_by(annotation):
         return Scalar(scalar)
     if isinstance(origin, type) and issubclass(origin, ArrayND):
+        try:
+            element = element_named_by(arguments[0])
+        except TypeError as error:
+            raise BadAnnotation(str(error), "") from None
         if isinstance(arguments[0], TypeVar):
             found(arguments[0], False)
-        elif arguments[0] is not Any and not type_named_by(arguments[0]):
+        elif arguments[0] is not Any and not element:
             raise BadAnnotation(
                 f"the elements of `{name}` cannot be {_shown(arguments[0])}",
-                "Use f32, i32, u32, f16, u8, bool, a vector or a matrix. For records, pass an "
-                "array for each field.",
+                "Use a number such as f32, a vector, a matrix, a `NamedTuple` or a dataclass.",
             )
-        return ArrayParameter(type_named_by(arguments[0]) or arguments[0], origin.rank)
+        return ArrayParameter(element or arguments[0], origin.rank)
     if origin is tuple:
         repeats = arguments[-1:] == (...,)
         return Record(tuple, [inner(each) for each in arguments if each is not ...], repeats)
@@ -365,9 +403,9 @@ def parameter_for(annotation: Any, name: str, found: Callable[[TypeVar, bool], N
         and type(None) in arguments
     ):
         return Optional(inner(next(each for each in arguments if each is not type(None))))
-    if isinstance(annotation, type) and (fields := field_names(annotation)) is not None:
-        annotations = annotations_of(annotation)
-        return Record(annotation, [inner(annotations.get(field)) for field in fields])
+    if is_record_class(annotation):
+        annotations, cls = annotations_of(annotation), record_class(annotation)
+        return Record(cls, [inner(annotations.get(field)) for field in field_names(cls) or ()])
     hint = f"Write `{name}: Array[f32]`, `{name}: float`, `{name}: int` or `{name}: Const[int]`."
     shown = _shown(annotation)
     if annotation in (str, Callable, typing.Callable) or origin is Callable:
@@ -379,15 +417,19 @@ class _StandIn(np.ndarray[Any, Any]):
     """Only its dtype and rank mean anything."""
 
 
+def example_array(element: Type, rank: int) -> np.ndarray:
+    return _StandIn((1,) * rank + element.shape, dtype_of(element.scalar or element))
+
+
 def _shape_of(array: Any) -> str:
-    is_real = not isinstance(getattr(array, "base", None), _StandIn)
+    is_real = not isinstance(array, _StandIn)
     return str(tuple(array.shape)) if is_real else f"one of rank {array.ndim}"
 
 
 def stand_in(value: Any) -> Any:
     """An argument of the same kind as a value of the front end."""
     if isinstance(value, AnyArray):
-        return _StandIn((1,) * len(value.shape) + value.item.shape, CLASSES[value.item.scalar])
+        return example_array(value.item, len(value.shape))
     if isinstance(value, ir.Var):
         return host_value(0, value.type)
     parts = None if isinstance(value, Tree) else parts_of(value)

@@ -31,6 +31,7 @@ from ..runtime.limits import Need, beyond_defaults, needs
 from ..runtime.shader import Shader
 from ..simulator.launch import simulate
 from ..simulator.translate import Translation
+from ..simulator.unread import without_unread_parts
 from ..transforms import memory
 from ..transforms.aggregates import group_aggregates
 from ..transforms.checks import insert_checks
@@ -41,7 +42,7 @@ from ..transforms.expressions import rebuild_expressions
 from ..transforms.inlining import inline_helpers
 from ..transforms.jumps import remove_regions
 from ..transforms.layout import lay_out, place_elements
-from ..transforms.lowering import Library, Lowering, drop_needless_bounds
+from ..transforms.lowering import Library, Lowering, Shortcuts, drop_needless_bounds
 from ..transforms.opaque import hide_from_driver
 from ..transforms.parameters import number_entries, settle_parameters
 from ..transforms.reductions import split_reductions
@@ -117,9 +118,7 @@ def compile_program(function: FunctionType, signature: Signature) -> Evaluated:
         return evaluated
 
 
-def _lower(
-    root: ir.Function, library: Library, checked: bool, float_atomics: set[ir.Memory]
-) -> None:
+def _lower(root: ir.Function, library: Library, checked: bool, memories: Shortcuts) -> None:
     """Take an entry point, or a library function that it needs, down to what WGSL has."""
     functions = ir.functions(root)
     blocks = [each.body for each in functions]
@@ -130,7 +129,7 @@ def _lower(
     _run_on(root, blocks, drop_needless_bounds, facts)
     if not checked:
         _run_on(root, blocks, drop_faults)
-    lowering = Lowering(library, facts, float_atomics, halves_are_copied(functions))
+    lowering = Lowering(library, facts, memories, halves_are_copied(functions))
     _run_on(root, blocks, lowering.block)
     _simplify(root, functions)
 
@@ -159,7 +158,7 @@ class Lowered(NamedTuple):
     module: Module
     own: list[ir.Memory]
     """For each of its arrays."""
-    uniforms: dict[ir.Var, tuple[int, ...]]
+    uniforms: dict[ir.Var, tuple[int | str, ...]]
     reporting: Reporting
     needs: list[Need]
     stops: list[ir.Breakpoint]
@@ -171,7 +170,7 @@ def lower_entry(original: ir.Entry, layouts: Sequence[Layout], target: Target) -
         function = _library_function(python, *arguments)
         for each in ir.functions(function):
             place_elements(each)
-        _lower(function, library, False, float_atomics)
+        _lower(function, library, False, memories)
         return function
 
     with _collector_paused(), owning_crashes(original.loop or original.span):
@@ -179,16 +178,21 @@ def lower_entry(original: ir.Entry, layouts: Sequence[Layout], target: Target) -
         contended = {x for x, layout in zip(entry.arrays, layouts, strict=True) if layout.contended}
         _run(entry, settle_updates, entry, contended)
         _run(entry, lay_out, entry, layouts)
-        translation = Translation(ir.clone(entry)) if target.simulated else None
+        translation = (
+            Translation(without_unread_parts(ir.clone(entry))) if target.simulated else None
+        )
         tables = _run(entry, place_tables, entry)
         blocks = [each.body for each in ir.functions(entry)]
         float_atomics = memory.fit_for_float_atomics(blocks) if target.float_atomics else set()
+        owned = {x.memory for x, layout in zip(entry.arrays, layouts, strict=True) if layout.owned}
+        halves = memory.fit_for_halves(blocks) if target.halves else set()
+        memories = Shortcuts(float_atomics, halves, owned)
         stops = [
             x for block in blocks for x in ir.statements(block) if isinstance(x, ir.Breakpoint)
         ]
         if not target.checked:
             _run(entry, drop_identity, blocks)
-        _lower(entry, library, target.checked, float_atomics)
+        _lower(entry, library, target.checked, memories)
         reporting = Reporting(library, target)
         entry.params += reporting.kernel_id, ir.ZERO
         _run(entry, reporting.rewrite, entry.body, ir.functions(entry)[:-1])
@@ -221,7 +225,7 @@ def compile_shader(
         wgsl=written.wgsl,
         entry_point=written.entry_points[0],
         uniforms=written.bindings[0].fields if uniforms else (),
-        sources=[(1 + position, *parts) for position, *parts in uniforms.values()],
+        sources=[(1 + int(position), *parts) for position, *parts in uniforms.values()],
         storage=written.bindings[bool(uniforms) :],
         arrays=[(own.index(each), each.read) for each in storage if each in own],
         tables=b"".join(written.tables.values()),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ..errors import DeviceError
 from ..ir.target import Layout
-from ..language.datatypes import Type
+from ..language.datatypes import StructType, Type
 from ..runtime import strides as views
 from ..runtime.array import DeviceArray
 from ..runtime.limits import BINDING_SIZE, DEFAULT_LIMITS, MAX_AXIS
@@ -28,6 +28,11 @@ class Placement(NamedTuple):
     end: int
     """The byte of the binding after the last element."""
     broadcast: bool
+
+
+def is_addressable(element: Type) -> bool:
+    """Whether an array of WGSL's has these elements of several words laid out as NumPy's has."""
+    return element.inner in ((2,), (4,)) and not isinstance(element, StructType)
 
 
 def place(
@@ -57,7 +62,7 @@ def _arrange(
     gather: bool,
 ) -> tuple[Layout, tuple[int, ...], int, int, bool]:
     size = dtype.itemsize
-    if dtype.names:  # a vector dtype: open it up into an axis
+    if dtype.names or element.paired:  # open it up into an axis of words
         shape, strides, size = (*shape, size // 4), (*strides, 4), 4
     if wide := size == 8:
         size = 4
@@ -66,9 +71,9 @@ def _arrange(
     if not empty and any(each % size for each in (first, *steps)):
         raise ValueError(f"a kernel cannot use this {dtype} view: its elements are not aligned")
     low, high = views.extent(shape, strides, first, size << wide)
-    gathered = bool(element.shape)
-    if element.shape in ((2,), (4,)) and not gather:
-        whole = 4 * element.shape[0]
+    gathered = bool(element.inner)
+    if is_addressable(element) and not gather:
+        whole = element.nbytes
         if empty or (strides[-1] == 4 and not any(each % whole for each in (first, *steps[:-1]))):
             shape, strides, size, gathered = shape[:-1], strides[:-1], whole, False
     if start is None:
@@ -93,7 +98,7 @@ def share_bindings(
     arrays: Sequence[DeviceArray],
     placements: list[Placement],
     written: Sequence[bool],
-    contended: Sequence[bool],
+    gathered: Sequence[bool],
 ) -> None:
     """Put the views of a buffer that is written into one binding, as WebGPU demands."""
     for memory in dict.fromkeys(
@@ -102,7 +107,7 @@ def share_bindings(
         group = [k for k, array in enumerate(arrays) if array._memory is memory]
         start = min(placements[k].range[0] for k in group)
         gather = len({(placements[k].element, placements[k].layout.gathered) for k in group}) > 1
-        gather = gather or any(contended[k] for k in group)
+        gather = gather or any(gathered[k] for k in group)
         for k in group:
             placed = place(arrays[k], placements[k].element, start, gather)
             shares = None if k == group[0] else group[0]

@@ -9,15 +9,16 @@ from typing import Any
 
 from .. import ir
 from ..analysis.access import Access, entry_access, program_access
-from ..analysis.owners import contended
+from ..analysis.owners import contended, word_owners
 from ..backends.python.host import host_function
 from ..backends.wgsl.header import program_header
 from ..backends.wgsl.module import Written, write_modules
 from ..frontend.arguments import Signature
-from ..frontend.values import Hole, HostArray, Value, parts_of, with_parts
+from ..frontend.values import Hole, HostArray, Value, assemble, parts_of, users_class
 from ..ir.target import Target
 from ..language.datatypes import ArrayType, RecordType
 from ..language.primitive import host_value
+from ..language.vectors import Composite
 from ..runtime.array import DeviceArray
 from .launch import Launcher, Slot
 from .pipeline import compile_program, compile_shader, lower_entry
@@ -75,13 +76,29 @@ def _filled(template: Value, values: Iterator[Any]) -> Any:
         value = next(values)
         return value.components if type(value) is DeviceArray else host_value(value, template.type)
     parts = parts_of(template)
-    return with_parts(template, [_filled(x, values) for x in parts.values()]) if parts else template
+    if not parts:
+        return template.copy() if isinstance(template, Composite) else template
+    return assemble(users_class(type(template)), [_filled(x, values) for x in parts.values()])
 
 
 def _launcher(entry: ir.Entry, access: Access) -> Launcher:
     shared = contended(entry) if access.updated else set()
+    owners = (
+        word_owners(entry)
+        if any(x.element.packed or not x.element.scalar for x in access.written)
+        else {}
+    )
     slots = [
-        Slot(x.name, x.element, x in access.written, x in access.updated, x in shared)
+        Slot(
+            x.name,
+            x.element,
+            len(x.shape),
+            x in access.written,
+            x in access.updated,
+            x in shared,
+            x in entry.parted,
+            owners.get(x),
+        )
         for x in entry.arrays
     ]
     return Launcher(slots, functools.partial(compile_shader, entry))

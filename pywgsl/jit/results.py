@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frontend.values import map_leaves
+from ..frontend.values import as_record, assemble, map_leaves, parts_of
 from ..runtime.array import DeviceArray
 from ..runtime.strides import index_at
 from ..runtime.tensors import is_tensor, like_tensor
@@ -32,11 +32,15 @@ def on_the_host(result: Any, arguments: Sequence[Any], uploads: Sequence[DeviceA
                 if found is not None:
                     return found
         values = array.components.numpy()
-        return values if tensor is None else like_tensor(values, tensor)
+        return values if tensor is None or values.dtype.names else like_tensor(values, tensor)
 
     def leaf(value: Any, _: str) -> Any:
         if type(value) is DeviceArray and id(value) not in done:
             done[id(value)] = converted(value)
+        if (record := as_record(value)) is not value:
+            return assemble(
+                type(value), [map_leaves(x, "", leaf) for x in (parts_of(record) or {}).values()]
+            )
         return done.get(id(value), value)
 
     return map_leaves(result, "", leaf)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 I32_MIN, I32_MAX, U32_MAX = -(2**31), 2**31 - 1, 2**32 - 1
 
@@ -19,16 +20,25 @@ class Type:
     scalar: ScalarType = None  # type: ignore[assignment]
     """What a number, vector or matrix is made of. Records and arrays have None."""
     shape: tuple[int, ...] = ()
-
-    @property
-    def packed(self) -> bool:
-        """Whether several of these share one 32-bit word of a storage buffer."""
-        return self.scalar.bits < 32
+    packed = False
+    """Whether several of these share one 32-bit word of a storage buffer."""
+    paired = False
+    """Whether it is a number that takes two words."""
 
     @property
     def loaded(self) -> Type:
         """The type that an array element of this type has once it is read."""
         return self if self is BOOL or not self.packed else F32 if self.scalar.kind == "f" else I32
+
+    @property
+    def held(self) -> Type:
+        """The type that WGSL has for it. A pair has its low word, or its real part, first."""
+        return (F32 if self is C64 else U32).shaped((2,)) if self.paired else self
+
+    @property
+    def inner(self) -> tuple[int, ...]:
+        """The axes of its words in memory; none for a single one."""
+        return self.held.shape
 
     @property
     def nbytes(self) -> int:
@@ -42,14 +52,18 @@ class Type:
 
 
 class ScalarType(Type):
-    """`kind` is NumPy's letter: b, i, u or f."""
+    """`kind` is NumPy's letter: b, i, u, f or c."""
 
-    def __init__(self, kind: str, bits: int) -> None:
+    def __init__(self, kind: str, bits: int, name: str = "") -> None:
         self.kind, self.bits, self.scalar = kind, bits, self
+        self.name, self.packed, self.paired = name or f"{kind}{bits}", bits < 32, bits > 32
+        least = -(1 << bits - 1) if kind == "i" else 0
+        self.limits = least, 1 if kind == "b" else least + (1 << bits) - 1
+        """The least and the greatest value of an integer."""
         self._shaped: dict[tuple[int, ...], Type] = {(): self}
 
     def __repr__(self) -> str:
-        return "bool" if self.kind == "b" else f"{self.kind}{self.bits}"
+        return self.name
 
     def shaped(self, shape: tuple[int, ...]) -> Type:
         """The scalar itself, or the vector or matrix of it that has this shape."""
@@ -64,7 +78,7 @@ class VectorType(Type):
         self.scalar, self.shape = scalar, shape
 
     def __repr__(self) -> str:
-        return f"vec{self.shape[0]}{self.scalar.kind}"
+        return f"vec{self.shape[0]}{'<bool>' if self.scalar is BOOL else self.scalar.kind}"
 
 
 class MatrixType(Type):
@@ -93,6 +107,30 @@ class RecordType(Type):
         return f"{self.name}({', '.join(str(type) for _, type in self.fields)})"
 
 
+class Field(NamedTuple):
+    type: Type
+    offset: int
+    """In bytes."""
+
+
+class StructType(Type):
+    """A record as an array holds it, with its Python class and its NumPy dtype."""
+
+    def __init__(self, cls: type, fields: dict[str, Field], dtype: Any) -> None:
+        self.cls, self.fields, self.dtype = cls, fields, dtype
+
+    def __repr__(self) -> str:
+        return self.cls.__name__
+
+    @property
+    def inner(self) -> tuple[int, ...]:
+        return (self.nbytes // 4,)
+
+    @property
+    def nbytes(self) -> int:
+        return self.dtype.itemsize
+
+
 class ArrayType(Type):
     """An array as host code holds it. `array_of` gives one."""
 
@@ -105,5 +143,7 @@ class ArrayType(Type):
 
 array_of = functools.cache(ArrayType)
 
-BOOL, U8, F16 = ScalarType("b", 8), ScalarType("u", 8), ScalarType("f", 16)
+BOOL, F16, BF16 = ScalarType("b", 8, "bool"), ScalarType("f", 16), ScalarType("f", 16, "bf16")
+I8, U8, I16, U16 = (ScalarType(kind, bits) for bits in (8, 16) for kind in "iu")
 I32, U32, F32 = ScalarType("i", 32), ScalarType("u", 32), ScalarType("f", 32)
+I64, U64, C64 = ScalarType("i", 64), ScalarType("u", 64), ScalarType("c", 64, "complex")

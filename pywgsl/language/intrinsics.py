@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .datatypes import F32, U32_MAX
-from .primitive import EVERYTHING, INTEGERS, NUMBERS, PRIMITIVES, builtin, declare
-from .vectors import CLASSES, Composite, Matrix, Vector, type_named_by, vec2f, vec3f, vec4f
+from .datatypes import C64, F32, U32_MAX
+from .elements import dtype_of, type_named_by
+from .primitive import EVERYTHING, INTEGERS, LONGS, NUMBERS, PRIMITIVES, builtin, declare
+from .vectors import CLASSES, Composite, Matrix, Vector, vec2f, vec3f, vec4f
 
 for _name in ("sqrt", "exp", "exp2", "log2", "sin", "cos", "tan", "degrees", "radians"):
     declare(_name, "T -> T", getattr(np, _name), getattr(math, _name))
@@ -18,7 +20,9 @@ for _name in ("asin", "acos", "atan"):
     declare(_name, "T -> T", getattr(np, "arc" + _name[1:]), getattr(math, _name))
 
 LOG = declare("log", "T -> T", np.log)
-SAME = declare("+", "T -> T", host=lambda x: x, wgsl="{0}", over=NUMBERS, ranks=(0, 1, 2))
+SAME = declare(
+    "+", "T -> T", host=lambda x: x, wgsl="{0}", over=(*NUMBERS, *LONGS, C64), ranks=(0, 1, 2)
+)
 FLOOR = declare("floor", "T -> T", np.floor, on_integers=SAME)
 CEIL = declare("ceil", "T -> T", np.ceil, on_integers=SAME)
 declare("trunc", "T -> T", np.trunc, on_integers=SAME)
@@ -40,14 +44,14 @@ MAX = declare("max", "T T -> T", host=_maximum, over=NUMBERS)
 
 
 def bitcast(x: Any, to: Any) -> Any:
-    """The 32 bits of `x`, or of each of its components, read as the type `to`."""
+    """The bits of `x` read as the type `to`, which has the same size."""
     target = type_named_by(to)
     if target is None or target.packed:
         raise TypeError(f"bitcast needs a type made of f32, i32 or u32, not {to!r}")
     bits = np.asarray(x)
-    if bits.itemsize != 4:
-        bits = bits.astype(np.float32 if bits.dtype.kind == "f" else np.int32)
-    return CLASSES[target](bits.view(CLASSES[target.scalar]))
+    if bits.nbytes != target.nbytes:
+        bits = bits.astype({"f": np.float32, "c": np.complex64}.get(bits.dtype.kind, np.int32))
+    return CLASSES[target](bits.ravel().view(dtype_of(target.scalar)).reshape(target.shape)[()])
 
 
 def _crossed(x: Any, low: Any, high: Any) -> str | None:
@@ -122,10 +126,12 @@ def inverse_sqrt(x: Any) -> Any:
     return 1 / np.sqrt(x)
 
 
-@builtin("T T bool -> T", over=EVERYTHING)
-def select(if_false: Any, if_true: Any, condition: bool) -> Any:
+@builtin("T T bool -> T", over=(*EVERYTHING, *LONGS, C64))
+def select(if_false: Any, if_true: Any, condition: Any) -> Any:
     """One of two values. Unlike a conditional expression, it evaluates both."""
-    return if_true if condition else if_false
+    if np.ndim(condition):
+        return type(if_false + if_true)(np.where(condition, if_true, if_false))
+    return copy.copy(if_true if condition else if_false)
 
 
 @builtin("T T -> S", over=NUMBERS, ranks=(1,))
@@ -175,7 +181,7 @@ def refract(incident: Any, normal: Any, ratio: float) -> Any:
 @builtin("T T T -> T", ranks=(1,))
 def face_forward(normal: Any, incident: Any, reference: Any) -> Any:
     """`normal` if `dot(incident, reference)` is negative, else `-normal`."""
-    return normal if dot(incident, reference) < 0 else -normal
+    return +normal if dot(incident, reference) < 0 else -normal
 
 
 @builtin("T -> T", ranks=(2,))
@@ -190,30 +196,34 @@ def determinant(m: Matrix) -> float:
     return float(np.linalg.det(np.asarray(m)))
 
 
+def _width(x: Any) -> int:
+    return 64 if isinstance(x, np.int64 | np.uint64) else 32
+
+
 def _on_bits(function: Callable[..., int], x: Any, *more: Any) -> Any:
     """Apply `function` to the components as Python ints, and wrap its results to `x`'s type."""
     if isinstance(x, Vector):
         return type(x)(*(_on_bits(function, *each) for each in zip(x, *more, strict=True)))
     bits = np.uint32(function(int(x), *map(int, more)) & U32_MAX)
-    return bits if isinstance(x, np.uint32) else int(bits.view(np.int32))
+    return type(x)(bits) if isinstance(x, np.uint32 | np.uint64) else int(bits.view(np.int32))
 
 
 @builtin("T -> T", over=INTEGERS)
 def count_one_bits(x: Any) -> Any:
-    """How many of the 32 bits are set."""
-    return _on_bits(lambda n: (n & U32_MAX).bit_count(), x)
+    """How many bits are set."""
+    return _on_bits(lambda n: (n % 2 ** _width(x)).bit_count(), x)
 
 
 @builtin("T -> T", over=INTEGERS)
 def count_leading_zeros(x: Any) -> Any:
     """How many zeros stand above the highest set bit."""
-    return _on_bits(lambda n: 32 - (n & U32_MAX).bit_length(), x)
+    return _on_bits(lambda n: _width(x) - (n % 2 ** _width(x)).bit_length(), x)
 
 
 @builtin("T -> T", over=INTEGERS)
 def count_trailing_zeros(x: Any) -> Any:
-    """How many zeros stand below the lowest set bit; 32 for zero."""
-    return _on_bits(lambda n: (n & -n).bit_length() - 1 if n else 32, x)
+    """How many zeros stand below the lowest set bit; all of them for zero."""
+    return _on_bits(lambda n: (n & -n).bit_length() - 1 if n else _width(x), x)
 
 
 @builtin("T -> T", over=INTEGERS)
@@ -327,3 +337,4 @@ def unpack2x16float(word: int) -> vec2f:
 
 
 SELECT, CLAMP, DOT = PRIMITIVES[select], PRIMITIVES[clamp], PRIMITIVES[dot]
+TRANSPOSE = PRIMITIVES[transpose]

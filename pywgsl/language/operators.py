@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .datatypes import BOOL, F32, I32, ScalarType
-from .primitive import EVERYTHING, INTEGERS, NUMBERS, declare
+from .datatypes import BOOL, C64, F32, I8, I16, I32, U8, U16, ScalarType, Type
+from .primitive import EVERYTHING, INTEGERS, LONGS, NUMBERS, Primitive, declare
+from .vectors import CLASSES
 
 
 def _infix(
@@ -18,13 +20,13 @@ def _infix(
     return declare(symbol, f"T T -> {result}", host=host, wgsl=symbol, over=over)
 
 
-ADD = _infix("+", operator.add, NUMBERS)
-SUBTRACT = _infix("-", operator.sub, NUMBERS)
+ADD = _infix("+", operator.add, (*NUMBERS, C64))
+SUBTRACT = _infix("-", operator.sub, (*NUMBERS, C64))
 MULTIPLY = _infix("*", operator.mul, NUMBERS)
 DIVIDE = _infix("/", lambda a, b: np.divide(a, b) if b == 0 else a / b, (F32,))
-BIT_AND = _infix("&", operator.and_, (BOOL, *INTEGERS))
-BIT_OR = _infix("|", operator.or_, (BOOL, *INTEGERS))
-BIT_XOR = _infix("^", operator.xor, (BOOL, *INTEGERS))
+BIT_AND = _infix("&", operator.and_, (BOOL, *INTEGERS, *LONGS))
+BIT_OR = _infix("|", operator.or_, (BOOL, *INTEGERS, *LONGS))
+BIT_XOR = _infix("^", operator.xor, (BOOL, *INTEGERS, *LONGS))
 LESS = _infix("<", operator.lt, NUMBERS, "bool")
 LESS_EQUAL = _infix("<=", operator.le, NUMBERS, "bool")
 GREATER = _infix(">", operator.gt, NUMBERS, "bool")
@@ -52,23 +54,24 @@ def _shift(symbol: str, shift: Callable[[Any, int], Any]) -> Any:
 
 SHIFT_LEFT = _shift("<<", operator.lshift)
 SHIFT_RIGHT = _shift(">>", operator.rshift)
-NEGATE = declare("-", "T -> T", host=operator.neg, over=(I32, F32))
-INVERT = declare("~", "T -> T", host=operator.invert, over=INTEGERS)
+NEGATE = declare("-", "T -> T", host=operator.neg, over=(I32, F32, C64))
+INVERT = declare("~", "T -> T", host=operator.invert, over=INTEGERS + LONGS)
 NOT = declare("not", "bool -> bool", host=operator.not_, wgsl="!")
 
 
 def _whole_power(base: Any, exponent: Any) -> Any:
     if exponent < 0:
         raise ValueError("an integer cannot be raised to a negative power")
-    if isinstance(base, np.uint32):
-        return pow(int(base), int(exponent), 2**32)
+    if isinstance(base, np.unsignedinteger):
+        return pow(int(base), int(exponent), 2**64)
     if abs(base) > 1 and exponent > 4096:
         raise OverflowError("the power is too large")
     return int(base) ** int(exponent)
 
 
 def _float_power(base: Any, exponent: Any) -> Any:
-    return np.power(float(base), float(exponent))
+    number = complex if isinstance(base, complex) else float
+    return np.power(number(base), number(exponent))
 
 
 FLOOR_DIV = declare("//", "T T -> T", host=operator.floordiv, over=INTEGERS)
@@ -83,11 +86,10 @@ POWER = declare(
 )
 
 
-TO_U8 = declare(
-    "u8",
-    "i32 -> i32",
-    host=lambda value: np.uint8(value),
-)
+NARROWINGS: dict[Type, Primitive] = {
+    each: declare(str(each), "i32 -> i32", host=CLASSES[each]) for each in (I8, U8, I16, U16)
+}
+"""The conversion to each integer that loads as an i32."""
 
 
 # Host code computes with Python's own numbers, so there these conversions do something.
@@ -99,8 +101,19 @@ PRECISE = {
 }
 """What stands in for each of these in a `@precise` function."""
 
+
+def _exactly(compare: Callable[[int, float], bool], whole: Any, real: float) -> bool:
+    return compare(int(whole), real)
+
+
 MIXED = {
-    each: declare(each.name, "T f32 -> bool", host=each.host, over=INTEGERS, ranks=(0,))
+    each: declare(
+        each.name,
+        "T f32 -> bool",
+        host=functools.partial(_exactly, each.host),
+        over=INTEGERS + LONGS,
+        ranks=(0,),
+    )
     for each in (LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, EQUAL, NOT_EQUAL)
 }
 """Comparisons of an integer with a float, which Python makes without rounding the integer."""
@@ -113,3 +126,13 @@ RANGE_LENGTH = declare(
     "len", "i32 i32 i32 -> i32", host=lambda start, stop, step: max(-((start - stop) // step), 0)
 )
 RANGE_ITEM = declare("item", "i32 i32 i32 -> i32", host=lambda start, step, k: start + k * step)
+
+
+COMPLEX = declare("complex", "f32 f32 -> complex", host=complex)
+REAL = declare("real", "complex -> f32", host=lambda z: z.real)
+IMAG = declare("imag", "complex -> f32", host=lambda z: z.imag)
+SCALINGS = {
+    each: declare(each.name, "complex f32 -> complex", host=each.host)
+    for each in (MULTIPLY, DIVIDE)
+}
+"""What stands in for these when a complex number meets a real one."""

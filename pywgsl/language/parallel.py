@@ -12,8 +12,8 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
+from .elements import dtype_of, element_named_by
 from .primitive import device_only
-from .vectors import CLASSES, type_named_by
 
 T = TypeVar("T")
 Index = int | tuple[int, ...]
@@ -89,14 +89,15 @@ def shared(dtype: Any, shape: Index, zero: bool = True) -> Any:
 
 def local(dtype: Any, shape: Index) -> Any:
     """An array of zeros that belongs to one thread."""
-    element = type_named_by(dtype)
+    element = element_named_by(dtype)
     if element is None:
         raise TypeError(f"local() needs an element type such as f32, not {dtype!r}")
     if element.shape:
         array = np.empty(shape, object)
-        array.fill(dtype())
+        for index in np.ndindex(array.shape):
+            array[index] = dtype()
         return array
-    return np.zeros(shape, CLASSES[element])
+    return np.zeros(shape, dtype_of(element))
 
 
 def _update(array: Any, index: Index, change: Callable[[Any], Any]) -> Any:
@@ -106,7 +107,7 @@ def _update(array: Any, index: Index, change: Callable[[Any], Any]) -> Any:
 
 
 def atomic_add(array: Any, index: Index, value: Any) -> Any:
-    """Add to an i32, u32 or f32 element in one step. Returns the old value."""
+    """Add to an i32, u32 or f32 element, or to each component, in one step. Gives the old value."""
     return _update(array, index, lambda old: old + value)
 
 

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .datatypes import BOOL, F32, I32, U32, U32_MAX, ScalarType, Type
+from .datatypes import BOOL, C64, F32, I32, I64, U32, U64, ScalarType, Type
 from .vectors import CLASSES
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 FLOATS, INTEGERS, NUMBERS = (F32,), (I32, U32), (I32, U32, F32)
-EVERYTHING = (BOOL, *NUMBERS)
+EVERYTHING, LONGS = (BOOL, *NUMBERS), (I64, U64)
 
 
 @dataclass(eq=False)
@@ -43,6 +43,10 @@ class Primitive:
     ranks: tuple[int, ...] = (0, 1)
     on_integers: Primitive | None = None
     """What stands in for this primitive when `T` is made of integers."""
+    instead: dict[Type, Primitive] = field(default_factory=dict)
+    """The same for a type of two words, if it has another signature or meaning on the host."""
+    pair_bodies: dict[Type, Callable[..., Any]] = field(default_factory=dict)
+    """The version for each type of two words, where `wgsl` on the words would not be right."""
     collective: str = ""
     """"workgroup" or "subgroup" if the threads of one must all run this together."""
     objection: Callable[..., str | None] | None = None
@@ -67,12 +71,12 @@ PRIMITIVES: dict[Any, Primitive] = {}
 
 
 def host_value(value: Any, type: Type) -> Any:
-    """How the host holds a `type`: as Python's own number, except that u32 has to wrap."""
+    """How the host holds a `type`: as Python's own number, but for those that wrap."""
     if type.shape:
         return CLASSES[type](value)
-    if type.scalar == U32:
-        return np.uint32(int(value) & U32_MAX)
-    return {F32: float, I32: int, BOOL: bool}[type.scalar](value)
+    if type.scalar.kind == "u":
+        return CLASSES[type](int(value) & type.scalar.limits[1])
+    return {F32: float, I32: int, BOOL: bool, I64: int, C64: complex}[type.scalar](value)
 
 
 def declare(name: str, signature: str, *spellings: Any, **fields: Any) -> Primitive:
@@ -103,6 +107,17 @@ def implements(signature: str, *spellings: Any, **fields: Any) -> Callable[[F], 
 
     def decorate(body: F) -> F:
         declare(body.__name__, signature, *spellings, body, body=body, **fields)
+        return body
+
+    return decorate
+
+
+def extends(primitive: Primitive, *types: ScalarType) -> Callable[[F], F]:
+    """Decorate a primitive's version, written in the language, for some types of two words."""
+
+    def decorate(body: F) -> F:
+        primitive.over += types
+        primitive.pair_bodies |= dict.fromkeys(types, body)
         return body
 
     return decorate

@@ -14,8 +14,31 @@ if TYPE_CHECKING:
     i32: TypeAlias = int
     u32: TypeAlias = int
     u8: TypeAlias = int
+    i8: TypeAlias = int
+    i16: TypeAlias = int
+    u16: TypeAlias = int
+    i64: TypeAlias = int
+    u64: TypeAlias = int
+    bf16: TypeAlias = float
 else:
     f32, f16, i32, u32, u8 = np.float32, np.float16, np.int32, np.uint32, np.uint8
+    i8, i16, u16, i64, u64 = np.int8, np.int16, np.uint16, np.int64, np.uint64
+
+    class _Bfloat16:
+        """ml_dtypes can take a second to import, so that waits until its dtype is needed."""
+
+        def __get__(self, instance, owner):
+            import ml_dtypes
+
+            return np.dtype(ml_dtypes.bfloat16)
+
+    class bf16:
+        """An element with an f32's range and 8 bits of precision: `ml_dtypes.bfloat16`."""
+
+        dtype = _Bfloat16()
+
+        def __new__(cls, value=0.0):
+            return cls.dtype.type(value)
 
 
 T = TypeVar("T")
@@ -42,6 +65,11 @@ class ArrayND(Generic[T]):
         ndim: int
         size: int
         dtype: Any
+        strides: tuple[int, ...]
+        itemsize: int
+        nbytes: int
+        offset: int
+        contiguous: bool
 
         @property
         def T(self) -> Any: ...

@@ -1,17 +1,19 @@
-"""Vectors and matrices: immutable values that work the same in kernels and on the host."""
+"""Vectors and matrices: values that work the same in kernels and on the host."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .datatypes import BOOL, F16, F32, I32, U8, U32, Type
+from .datatypes import BF16, BOOL, C64, F16, F32, I8, I16, I32, I64, U8, U16, U32, U64, Type
+from .types import bf16
 
 CLASSES: dict[Type, Any] = {BOOL: bool, I32: np.int32, U32: np.uint32}
 """The Python class that stands for each type."""
-CLASSES |= {F32: np.float32, F16: np.float16, U8: np.uint8}
+CLASSES |= {F32: np.float32, F16: np.float16, BF16: bf16, C64: complex}
+CLASSES |= {I8: np.int8, U8: np.uint8, I16: np.int16, U16: np.uint16, I64: np.int64, U64: np.uint64}
 
 
 def swizzle_indices(name: str, size: int) -> list[int] | None:
@@ -26,12 +28,27 @@ def _operator(ufunc: np.ufunc) -> tuple[Callable[[Any, Any], Any], Callable[[Any
     return (lambda self, other: ufunc(self, other)), (lambda self, other: ufunc(other, self))
 
 
+def _comparison(ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
+    return lambda self, other: ufunc(self, other)
+
+
+def _summary(name: str) -> Callable[..., Any]:
+    def method(self: Composite, *args: Any, **options: Any) -> Any:
+        result = getattr(self._data, name)(*args, **options)
+        return _wrap(result.astype(np.uint32) if self.type.scalar is U32 else result)
+
+    method.__doc__ = f"NumPy's `{name}` of the components."
+    return method
+
+
 class Composite:
     """What vectors and matrices share. Arithmetic is NumPy's, component by component."""
 
     __slots__ = ("_data",)
     _data: np.ndarray
     type: ClassVar[Type]
+    changes: ClassVar[list[int]] = [0]
+    """How often a component of any was assigned. Kernels that read a global one watch this."""
 
     def __init__(self, *parts: Any) -> None:
         flat = [item for part in parts for item in np.asarray(part).ravel().tolist()]
@@ -42,7 +59,18 @@ class Composite:
         object.__setattr__(self, "_data", np.resize(data, self.type.shape))
 
     def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"{self.type} is immutable")
+        indices = swizzle_indices(name, len(self)) if isinstance(self, Vector) else None
+        if indices is None or len(set(indices)) < len(indices):
+            raise AttributeError(f"{self.type} has no attribute {name!r} to assign")
+        self[indices if len(indices) > 1 else indices[0]] = value
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self._data[index] = value
+        self.changes[0] += 1
+
+    def copy(self) -> Self:
+        """Another with the same components, which can be changed alone."""
+        return type(self)(self._data)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._data,)
@@ -56,7 +84,13 @@ class Composite:
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         plain = (item._data if isinstance(item, Composite) else item for item in inputs)
         with np.errstate(all="ignore"):
-            return _wrap(getattr(ufunc, method)(*plain, **options))
+            result = getattr(ufunc, method)(*plain, **options)
+        # With an array of NumPy's own, a result that is not square stays one.
+        stays = np.ndim(result) == 2 and len(set(result.shape)) == 2
+        stays = stays and not any(
+            len(set(x.type.shape)) == 2 for x in inputs if isinstance(x, Matrix)
+        )
+        return result if stays else _wrap(result)
 
     def __len__(self) -> int:
         return len(self._data)
@@ -64,8 +98,11 @@ class Composite:
     def __iter__(self) -> Iterator[Any]:
         return map(_wrap, self._data)
 
-    def __getitem__(self, index: int | tuple[int, int]) -> Any:
-        return _wrap(self._data[index])
+    def __getitem__(self, index: Any) -> Any:
+        part = _wrap(data := self._data[index])
+        if isinstance(part, Composite):  # a view, so that `m[0][1] = 5` changes `m`
+            object.__setattr__(part, "_data", data)
+        return part
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Composite) and np.array_equal(self._data, other._data)
@@ -77,7 +114,7 @@ class Composite:
         return np.negative(self)
 
     def __pos__(self) -> Any:
-        return self
+        return self.copy()
 
     def __abs__(self) -> Any:
         return np.abs(self)
@@ -85,6 +122,9 @@ class Composite:
     def __invert__(self) -> Any:
         return np.invert(self)
 
+    sum, prod, min, max = map(_summary, ("sum", "prod", "min", "max"))
+    __lt__, __le__ = _comparison(np.less), _comparison(np.less_equal)
+    __gt__, __ge__ = _comparison(np.greater), _comparison(np.greater_equal)
     __add__, __radd__ = _operator(np.add)
     __sub__, __rsub__ = _operator(np.subtract)
     __mul__, __rmul__ = _operator(np.multiply)
@@ -118,7 +158,7 @@ class Vector(Composite):
 
 
 class Matrix(Composite):
-    """A square matrix, built from rows and indexed `m[row, col]`. `@` is the product."""
+    """A matrix, built from rows and indexed `m[row, col]`. `@` is the product."""
 
     __slots__ = ()
 
@@ -200,24 +240,46 @@ class mat4x4f(Matrix):
     type = F32.shaped((4, 4))
 
 
+class mat2x3f(Matrix):
+    """Two rows of three f32."""
+
+    type = F32.shaped((2, 3))
+
+
+class mat2x4f(Matrix):
+    """Two rows of four f32."""
+
+    type = F32.shaped((2, 4))
+
+
+class mat3x2f(Matrix):
+    """Three rows of two f32."""
+
+    type = F32.shaped((3, 2))
+
+
+class mat3x4f(Matrix):
+    """Three rows of four f32."""
+
+    type = F32.shaped((3, 4))
+
+
+class mat4x2f(Matrix):
+    """Four rows of two f32."""
+
+    type = F32.shaped((4, 2))
+
+
+class mat4x3f(Matrix):
+    """Four rows of three f32."""
+
+    type = F32.shaped((4, 3))
+
+
 CLASSES |= {cls.type: cls for cls in (*Vector.__subclasses__(), *Matrix.__subclasses__())}
-
-DTYPES: dict[np.dtype[Any], Type] = {
-    np.dtype(getattr(cls, "dtype") if type.shape else cls): type  # noqa: B009
-    for type, cls in CLASSES.items()
-    if len(type.shape) < 2
-}
-"""The element type that a kernel sees in an array of each dtype."""
-
-_TYPES: dict[Any, Type] = {cls: type for type, cls in CLASSES.items()}
-_TYPES |= {float: F32, int: I32, np.bool_: BOOL}
-
-
-def type_named_by(annotation: object) -> Type | None:
-    """The type that a class such as `float`, `u32` or `vec3f` stands for, if any."""
-    if isinstance(annotation, np.dtype):
-        return DTYPES.get(annotation)
-    return _TYPES.get(annotation) if isinstance(annotation, type) else None
+# What comparing vectors gives in a kernel. Plain Python has NumPy's arrays of bools for these.
+for _mask in (BOOL.shaped((size,)) for size in (2, 3, 4)):
+    CLASSES[_mask] = type(str(_mask), (Vector,), {"type": _mask, "__slots__": ()})
 
 
 def _wrap(data: Any) -> Any:

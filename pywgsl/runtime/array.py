@@ -9,12 +9,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from ..language.vectors import DTYPES, Matrix
+from ..language import elements
+from ..language.datatypes import VectorType
+from ..language.elements import element_of
+from ..language.vectors import Matrix
 from . import strides as views
 from .commands import Clear
 from .device import Device, Driver
 from .memory import Allocation
 from .strides import Shape
+from .tensors import as_tensor
 
 _HINT = "compute with a kernel or an @elementwise function, or fetch it with `.numpy()`"
 
@@ -66,6 +70,11 @@ class DeviceArray(_Base):  # type: ignore[misc]
         return math.prod(self.shape)
 
     @property
+    def itemsize(self) -> int:
+        """The bytes in one element."""
+        return self.dtype.itemsize
+
+    @property
     def nbytes(self) -> int:
         """The bytes in its elements."""
         return self.size * self.dtype.itemsize
@@ -89,7 +98,12 @@ class DeviceArray(_Base):  # type: ignore[misc]
         """The same object for arrays that a launch treats alike. `_key` keeps it."""
         memory = self._memory
         self._key = _token(
-            self.shape, self.strides, self._offset, self.dtype, memory.size, memory.device
+            self.shape,
+            self.strides,
+            self._offset,
+            element_of(self.dtype) or self.dtype,
+            memory.size,
+            memory.device,
         )
         return self._key
 
@@ -142,8 +156,19 @@ class DeviceArray(_Base):  # type: ignore[misc]
         raise TypeError("a DeviceArray cannot be pickled or copied this way; use `.numpy()`")
 
     def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, str):
+            return self._field(index)
         shape, strides, offset = views.indexed(self.shape, self.strides, index)
         return DeviceArray(self._memory, shape, strides, self._offset + offset, self.dtype)
+
+    def _field(self, name: str) -> DeviceArray:
+        fields: Any = self.dtype.fields or {}
+        if name not in fields:
+            raise ValueError(f"there is no field {name!r} among {list(fields)}")
+        inner, offset = fields[name][:2]
+        strides = self.strides + views.dense(inner.shape, inner.base.itemsize)
+        shape, offset = self.shape + inner.shape, self._offset + offset
+        return DeviceArray(self._memory, shape, strides, offset, inner.base)
 
     def reshape(self, *shape: Any) -> DeviceArray:
         """A view with another shape. It raises ValueError where NumPy would copy."""
@@ -207,7 +232,7 @@ class DeviceArray(_Base):  # type: ignore[misc]
         """A view of an array of vectors with their components as one more axis."""
         return (
             self[..., None].view(self.dtype[0])
-            if self.dtype in DTYPES and self.dtype.names
+            if self.dtype.names and isinstance(element_of(self.dtype), VectorType)
             else self
         )
 
@@ -229,9 +254,7 @@ class DeviceArray(_Base):  # type: ignore[misc]
 
     def torch(self) -> Any:
         """The same as a new CPU tensor."""
-        import torch
-
-        return torch.from_numpy(self.numpy())
+        return as_tensor(self.numpy())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:
@@ -254,9 +277,7 @@ def as_bytes(array: np.ndarray) -> np.ndarray:
 
 def storable(dtype: Any) -> np.dtype[Any]:
     """The dtype in which a device holds `dtype`. As in kernels, `float` is f32 and `int` is i32."""
-    found: np.dtype[Any] = np.dtype(
-        np.float32 if dtype is float else np.int32 if dtype is int else dtype
-    )
+    found = dtype if isinstance(dtype, np.dtype) else elements.dtype(dtype)
     if found.hasobject or not found.itemsize or found.subdtype:
         raise TypeError(f"a device cannot hold the dtype {found}: it needs items of a fixed size")
     return found if found.isnative else found.newbyteorder("=")
@@ -264,7 +285,7 @@ def storable(dtype: Any) -> np.dtype[Any]:
 
 def allocate(device: Driver, shape: Shape, dtype: Any) -> DeviceArray:
     """NumPy has no dtype for a matrix, so its rows and columns become axes."""
-    if not (isinstance(dtype, np.dtype) and dtype in DTYPES):
+    if not (isinstance(dtype, np.dtype) and element_of(dtype)):
         inner = dtype.type.shape if isinstance(dtype, type) and issubclass(dtype, Matrix) else ()
         shape, dtype = shape + inner, storable(float if inner else dtype)
     if min(shape, default=0) < 0:

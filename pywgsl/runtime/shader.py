@@ -49,8 +49,8 @@ class Shader:
     wgsl: str
     entry_point: str
     uniforms: tuple[Uniform, ...]
-    sources: list[tuple[int, ...]]
-    """For each uniform, the way to it in a dispatch's `values`."""
+    sources: list[tuple[int | str, ...]]
+    """For each uniform, the way to it in a dispatch's `values`. A string is Python to append."""
     storage: list[Binding]
     """The arrays, and then the tables, the log of `print` and the report, if it has them."""
     arrays: list[tuple[int, bool]]
@@ -76,7 +76,10 @@ class Shader:
     def __post_init__(self) -> None:
         formats = "".join({"f32": "f", "i32": "i", "u32": "I"}[each.type] for each in self.uniforms)
         self.layout = struct.Struct("<" + formats)
-        paths = ("values" + "".join(f"[{k}]" for k in source) for source in self.sources)
+        paths = (
+            "values" + "".join(k if isinstance(k, str) else f"[{k}]" for k in source)
+            for source in self.sources
+        )
         self.uniform_values = eval(f"lambda values: ({''.join(f'{path}, ' for path in paths)})")
 
     @property

@@ -1,4 +1,4 @@
-"""Host arrays: NumPy's, torch's, and anything that converts to one. torch is never imported."""
+"""Host arrays: NumPy's, torch's, and whatever converts to one. Only `as_tensor` imports torch."""
 
 from __future__ import annotations
 
@@ -6,6 +6,9 @@ import sys
 from typing import Any
 
 import numpy as np
+
+from ..language.datatypes import BF16
+from ..language.elements import dtype_of, element_of
 
 
 def is_tensor(value: Any) -> bool:
@@ -24,6 +27,8 @@ def host_array(value: Any) -> np.ndarray | None:
     if isinstance(value, np.ndarray):
         return np.asarray(value)
     if is_tensor(value):
+        if value.dtype is (torch := sys.modules["torch"]).bfloat16:
+            return value.view(torch.int16).numpy(force=True).view(dtype_of(BF16))
         try:
             return value.numpy(force=True)
         except TypeError as error:
@@ -35,6 +40,14 @@ def host_array(value: Any) -> np.ndarray | None:
     return np.from_dlpack(value) if hasattr(value, "__dlpack__") else None
 
 
+def as_tensor(array: np.ndarray) -> Any:
+    import torch
+
+    if element_of(array.dtype) is BF16:
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
 def like_tensor(result: np.ndarray, example: Any) -> Any:
     """A tensor with these values, on the device of the tensor `example`."""
-    return sys.modules["torch"].from_numpy(result).to(example.device)
+    return as_tensor(result).to(example.device)

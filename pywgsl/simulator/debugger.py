@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import ir
-from ..language.vectors import CLASSES
+from ..language.elements import class_of, dtype_of
 
 Reader = Callable[[ir.Array], tuple[list[int], list[int], Callable[[int], Any]]]
 """Gives an array's shape, its strides, and the element at a position after its first."""
@@ -24,9 +24,10 @@ class ArrayView:
         self._shape, self._strides = shape[depth:], strides[depth:]
         self._start, self._stored = start, array.element
         self.shape = tuple(
-            self._shape[: len(self._shape) - len(array.item.shape if array.item else ())]
+            self._shape[: len(self._shape) - len(array.item.inner if array.item else ())]
         )
-        self.dtype, self.ndim = CLASSES[array.item or array.element], len(self.shape)
+        self._item = array.item or array.element
+        self.dtype, self.ndim = class_of(self._item), len(self.shape)
         self.size = math.prod(self.shape)
 
     def __len__(self) -> int:
@@ -38,8 +39,11 @@ class ArrayView:
             positions += steps * stride
         picked = np.asarray(positions[index])
         values = np.array([self._element(position) for position in picked.ravel().tolist()])
-        dtype = CLASSES[self._stored.scalar]
-        return values.astype(dtype).reshape(picked.shape + self._stored.shape)[()]
+        words = values.astype(dtype_of(self._stored.scalar)).reshape(
+            picked.shape + self._stored.shape
+        )
+        is_whole = self._item is self._stored or self._item.shape
+        return (words if is_whole else words.view(dtype_of(self._item))[..., 0])[()]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[...], dtype)

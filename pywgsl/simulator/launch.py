@@ -173,9 +173,10 @@ class _Launch:
         return [self.uniforms.get(each, each) for each in values]
 
     def element(self, array: ir.Array, position: int) -> str:
+        position = position * array.element.nbytes // 4 if array.item else position
         position -= self.known([array.offset])[0]
         index = index_at(position, self.known(array.shape), self.known(array.strides or ()))
-        index = index[: len(index) - (len(array.item.shape) if array.item else 0)]
+        index = index[: len(index) - (len(array.item.inner) if array.item else 0)]
         return f"`{array.name}[{', '.join(map(str, index)) or '()'}]`"
 
     def noted(self, error: Exception, *accesses: Access) -> Exception:

@@ -11,13 +11,15 @@ import numpy as np
 from .. import ir
 from ..backends.python.numbers import held, to_bits
 from ..ir.source import Span
-from ..language.datatypes import BOOL, F16, F32, I32, U8, U32, Type
+from ..language import operators as ops
+from ..language.datatypes import BF16, C64, F16, F32, Type
+from ..language.elements import dtype_of
+from ..language.intrinsics import bitcast
 from ..runtime.sim import Buffer
 from ..stdlib.arithmetic import from_bits
+from ..stdlib.storage import bfloat_bits
 from .atomics import ATOMICS
 from .races import Access, Now, Shadow
-
-_FORMATS = {F32: "f", I32: "i", U32: "I", F16: "e", U8: "B", BOOL: "?"}
 
 
 class Site(NamedTuple):
@@ -34,6 +36,9 @@ class Race(Exception):
 
 def _codec(element: Type, data: Any) -> tuple[Callable[[int], Any], Callable[[int, Any], None]]:
     """Functions that read and write an element at a byte offset."""
+    if element is C64:
+        read, write = _codec(C64.held, data)
+        return lambda at: complex(*read(at)), lambda at, z: write(at, (z.real, z.imag))
     if element.shape:
         part = element.part
         (get, put), step = _codec(part, data), part.nbytes
@@ -44,7 +49,10 @@ def _codec(element: Type, data: Any) -> tuple[Callable[[int], Any], Callable[[in
                 put(at + offset, value)
 
         return lambda at: tuple([get(at + offset) for offset in offsets]), put_all
-    plain, word = struct.Struct(_FORMATS[element.scalar]), struct.Struct("I")
+    plain, word = (
+        struct.Struct("H" if element is BF16 else dtype_of(element).char),
+        struct.Struct("I"),
+    )
     unpack, pack = plain.unpack_from, plain.pack_into
 
     def get_float(at: int) -> float:
@@ -59,6 +67,11 @@ def _codec(element: Type, data: Any) -> tuple[Callable[[int], Any], Callable[[in
 
     if element == F32:
         return get_float, put_float
+    if element is BF16:
+        return (
+            lambda at: from_bits(unpack(data, at)[0] << 16),
+            lambda at, x: pack(data, at, bfloat_bits(bitcast(np.uint32(to_bits(x)), float))),
+        )
     if element == F16:  # NumPy keeps a NaN's bits, and rounds what is too large to inf
         halves = np.frombuffer(data, np.float16)
         return (
@@ -139,7 +152,7 @@ class Watched:
         def update(position: int, *values: Any) -> Any:
             old = load(position)
             new = held(ATOMICS[atomic](old, *values), element.loaded)
-            store(position, new & 0xFF if element is U8 else new)
+            store(position, held(new, element) if element in ops.NARROWINGS else new)
             return old
 
         return update if atomic else load if site.kind == "reads" else store

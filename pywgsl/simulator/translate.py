@@ -11,13 +11,14 @@ from .. import ir
 from ..backends.python import numbers
 from ..backends.python.writer import Writer, as_tuple
 from ..ir.source import Span
-from ..language.datatypes import I32_MAX, I32_MIN
+from ..language.datatypes import F32
+from ..language.vectors import CLASSES
 from ..stdlib import faults
 from ..transforms.checks import faults_of
 from .memory import Site
 from .subgroups import SUBGROUP_SIZE
 
-_OVERFLOWS = f"not {I32_MIN} <= {{}} <= {I32_MAX}"
+_OVERFLOWS = "not {{least}} <= {} <= {{most}}"
 
 
 TESTS: dict[Any, str] = {
@@ -26,7 +27,7 @@ TESTS: dict[Any, str] = {
     faults.difference_overflows: _OVERFLOWS.format("{} - {}"),
     faults.product_overflows: _OVERFLOWS.format("{} * {}"),
     faults.shift_overflows: _OVERFLOWS.format("{} << {}"),
-    faults.power_overflows: "({1} > 31 and not -1 <= {0} <= 1) or " + _OVERFLOWS.format("{0}**{1}"),
+    faults.power_overflows: "({1} > 63 and not -1 <= {0} <= 1) or " + _OVERFLOWS.format("{0}**{1}"),
 }
 """The tests for faults that count on the device's integers wrapping, or are worth inlining."""
 
@@ -80,7 +81,12 @@ class Translation(Writer):
     def statement(self, statement: ir.Stmt) -> Iterator[str]:
         for test, args, error, template, shown in faults_of(statement):
             texts = [self.text(arg) for arg in args]
-            failed = TESTS[test].format(*texts) if test in TESTS else self.call(test, texts)
+            least, most = (type := args[0].type).limits
+            if test in TESTS:
+                failed = TESTS[test].format(*texts, least=least, most=most)
+            else:  # which may ask for the class of a number
+                cls = self.outside(float if type is F32 else CLASSES[type])
+                failed = self.call(test, [f"{cls}({texts[0]})", *texts[1:]])
             fault = ir.Raise(error, template, shown, fault=True).at(self.span)
             yield f"if {failed}: {self._report(fault)}"
         if isinstance(statement, ir.Raise | ir.Print | ir.Name):

@@ -3,6 +3,7 @@
 Comments inside its functions end up in the shaders that use them.
 """
 
+from . import complexes, longs, special  # noqa: F401  (they declare built-ins)
 from .collectives import (
     workgroup_max,
     workgroup_min,
@@ -10,11 +11,15 @@ from .collectives import (
     workgroup_sum,
     workgroup_uniform,
 )
+from .linalg import polar
 from .numeric import cdiv, pack2x16float, random
+from .rng import Rng
 
 __all__ = [
+    "Rng",
     "cdiv",
     "pack2x16float",
+    "polar",
     "random",
     "workgroup_max",
     "workgroup_min",

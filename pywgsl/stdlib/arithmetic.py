@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..language import operators as ops
-from ..language.intrinsics import WHOLE_SIGN, bitcast, select
+from ..language.intrinsics import WHOLE_SIGN, bitcast, extract_bits, select
 from ..language.primitive import builtin
 from ..language.types import f32, i32, u32
 
@@ -60,8 +61,14 @@ def whole_sign(n: Any) -> Any:
     return type(n)(n != 0) if isinstance(n, u32) else int(n > 0) - int(n < 0)
 
 
-def low_byte(value: int) -> int:
-    return value & 0xFF
+def _narrowing(to: Any) -> Callable[[int], int]:
+    bits, signed = to.bits, to.kind == "i"
+
+    def narrow(value: int) -> int:
+        return extract_bits(value, 0, bits) if signed else value & (1 << bits) - 1
+
+    narrow.__name__ = f"to_{to}"
+    return narrow
 
 
 def wrap_index(index: int, length: int) -> int:
@@ -168,6 +175,7 @@ def precise_multiply(a: float, b: float) -> float:
     return rounded(rounded(a) * rounded(b))
 
 
+_body: Any
 for _primitive, _body in (
     (ops.FLOOR_DIV, floor_div),
     (ops.FLOOR_MOD, floor_mod),
@@ -176,7 +184,7 @@ for _primitive, _body in (
     (ops.INTEGER_POWER, integer_power),
     (ops.POWER, power),
     (WHOLE_SIGN, whole_sign),
-    (ops.TO_U8, low_byte),
+    *((each, _narrowing(to)) for to, each in ops.NARROWINGS.items()),
     (ops.RANGE_LENGTH, range_length),
     (ops.RANGE_ITEM, range_item),
     (ops.PRECISE[ops.ADD], precise_add),

@@ -6,12 +6,14 @@ kernel, and software drivers take minutes to compile that many.
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
-from ..language.datatypes import I32_MAX, I32_MIN
+from ..language.datatypes import I32_MAX
 from ..language.intrinsics import select
-from ..language.types import Array, u32
+from ..language.types import Array, i64, u32, u64
 
 
 def note(fault: Array[u32], failed: bool, site: u32, first: u32, second: u32) -> None:
@@ -33,49 +35,59 @@ def is_negative(value: int) -> bool:
     return value < 0
 
 
-def is_least(value: int) -> bool:
-    return value == I32_MIN
+def is_least(value: Any) -> bool:
+    return bool(value == limits_of(value)[0])
 
 
 def bad_shift(count: u32) -> bool:
     return count > 31
 
 
-def outside_u8(value: int) -> bool:
-    return (value < 0) | (value > 255)
+def bad_long_shift(count: u32) -> bool:
+    return count > 63
 
 
-def above_i32(value: u32) -> bool:
-    return value > I32_MAX
+@functools.cache
+def outside(to: Any) -> Callable[[Any], bool]:
+    """The test that a number does not fit in an integer type."""
+    least, most = to.limits
+
+    def does_not_fit(value: Any) -> bool:
+        if isinstance(value, float):
+            below = value <= least - 1.0 if least > -(2**24) else value < float(least)
+            return math.isnan(value) | below | (value >= most + 1.0)
+        own = limits_of(value)
+        return (least > own[0] and value < least) | (most < own[1] and value > most)
+
+    does_not_fit.__name__ = f"outside_{to}"
+    return does_not_fit
 
 
-def outside_i32(value: float) -> bool:
-    return math.isnan(value) | (value < -(2.0**31)) | (value >= 2.0**31)
+def limits_of(value: Any) -> tuple[int, int]:
+    bits = 64 if isinstance(value, i64 | u64) else 32
+    least = 0 if isinstance(value, u32 | u64) else -(2 ** (bits - 1))
+    return least, least + 2**bits - 1
 
 
-def outside_u32(value: float) -> bool:
-    return math.isnan(value) | (value <= -1.0) | (value >= 2.0**32)
-
-
-def sum_overflows(a: int, b: int) -> bool:
+def sum_overflows(a: Any, b: Any) -> bool:
     return (a ^ a + b) & (b ^ a + b) < 0
 
 
-def difference_overflows(a: int, b: int) -> bool:
+def difference_overflows(a: Any, b: Any) -> bool:
     return (a ^ b) & (a ^ a - b) < 0
 
 
-def product_overflows(a: int, b: int) -> bool:
-    # A product that wrapped is off by a multiple of 2**32, which no rounding can hide.
-    return abs(float(a) * float(b) - float(a * b)) > 2.0**30
+def product_overflows(a: Any, b: Any) -> bool:
+    # A product that wrapped is off by a multiple of its range, which no rounding can hide.
+    return abs(float(a) * float(b) - float(a * b)) > limits_of(a)[1] / 2
 
 
-def quotient_overflows(a: int, b: int) -> bool:
-    return (a == I32_MIN) & (b == -1)
+def quotient_overflows(a: Any, b: Any) -> bool:
+    return is_least(a) & (b == -1)
 
 
-def gcd_overflows(a: int, b: int) -> bool:
-    return a | b == I32_MIN
+def gcd_overflows(a: Any, b: Any) -> bool:
+    return is_least(a | b)
 
 
 def lcm_overflows(a: int, b: int) -> bool:
@@ -84,13 +96,13 @@ def lcm_overflows(a: int, b: int) -> bool:
     return is_least(a) or is_least(b) or abs(a) // math.gcd(a, b) > I32_MAX // abs(b)
 
 
-def shift_overflows(value: int, count: u32) -> bool:
+def shift_overflows(value: Any, count: u32) -> bool:
     return value << count >> count != value
 
 
-def power_overflows(base: int, exponent: int) -> bool:
-    result = 1
-    for _ in range(min(exponent, 32)):
+def power_overflows(base: Any, exponent: int) -> bool:
+    result = type(base)(1)
+    for _ in range(min(exponent, 64)):
         if product_overflows(result, base):
             return True
         result *= base

@@ -7,8 +7,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ..language.datatypes import I32_MAX
-from ..language.intrinsics import bitcast, unpack2x16float
+import numpy as np
+
+from ..language.intrinsics import bitcast, extract_bits, unpack2x16float
 from ..language.parallel import (
     barrier,
     local_id,
@@ -19,9 +20,10 @@ from ..language.parallel import (
     workgroup_size,
     workgroups,
 )
-from ..language.types import Array, ArrayND, Const, f16, u8, u32
-from ..language.vectors import vec2f
+from ..language.types import Array, ArrayND, Const, bf16, f16, i8, i16, i64, u8, u16, u32, u64
+from ..language.vectors import vec2f, vec2u
 from .numeric import cdiv, pack2x16float
+from .storage import packed_bits, unpacked
 
 
 def unravel(flat: int, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -41,43 +43,63 @@ def next_point(point: tuple[int, ...], shape: tuple[int, ...]) -> tuple[int, ...
     return following
 
 
+PER_WORD = (bool, u8, i8, f16, bf16, i16, u16)
+"""Of the first three, four share a word. Of the others, two do."""
+
+
+def per_word(dtype: Any) -> int:
+    return 4 if dtype in PER_WORD[:3] else 2 if dtype in PER_WORD else 1
+
+
 def unpack_run(run: Any, dtype: Any) -> tuple[Any, ...]:
     words = (run,) if isinstance(run, u32) else tuple(run)
     if dtype is f16:
         return tuple(value for word in words for value in unpack2x16float(word))
-    octets = [word >> 8 * k & 0xFF for word in words for k in range(4)]
-    return tuple(int(octet) if dtype is u8 else octet != 0 for octet in octets)
+    shifts = range(0, 32, 32 // per_word(dtype))
+    return tuple(unpacked(word >> shift, dtype) for word in words for shift in shifts)
 
 
 def pack_word(values: list[Any], dtype: Any) -> u32:
     if dtype is f16:
         return pack2x16float(vec2f(values))
-    return sum(u32(u8(value)) << 8 * k for k, value in enumerate(values))
+    fitted = values if dtype is bf16 else [dtype(value) for value in values]
+    return sum(packed_bits(x, dtype) << 32 // len(values) * k for k, x in enumerate(fitted))
 
 
 def copy(x: Any) -> Any:
     return x
 
 
+def as_words(n: Any) -> vec2u:
+    return bitcast(n if isinstance(n, i64 | u64) else i64(n), vec2u)
+
+
+def wrapped(n: Any, name: str) -> Any:
+    if name[1:] == "64":
+        return bitcast(as_words(n), i64 if name == "i64" else u64)
+    low = as_words(n).x if isinstance(n, i64 | u64) else bitcast(+n, u32)
+    bits = int(name[1:])
+    if bits == 32:
+        return low if name == "u32" else bitcast(low, int)
+    return extract_bits(bitcast(low, int), 0, bits) if name[0] == "i" else int(low & 2**bits - 1)
+
+
 def convert(x: Any, to: str) -> Any:
     # NumPy's cast to the type of this name. Integers wrap, unless "exactly" follows the name.
     name = to.split()[0]
-    if to != name:
-        bits = bitcast(x, u32)
-        if bits > (255 if name == "u8" else I32_MAX):
-            raise OverflowError(f"`x` holds {x}, which does not fit in {name}")
+    if name == "complex":
+        return complex(x)
     if name == "bool":
-        return math.isnan(x) or x != 0 if isinstance(x, float) else x != 0
-    if name in ("f32", "f16"):
-        return float(x)
-    if isinstance(x, float) and name == "u32":
-        return u32(x)
-    whole = x if isinstance(x, u32) else int(x)
-    return (
-        bitcast(whole, u32)
-        if name == "u32"
-        else bitcast(whole, int) & (255 if name == "u8" else -1)
-    )
+        return np.isnan(x) or x != 0 if isinstance(x, float | complex) else x != 0
+    if name in ("f32", "f16", "bf16"):
+        return float(x.real)
+    if isinstance(x, float | complex):
+        whole = u64 if name == "u64" else i64 if name in ("i64", "u32") else int
+        return wrapped(whole(x.real), name)
+    result = wrapped(x, name)
+    if to != name and (as_words(result) != as_words(x) or (result < 0) != (x < 0)):
+        raise OverflowError(f"`x` holds {x}, which does not fit in {name}")
+    return result
 
 
 def kernels_for(function: Callable[..., Any]) -> tuple[Callable[..., None], ...]:
@@ -116,13 +138,13 @@ def kernels_for(function: Callable[..., Any]) -> tuple[Callable[..., None], ...]
                     run = (
                         operand[i] if how == "flat" else operand[(*first[:-1], first[-1] // length)]
                     )
-                    if stored in (f16, u8, bool):
+                    if per_word(stored) > 1:
                         run = unpack_run(run, stored)
                 runs += (run,)
 
             results = [function(*[run[k] for run in runs]) for k in range(length)]
-            if dtype in (f16, u8, bool):
-                count = 2 if dtype is f16 else 4
+            count = per_word(dtype)
+            if count > 1:
                 results = [
                     pack_word(results[k : k + count], dtype) for k in range(0, length, count)
                 ]

@@ -12,7 +12,6 @@ from ..language.intrinsics import MAX, MIN, bitcast, clamp, select
 from ..language.primitive import INTEGERS, builtin, implements, precise
 from ..language.types import f32, u32
 from ..language.vectors import vec2f
-from . import special  # noqa: F401 (it declares the rest of `math`)
 from .arithmetic import (
     divide_exactly,
     positive_power,

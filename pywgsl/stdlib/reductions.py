@@ -14,11 +14,12 @@ import numpy as np
 
 from ..language import intrinsics
 from ..language import operators as ops
-from ..language.datatypes import BOOL, F32, I32, I32_MAX, I32_MIN, U32, U32_MAX, ScalarType
+from ..language.datatypes import BOOL, F32, ScalarType
 from ..language.intrinsics import bitcast
 from ..language.parallel import local_id, workgroup_size
 from ..language.primitive import PRIMITIVES, Primitive
-from ..language.types import Array, Array2D, u32
+from ..language.types import Array, Array2D, i64, u32, u64
+from ..language.vectors import vec2i, vec2u
 from .collectives import reduce_workgroup
 from .numeric import cdiv
 
@@ -81,9 +82,9 @@ COMBINERS: dict[Primitive, Callable[[Any, Any], Any]] = {
 def neutral(primitive: Primitive, scalar: ScalarType) -> Any:
     """The value that changes nothing that it is combined with."""
     combine = COMBINERS[primitive]
-    ends = {F32: (-math.inf, math.inf), I32: (I32_MIN, I32_MAX), U32: (0, U32_MAX), BOOL: (0, 1)}
+    ends = (-math.inf, math.inf) if scalar is F32 else scalar.limits
     if combine in (least, nan_least, greatest, nan_greatest):
-        return ends[scalar][combine in (least, nan_least)]
+        return ends[combine in (least, nan_least)]
     return -1 if combine is every and scalar is not BOOL else int(combine in (multiply, every))
 
 
@@ -103,12 +104,16 @@ def stored(value: Any, dtype: Any) -> Any:
 def leave_partial(partials: Array2D[Any], row: int, group: int, value: Any, combine: Any) -> None:
     total = reduce_workgroup(value, combine)
     if local_id() == 0:
-        partials[row, group] = stored(total, partials.dtype)
+        words = tuple(bitcast(total, vec2u)) if isinstance(total, i64 | u64 | complex) else (total,)
+        for k, word in enumerate(words):
+            partials[row + k, group] = stored(word, partials.dtype)
 
 
 def finish_total(partials: Array2D[Any], row: int, count: int, total: Any, combine: Any) -> Any:
     for group in range(local_id(), count, workgroup_size()):
         value = partials[row, group]
+        if isinstance(total, i64 | u64 | complex):
+            value = vec2i(value, partials[row + 1, group])
         total = combine(
             total, value != 0 if isinstance(total, bool) else bitcast(value, type(total))
         )

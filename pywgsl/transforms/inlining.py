@@ -14,7 +14,7 @@ def inline_helpers(program: ir.Program) -> None:
             block[:] = [x for each in block for x in _expanded(each, block, wanted, host)]
         for statement in ir.statements(function.body):
             typed = (*function.params, *ir.subexpressions(statement.args))
-            if isinstance(statement, ir.Launch | ir.Alloc) or any(
+            if isinstance(statement, ir.Launch | ir.Alloc | ir.Store | ir.Zero) or any(
                 isinstance(x.type, ArrayType) for x in typed
             ):
                 wanted.add(function)
@@ -26,7 +26,8 @@ def _expanded(
     call = statement.args[0] if statement.args else None
     if not isinstance(call, ir.Call) or call.function not in wanted:
         return [statement]
-    callee = ir.clone(call.function, {param: param for param in host.params})
+    own = (x.array for x in ir.accesses(each.body for each in ir.functions(call.function)))
+    callee = ir.clone(call.function, {each: each for each in (*host.params, *own)})
     results = [statement.var] if isinstance(statement, ir.Assign) else []
     if results and isinstance(call.type, RecordType):  # the front end takes it apart at once
         results = [ir.Var(name, type) for name, type in call.type.fields]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Container
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,10 @@ from ..analysis.ranges import ANY, Facts
 from ..language import intrinsics
 from ..language import operators as ops
 from ..language.datatypes import BOOL, F16, F32, I32, I32_MAX, U32, Type
+from ..language.elements import dtype_of
+from ..language.vectors import CLASSES
 from ..stdlib import arithmetic, storage
+from .pairs import lower_pair
 
 _COMPARISONS = {mixed: plain for plain, mixed in ops.MIXED.items()}
 
@@ -27,9 +30,15 @@ class Library:
         self._words: dict[tuple[ir.Memory, Type], ir.Array] = {}
 
     def call(
-        self, python: Callable[..., Any], *args: ir.Expr, array: ir.Array | None = None
+        self,
+        python: Callable[..., Any],
+        *args: ir.Expr,
+        array: ir.Array | None = None,
+        to: Any = None,
     ) -> ir.Call:
+        """`array` is the function's first argument, and the class of the type `to` its last."""
         key = python, *([array] if array else []), *(arg.type for arg in args)
+        key += (CLASSES[to],) if to else ()
         if key not in self._functions:
             self._functions[key] = self._compile(*key)
         return ir.Call(self._functions[key], args)
@@ -55,12 +64,22 @@ def drop_needless_bounds(block: ir.Block, facts: Facts) -> None:
         ir.rewrite(statement.args, simpler)
 
 
+class Shortcuts(NamedTuple):
+    """Those that need less than the portable way to write them."""
+
+    float_atomics: Container[ir.Memory] = ()
+    halves: Container[ir.Memory] = ()
+    """Declared as f16."""
+    owned: Container[ir.Memory] = ()
+    """No two threads write the same word."""
+
+
 class Lowering:
     def __init__(
-        self, library: Library, facts: Facts, float_atomics: set[ir.Memory], exact_halves: bool
+        self, library: Library, facts: Facts, memories: Shortcuts, exact_halves: bool
     ) -> None:
         self.loads = storage.LOADS | ({} if exact_halves else {F16: storage.load_f16_number})
-        self.library, self.facts, self.float_atomics = library, facts, float_atomics
+        self.library, self.facts, self.memories = library, facts, memories
 
     def block(self, block: ir.Block) -> None:
         for position, statement in enumerate(block):
@@ -70,12 +89,15 @@ class Lowering:
             if isinstance(statement, ir.For):
                 self.counting(statement)
             elif isinstance(statement, ir.Store) and self.is_packed(statement.array):
-                store, words = (
-                    storage.STORES[statement.array.element.scalar],
-                    self.library.words(statement.array),
-                )
-                call = self.library.call(store, *statement.args, array=words)
-                block[position] = ir.Eval(call).at(statement.span)
+                block[position] = self.packed_store(statement).at(statement.span)
+
+    def packed_store(self, store: ir.Store) -> ir.Stmt:
+        array, library = store.array, self.library
+        if array.memory in self.memories.halves:
+            store.args[1] = library.call(storage.exact_half, store.args[1])
+            return store
+        helper = storage.packed_store(array.element, array.memory in self.memories.owned)
+        return ir.Eval(library.call(helper, *store.args, array=library.words(array)))
 
     @staticmethod
     def is_packed(array: ir.Array) -> bool:
@@ -108,11 +130,15 @@ class Lowering:
             if high < 0:
                 return ir.Op(ops.ADD, [length, index], I32)
             return index if low >= 0 else library.call(arithmetic.wrap_index, index, length)
+        if isinstance(expr, ir.Op | ir.Convert) and (expr.type.paired or expr.args[0].type.paired):
+            return lower_pair(expr, library.call)
         if isinstance(expr, ir.Op) and expr.primitive.body:
             return self.plain_division(expr) or library.call(expr.primitive.body, *expr.args)
         if isinstance(expr, ir.Op) and expr.primitive in _COMPARISONS:
             return self.comparison(expr)
         if isinstance(expr, ir.Load) and self.is_packed(expr.array):
+            if expr.array.memory in self.memories.halves:
+                return expr
             load = self.loads[expr.array.element.scalar]
             return library.call(load, *expr.args, array=library.words(expr.array))
         if isinstance(expr, ir.Atomic):
@@ -123,7 +149,7 @@ class Lowering:
                 words = library.words(expr.array, expr.type)
                 return library.call(storage.compare_exchange, *expr.args, array=words)
             update = expr.type == F32 and storage.FLOAT_ATOMICS.get(expr.kind)
-            if update and expr.array.memory not in self.float_atomics:
+            if update and expr.array.memory not in self.memories.float_atomics:
                 return library.call(update, *expr.args, array=library.words(expr.array))
         return expr
 
@@ -153,7 +179,9 @@ class Lowering:
         return None
 
     def constant(self, const: ir.Const) -> ir.Expr:
-        type = const.type
+        if (type := const.type).paired:
+            words = intrinsics.bitcast(np.array(const.value, dtype_of(type)), CLASSES[type.held])
+            return ir.Bitcast(self.constant(ir.Const(words, type.held)), type)
         if type.scalar != F32 or (
             np.isfinite(np.asarray(const.value)).all() if type.shape else math.isfinite(const.value)
         ):

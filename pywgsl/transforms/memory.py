@@ -9,7 +9,7 @@ from typing import Any
 from .. import ir
 from ..errors import CompileError
 from ..language import intrinsics
-from ..language.datatypes import BOOL, F32, I32, U32, RecordType, Type
+from ..language.datatypes import BOOL, F16, F32, I32, U32, RecordType, Type
 
 
 def _by_memory(blocks: Sequence[ir.Block]) -> dict[ir.Memory, list[Any]]:
@@ -27,6 +27,16 @@ def fit_for_float_atomics(blocks: Sequence[ir.Block]) -> set[ir.Memory]:
         if memory.space == "storage"
         and all(node.array.element == F32 for node in nodes)
         and all(node.kind in ("add", "exchange") for node in nodes if isinstance(node, ir.Atomic))
+    }
+
+
+def fit_for_halves(blocks: Sequence[ir.Block]) -> set[ir.Memory]:
+    """The memories that could be arrays of f16, and whose stores would take atomics otherwise."""
+    return {
+        memory
+        for memory, nodes in _by_memory(blocks).items()
+        if all(node.array.element is F16 and not isinstance(node, ir.Atomic) for node in nodes)
+        and any(isinstance(node, ir.Store) for node in nodes)
     }
 
 
@@ -69,7 +79,7 @@ def declare_memory(blocks: Sequence[ir.Block], float_atomics: set[ir.Memory]) ->
 
 
 def _as(expr: ir.Expr, type: Type) -> ir.Expr:
-    change = ir.Convert if BOOL in (expr.type, type) else ir.Bitcast
+    change = ir.Convert if {BOOL, F16} & {expr.type, type} else ir.Bitcast
     return expr if expr.type == type else change(expr, type)
 
 

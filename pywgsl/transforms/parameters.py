@@ -41,6 +41,7 @@ def settle_parameters(program: ir.Program, facts: Facts) -> None:
 
 def _replace(entry: ir.Entry, twins: dict[Any, Any]) -> None:
     entry.count = twins.get(entry.count, entry.count)
+    entry.parted = [twins.get(each, each) for each in entry.parted]
     for array in entry.arrays:
         array.shape = tuple(twins.get(each, each) for each in array.shape)
 

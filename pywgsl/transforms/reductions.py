@@ -59,7 +59,7 @@ def _split(
     assert count
     unit, rows = (
         1 if entry.grouped else entry.size,
-        sum(math.prod(x.type.shape) for x in totals.values()),
+        sum(math.prod(x.type.inner) for x in totals.values()),
     )
     element = F32 if all(each.type.scalar in (F32, BOOL) for each in totals.values()) else I32
     groups, handle = ir.Var("workgroup_count", I32), ir.Var("partials", array_of(element, 2))
@@ -115,9 +115,10 @@ def _split(
         for node in (x for each in ir.functions(leave) for x in ir.expressions(each.body)):
             if isinstance(node, ir.Barrier):
                 node.orders_storage = False
-        for value in ir.scalars_of(ir.Load(sums[number], ir.integer(0))):
+        own = ir.Load(sums[number], ir.integer(0))
+        for value in [own] if total.type.paired else ir.scalars_of(own):
             entry.body.append(ir.Eval(ir.Call(leave, [ir.integer(row), group, value])))
-            row += 1
+            row += 1 + total.type.paired
     for statement in (*before, *ir.statements(entry.body)):
         statement.span, statement.trusted = entry.loop, True
     return before

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .. import ir
-from ..ir.messages import Messages
+from ..ir.messages import Messages, words_in
 from ..ir.source import Span
 from ..ir.target import Target
 from ..language import intrinsics
@@ -46,6 +46,10 @@ def _word(value: ir.Expr) -> ir.Expr:
     if value.type == U32:
         return value
     return ir.Convert(value, U32) if value.type == BOOL else ir.Bitcast(value, U32)
+
+
+def _words(values: Sequence[ir.Expr]) -> list[ir.Expr]:
+    return [_word(each) for value in values for each in ir.scalars_of(value)]
 
 
 class Reporting:
@@ -87,7 +91,7 @@ class Reporting:
         self._thread.memory.length = len(self._thread_words()) or 1
         sites = [each.site for each in statements if isinstance(each, ir.Check)]
         messages.shapes = list(dict.fromkeys(x for site in sites for x in site.args if x.is_size))
-        counts = [len(each.args) for each in statements if isinstance(each, ir.Raise)]
+        counts = [words_in(each.args) for each in statements if isinstance(each, ir.Raise)]
         names = ["site", *(f"value_{k}" for k in range(max([*counts, 2 * checked])))]
         self._write.params = [ir.Var(name, U32, named=True) for name in names]
         words = list(enumerate([self.kernel_id, *self._write.params], 1))
@@ -107,11 +111,11 @@ class Reporting:
         return [_at(self._thread, k) for k in range(len(thread.args) if thread else 0)]
 
     def _report(self, values: Sequence[ir.Expr]) -> ir.Stmt:
-        padding = [_ZERO] * (len(self._write.params) - len(values))
-        return ir.Eval(ir.Call(self._write, [*map(_word, values), *padding]))
+        padding = [_ZERO] * (len(self._write.params) - words_in(values))
+        return ir.Eval(ir.Call(self._write, [*_words(values), *padding]))
 
     def _note(self, test: ir.Expr, site: ir.Raise, values: Sequence[ir.Expr]) -> ir.Stmt:
-        args = test, self._number(site), *map(_word, [*values, _ZERO, _ZERO][:2])
+        args = test, self._number(site), *_words([*values, _ZERO, _ZERO])[:2]
         return ir.Eval(self._library.call(faults.note, *args, array=self._fault))
 
     def _pending(self) -> ir.Block:
@@ -190,7 +194,7 @@ class Reporting:
     def _print(self, statement: ir.Print) -> ir.Block:
         log, prints, start = self.log, self.messages.prints, ir.Var("record", U32)
         prints.append(statement)
-        words = [ir.Const(len(prints), U32), *self._thread_words(), *statement.args]
+        words = [ir.Const(len(prints), U32), *self._thread_words(), *_words(statement.args)]
 
         def fits(used: ir.Expr) -> ir.Expr:
             return ir.Op(ops.LESS, [used, ir.Const(LOG_ROOM - LOG_HEADER, U32)], BOOL)

@@ -189,7 +189,7 @@ class Steps:
             call = ir.Call(finish, [ir.integer(next(rows)), count, start])
             return self.bound(call, total.name, block=entry.body)
 
-        return ir.from_scalars(total.type, scalar)
+        return scalar(total.type) if total.type.paired else ir.from_scalars(total.type, scalar)
 
     def size_launch(self, launch: ir.Launch) -> None:
         """Work out the workgroups of a launch whose count is on the device."""

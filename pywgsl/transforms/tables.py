@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import ir
 from ..language import operators as ops
-from ..language.datatypes import BOOL, I32, I32_MAX, U32
+from ..language.datatypes import BOOL, I32, I32_MAX, U32, Type
 from ..language.primitive import host_value
 from ..runtime.limits import BINDINGS, DEFAULT_LIMITS
 
@@ -30,6 +30,14 @@ def place_tables(entry: ir.Entry) -> ir.Memory:
         bits = data.astype(np.uint32) if expr.type is BOOL else data.view(np.uint32)
         if (start := starts.setdefault(bits.tobytes(), len(buffer.data))) == len(buffer.data):
             buffer.data = np.concatenate([buffer.data, bits])
+        if expr.type.paired:
+            first, offsets = ir.Op(ops.MULTIPLY, [position, ir.integer(2)], I32), iter((0, 1))
+
+            def half(type: Type) -> ir.Expr:
+                at = ir.Op(ops.ADD, [ir.copied(first), ir.integer(start + next(offsets))], I32)
+                return ir.Load(words, at) if type is U32 else ir.Bitcast(ir.Load(words, at), type)
+
+            return ir.from_scalars(expr.type, half)
         word = ir.Load(
             words, ir.Op(ops.ADD, [position, ir.integer(start)], I32) if start else position
         )

@@ -75,5 +75,5 @@ def test_a_crash_of_the_compiler_is_owned_and_placed(broken, module, monkeypatch
 
 def test_complex_numbers_are_not_cast_away(module):
     example = module(AROUND + "        x[i] = 0\n").example
-    with pytest.raises(TypeError, match=r"view\(vec2f\)"):
+    with pytest.raises(TypeError, match=r"Array\[complex\]"):
         example(np.zeros(1, np.complex64), None, None, 0)

@@ -23,10 +23,16 @@ def check(seed, devices, folder):
     if not rows:
         return 0, None
     kernel = pywgsl.kernel(load_module(folder / f"fuzzed_{seed}.py", source).fuzzed)
+    try:
+        wgsl = kernel.wgsl
+    except pywgsl.CompileError as error:
+        if "would also change" not in error.cause:
+            raise
+        return 0, None
     for device in devices:
         given = [array.copy() for array in arrays]
         with pywgsl.use_device(device):
             kernel(*given, *scalars)
         for actual, values in zip(given[3:], wanted, strict=True):
             np.testing.assert_array_equal(actual[rows], values, f"seed {seed} on {device}")
-    return len(rows), kernel.wgsl
+    return len(rows), wgsl

@@ -35,12 +35,12 @@ class _Inexact(Exception):
 
 def _exact(value):
     """Stop a thread whose numbers grow past what i32 and f32 hold exactly, in any order of sums."""
-    if isinstance(value, int | np.signedinteger) and abs(value) > 2**14:
+    if isinstance(value, int | np.int32) and abs(value) > 2**14:
         raise _Inexact
     if isinstance(value, float) and (abs(value) > 2**14 or value * 256 % 1):
         raise _Inexact
-    if type(value).__name__ == "vec2i":
-        for each in value:
+    if type(value).__name__ in ("vec2i", "complex"):
+        for each in (value.real, value.imag) if isinstance(value, complex) else value:
             _exact(each)
     return value
 
@@ -50,13 +50,16 @@ class _Watch(ast.NodeTransformer):
         return ast.Call(ast.Name("_exact", ast.Load()), [self.generic_visit(node)], [])
 
     def visit_AugAssign(self, node):
-        if isinstance(node.target, ast.Name):
-            return [self.generic_visit(node), ast.parse(f"_exact({node.target.id})").body[0]]
+        if isinstance(node.target, ast.Name | ast.Attribute):
+            return [
+                self.generic_visit(node),
+                ast.parse(f"_exact({ast.unparse(node.target)})").body[0],
+            ]
         return self.generic_visit(node)
 
 
 def _run(tree, arrays, scalars, rows):
-    scope = {"_exact": _exact}
+    scope = {"_exact": _exact, "__name__": __name__}
     exec(compile(ast.fix_missing_locations(tree), "<fuzzed>", "exec"), scope)
     boxed, finished = [_as_python(array) for array in arrays], []
     with np.errstate(all="ignore"), warnings.catch_warnings():

@@ -32,6 +32,42 @@ EDGY = {
         (lambda n: n == float(f32(n)))(int(W1 >> 7))
         (lambda n: n < float(f32(n)))(int(W1 >> 1))""",
 }
+FIRST_RICH = 2_000_000
+"""From this seed on, they also have 64-bit and complex numbers, records and assigned components."""
+RICH = {
+    "long": """
+        L1 + L2; L1 - L2; L1 * L2; L1 ^ ~L2; L1 // (L2 | 1); L1 % (L2 >> W1 % 64 | 1); u64(W1) << 29
+        L1 << W1 % 64; max(L1, L2); L1 + W1; L1 ** 3
+        bitcast(i64(I1) * 0x200000000000 // (I2 or 7), u64)""",
+    "gaussian": """
+        G1 + G2; G1 * G2; G1 - F1; I1 * G1; G1 / 4; G1 / 2j; G1.conjugate(); -G1; G1**2
+        complex(F1, I1)""",
+    "record": """
+        Record(V1, F1); Record(R1.cell, R2.weight); dataclasses.replace(R1, weight=F1)
+        R1.moved(V1); copy.copy(R1)""",
+    "int": """
+        int(i64(I1) * 0x10000000000 % (i64(I2) * 0x200000000 + 99999) >> 30)
+        int(L1 % 1000); int(i8(I1 % 200 - 100))
+        Rng(I1, I2).integers(-9, 9); int(V1.sum()); int(np.where(V1 > V2, V1, 3)[1])""",
+    "float": "G1.real; G1.imag; R1.weight; float(np.outer(V1, V2)[1, 0]); float(L1 >> 54)",
+    "bool": "bool(L1 < L2); bool(L1 == W1); G1 == G2; bool((V1 <= V2).all()); bool(L1 >> 56 > F1)",
+    "word": "u32(L1 >> 32); u32(L1 & 0xFFFFFFFF)",
+    "vector": "R1.cell; V1[::-1].copy()",
+}
+CHANGES = {
+    "vector": ["A.x = I1", "A[I1 % 2] += I2", "A.yx = V1", "A[:] -= int(I1)"],
+    "record": ["A.weight = F1", "A.cell.y -= I1", "A.cell = V1", "A.cell += V1"],
+}
+RICH_HEADER = """\
+import copy, dataclasses
+from pywgsl import Rng, i8, i64, u64
+@dataclasses.dataclass
+class Record:
+    cell: vec2i
+    weight: float
+    def moved(self, by):
+        return Record(self.cell + by, self.weight)
+"""
 EDGY_HEADER = """\
 import functools
 import numpy as np
@@ -46,6 +82,16 @@ LONG = tuple(pow(k, 2, 31) for k in range(150))
 def two_sum(a, b):
     return a + b - (a + b - a - b)
 """
+SHOWN = {
+    "float": ("floats", "A"),
+    "word": ("words", "A"),
+    "pair": ("floats", "A[0] + A[1]"),
+    "vector": ("ints", "A.x - 2 * A.y"),
+    "long": ("words", "u32((A >> 32 ^ A * 3) & 0xFFFFFFFF)"),
+    "gaussian": ("floats", "A.real - 2 * A.imag"),
+    "record": ("floats", "A.weight + A.cell.x - 2 * A.cell.y"),
+}
+"""The output to which a name of each kind is added in the end, and how."""
 KINDS = ("int", "int", "int", "float", "float", "bool", "word", "pair", "vector")
 # WGSL's keywords and built-ins, the writer's own names, and names that need respelling.
 AWKWARD = """
@@ -103,6 +149,8 @@ class Generator:
         self.unused = self.random.sample(AWKWARD, len(AWKWARD))
         self.repeating = random.Random(seed) if seed >= FIRST_REPEATING else None
         self.edgy = seed >= FIRST_EDGY
+        self.rich = seed >= FIRST_RICH
+        self.kinds = KINDS + ("long", "gaussian", "record", "vector") * self.rich
         self.helpers = []
         self.count = 0
         self.budget = 0
@@ -119,6 +167,11 @@ class Generator:
 
     def literal(self, kind):
         number = self.random.randint
+        if kind == "long":
+            return node(f"u64({self.pick(1, 2**32 - 1, 2**64 - 1, number(0, 2**64 - 1))})")
+        if kind in ("gaussian", "record"):
+            template = "complex(I, F)" if kind == "gaussian" else "Record(vec2i(I, 1), F)"
+            return node(template, I=self.literal("int"), F=self.literal("float"))
         return node(
             {
                 "int": str(self.pick(0, 1, 2, -1, number(-9, 9), number(-99, 99))),
@@ -139,7 +192,7 @@ class Generator:
         return self.literal(kind)
 
     def templates(self, kind, scope):
-        """I, F, B, W, P and V, with any digit after them, stand for operands of each kind."""
+        """A kind's first letter, with any digit after it, stands for an operand of that kind."""
         shift, power = self.random.randrange(32), self.pick(0.5, 2.0, 4.0, -2.0)
         divisor, order = (
             self.pick(2, 3, 4, 7, 8, -2, -3, -4),
@@ -178,12 +231,13 @@ class Generator:
                 vec2i(I1, I2); vec2i(I1); V1 + V2; V1 - int(I1); V1.yx; V1 // {divisor}
                 V1 % {divisor}
                 abs(V1); -V1""",
-        }[kind]
+        }.get(kind, "")
         if scope.on_device and kind == "int":
             options += "; bump(out_ints, row)" * 2
             options += f"; ints[row, I1 % {2 * COLUMNS} - {COLUMNS}]"
             options += "; out_ints[row, -1]; row"
         options += EDGY.get(kind, "") * self.edgy
+        options += f"; {RICH.get(kind, '')}" * self.rich
         letter = kind[0].upper()
         options += f"; {letter}1 if B5 else {letter}2"
         return [each.strip() for each in options.replace("\n", ";").split(";") if each.strip()]
@@ -200,7 +254,7 @@ class Generator:
         return self.filled(self.pick(*self.templates(kind, scope)), scope, depth - 1)
 
     def filled(self, template, scope, depth=2, **given):
-        kinds = {kind[0].upper(): kind for kind in KINDS}
+        kinds = {kind[0].upper(): kind for kind in self.kinds}
         names = sorted({x.id for x in ast.walk(ast.parse(template)) if isinstance(x, ast.Name)})
         holes = [name for name in names if name[0] in kinds and name[1:].isdigit()]
         parts = {hole: self.expression(kinds[hole[0]], scope, depth) for hole in holes}
@@ -214,7 +268,7 @@ class Generator:
         return self.pick(*known) if known and self.chance(0.65) else self.name()
 
     def assignment(self, scope):
-        kind = self.pick(*KINDS)
+        kind = self.pick(*self.kinds)
         first, second, letter = self.target(scope, kind), self.target(scope, kind), kind[0].upper()
         options = [f"A = {letter}1"] * 3 + [f"A = C = {letter}1", f"A, C = {letter}1, {letter}2"]
         options.append(f"A, *_, C = {letter}1, I3, {letter}2")
@@ -231,6 +285,15 @@ class Generator:
         scope.names |= {first: kind} | ({second: kind} if "C" in template else {})
         return [statement]
 
+    def change(self, scope):
+        """Most have a copy of their own. The compiler has to refuse the others where it matters."""
+        names = [x for x, kind in scope.names.items() if kind in CHANGES and x not in scope.frozen]
+        if not names:
+            return self.assignment(scope)
+        name = self.pick(*names)
+        copied = [node("A = copy.deepcopy(A)", A=name)] * self.chance(0.7)
+        return [*copied, self.filled(self.pick(*CHANGES[scope.names[name]]), scope, 1, A=name)]
+
     def block(self, scope, depth, size=3):
         body = []
         for _ in range(self.random.randint(1, size)):
@@ -239,7 +302,7 @@ class Generator:
         return body
 
     def statement(self, scope, depth):
-        options = [self.assignment] * 4
+        options = [self.assignment] * 4 + [self.change] * 3 * self.rich
         if depth:
             options += [
                 lambda scope, make=make: make(scope, depth - 1) for make in (self.branch, self.loop)
@@ -272,7 +335,7 @@ class Generator:
             self.block(arms[1], depth) if self.chance(0.6) else [],
         ]
         if self.chance(0.4):
-            name, kind = self.name(), self.pick(*KINDS)
+            name, kind = self.name(), self.pick(*self.kinds)
             for arm, body in zip(arms, bodies, strict=True):
                 body.append(node("A = X", A=name, X=self.expression(kind, arm, 1)))
             scope.names[name] = kind
@@ -330,8 +393,8 @@ class Generator:
         return [definition, *between, node("A = X", A=result, X=call)]
 
     def function(self, around, depth):
-        name, kind = self.name(), self.pick(*KINDS)
-        parameters = {self.name(): self.pick(*KINDS) for _ in range(self.random.randint(1, 3))}
+        name, kind = self.name(), self.pick(*self.kinds)
+        parameters = {self.name(): self.pick(*self.kinds) for _ in range(self.random.randint(1, 3))}
         scope = around.nested(returns=kind, in_loop=False)
         scope.names |= parameters
         annotated = [
@@ -343,7 +406,7 @@ class Generator:
         return name, list(parameters.values()), kind, definition
 
     def module(self):
-        body = ast.parse(HEADER + EDGY_HEADER * self.edgy).body
+        body = ast.parse(HEADER + EDGY_HEADER * self.edgy + RICH_HEADER * self.rich).body
         for _ in range(self.random.randint(0, 2)):
             self.budget = 5
             *helper, definition = self.function(Scope(), 2)
@@ -357,8 +420,7 @@ class Generator:
         self.budget = 14
         loop.body = [each for _ in range(3) for each in self.block(scope, 3)]
         for position, (name, kind) in enumerate(scope.names.items()):
-            shown = {"pair": "A[0] + A[1]", "vector": "A.x - 2 * A.y"}.get(kind, "A")
-            array = {"float": "floats", "pair": "floats", "word": "words"}.get(kind, "ints")
+            array, shown = SHOWN.get(kind, ("ints", "A"))
             loop.body.append(
                 node(f"out_{array}[row, {position % (OUTPUTS - 1)}] += {shown}", A=name)
             )

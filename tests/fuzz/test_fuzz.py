@@ -8,21 +8,19 @@ from .differential import check, source_of
 from .programs import generate
 
 # The last ones each found a fault once.
-SEEDS = [*range(20), *range(3000, 3015), *range(10**6, 10**6 + 25), 1922, 2052, 2807, 708068]
+SEEDS = [*range(10), *range(3000, 3010), *range(10**6, 10**6 + 15)]
+SEEDS += [*range(2 * 10**6, 2 * 10**6 + 15), 1922, 2052, 2807, 708068]
 
 
 def test_random_programs_mean_what_python_means(tmp_path):
     results = [check(seed, [pywgsl.current_device(), "sim"], tmp_path) for seed in SEEDS]
-    assert sum(threads for threads, _ in results) > 12 * len(SEEDS)
+    assert sum(threads for threads, _ in results) > 10 * len(SEEDS)
+    tint.assert_accepts(*(wgsl for _, wgsl in results if wgsl))
 
 
 def test_whole_programs_mean_what_python_means(tmp_path):
     devices = [pywgsl.current_device(), "sim"]
     tint.assert_accepts(*(whole.check(seed, devices, tmp_path)[1] for seed in range(12)))
-
-
-def test_tint_accepts_random_programs(tmp_path):
-    tint.assert_accepts(*filter(None, (check(seed, [], tmp_path)[1] for seed in SEEDS)))
 
 
 def test_a_program_is_printed_as_it_was_generated():

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 import torch
 
-import pywgsl
 from pywgsl import (
     Array,
     Array2D,
@@ -40,16 +39,7 @@ from pywgsl import (
 
 same = np.testing.assert_array_equal
 close = np.testing.assert_allclose
-
-
-@pytest.fixture(autouse=True, params=["gpu", "checked", "sim"])
-def everywhere(request):
-    with (
-        pywgsl.checked()
-        if request.param == "checked"
-        else pywgsl.use_device("sim" if request.param == "sim" else pywgsl.current_device())
-    ):
-        yield
+pytestmark = pytest.mark.usefixtures("everywhere")
 
 
 def ramp(*shape, dtype=np.float32):

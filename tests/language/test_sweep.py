@@ -664,6 +664,9 @@ def test_on_the_host(row, module, capsys):
 COOPERATING = ("atomic_", "subgroup_", "workgroup", "local", "shared", "barrier", "threads")
 NOT_NUMERIC = """ascontiguousarray breakpoint empty empty_like enumerate full full_like isinstance
 list print reversed tuple type unroll zeros zeros_like zip"""
+ELSEWHERE = """Rng all angle any array asarray complex complex64 conjugate copy cross diag eye
+identity imag max min negative outer prod real shape sum trace transpose"""
+"""Those for complex numbers, vectors and matrices, which have their own tests."""
 
 
 def test_every_built_in_has_a_row():
@@ -679,7 +682,6 @@ def test_every_built_in_has_a_row():
     }
     known = public & {*PRIMITIVES, *FORMS, *SUBSTITUTES}
     missing = {each.__name__ for each in known if PRIMITIVES.get(each, each) not in swept}
-    assert (
-        sorted(name for name in missing if not name.startswith(COOPERATING)) == NOT_NUMERIC.split()
-    )
+    left = {name for name in missing if not name.startswith(COOPERATING)}
+    assert left == {*NOT_NUMERIC.split(), *ELSEWHERE.split()}
     assert set(BINARY) <= set(map(type, nodes))

@@ -44,6 +44,14 @@ class _HostWriter(Writer):
         self.launchers, self.device = launchers, self.name(Device)
 
     def statement(self, statement: ir.Stmt) -> Iterator[str]:
+        if isinstance(statement, ir.Zero | ir.Store):
+            own, args = self.name(statement.array.memory), list(map(self.text, statement.args))
+            yield (
+                f"{own}[{args[0]}] = {args[1]}"
+                if args
+                else f"{own} = [0] * {statement.array.memory.length}"
+            )
+            return
         if not isinstance(statement, ir.Launch | ir.Alloc | ir.Raise | ir.Print):
             yield from super().statement(statement)
             return
@@ -75,6 +83,8 @@ class _HostWriter(Writer):
         )
 
     def compound(self, expr: ir.Expr, args: list[str]) -> str:
+        if isinstance(expr, ir.Load) and expr.array.memory.space == "local":
+            return f"{self.name(expr.array.memory)}[{args[0]}]"
         if isinstance(expr, ir.Extent):
             return f"{args[0]}.shape[{expr.axis}]"
         if isinstance(expr, ir.Index):

@@ -1,8 +1,8 @@
 """How written Python holds numbers, and computes with them.
 
-A scalar is Python's own `bool`, `int` or `float`. A vector is a tuple of those, and a matrix a
-tuple of rows. All are within the range of their type, but for the host's i32 and f32 scalars, which
-are *wide*: they have Python's own range and precision.
+A scalar is Python's own `bool`, `int`, `float` or `complex`. A vector is a tuple of those, and a
+matrix a tuple of rows. All are within the range of their type, but for the host's signed scalars,
+which are *wide*: they have Python's own range and precision.
 """
 
 from __future__ import annotations
@@ -15,11 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from ...ir.messages import Single
+from ...ir.messages import shown_number
 from ...language import intrinsics
 from ...language import operators as ops
-from ...language.datatypes import BOOL, F32, I32, I32_MIN, U32, U32_MAX, ScalarType, Type
+from ...language.datatypes import BOOL, C64, F32, I32, I32_MIN, I64, U32, U32_MAX, ScalarType, Type
+from ...language.elements import dtype_of
 from ...language.primitive import PRIMITIVES, Primitive, host_value
+from ...language.vectors import CLASSES
 
 _WORD, _FLOAT = struct.Struct("I"), struct.Struct("f")
 
@@ -51,13 +53,16 @@ def held(value: Any, type: Type, wide: bool = False) -> Any:
     if type.shape:
         part = type.part
         return tuple(held(each, part) for each in np.asarray(value).tolist())
-    if wide and type in (I32, F32):
+    if wide and type in (I32, F32, I64, C64):
         return host_value(value, type)
     if type.scalar == F32:
         return value if isinstance(value, NaN) else c_float(value).value
     if type.scalar == BOOL:
         return bool(value)
-    return signed(int(value)) if type.scalar == I32 else int(value) & U32_MAX
+    if type is C64:
+        return complex(c_float(value.real).value, c_float(value.imag).value)
+    least, most = type.scalar.limits
+    return (int(value) - least & most - least) + least
 
 
 def zero(type: Type) -> Any:
@@ -66,7 +71,7 @@ def zero(type: Type) -> Any:
 
 def shown(value: Any, type: Type) -> Any:
     """A held value as messages and the debugger show it."""
-    return host_value(value, type) if type.shape else Single(value) if type.scalar == F32 else value
+    return host_value(value, type) if type.shape else shown_number(value)
 
 
 def on_host(function: Callable[..., Any], types: Sequence[Type], result: Type, wide: bool) -> Any:
@@ -135,11 +140,27 @@ WIDENING: dict[Primitive, str] = {
 """And for those whose result has to be rounded if it is an f32, and wrapped if it is a u32."""
 
 
-def reinterpretation(source: ScalarType, target: ScalarType) -> Callable[[Any], Any]:
-    word = to_bits if source == F32 else lambda x: x & U32_MAX
-    value: Any = {F32: from_bits, I32: signed, U32: int}[target]
+def reinterpretation(source: Type, target: Type) -> Callable[[Any], Any]:
+    if source.paired or target.paired:
+        stored, wanted = dtype_of(source.scalar), dtype_of(target.scalar)
+        return lambda x: held(
+            np.array(x, stored, ndmin=1).view(wanted).reshape(target.shape), target
+        )
+    word = to_bits if source.scalar is F32 else lambda x: x & U32_MAX
+    value: Any = {F32: from_bits, I32: signed, U32: int}[target.scalar]
     return lambda x: value(word(x))
 
 
-def to_unsigned(value: float) -> int:
-    return int(np.uint32(int(value)))
+def conversion(source: Type, target: ScalarType, wide: bool) -> Callable[[Any], Any]:
+    if target is F32:
+        # A double would round a 64-bit integer once before the f32 does.
+        return (
+            float
+            if wide
+            else lambda x: (
+                float(np.float32(CLASSES[source](x))) if source.paired else c_float(x).value
+            )
+        )
+    if target.kind == "u":
+        return lambda x: int(CLASSES[target](int(x)))
+    return bool if target is BOOL else int

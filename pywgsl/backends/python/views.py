@@ -8,12 +8,12 @@ from __future__ import annotations
 from typing import Any
 
 from ...language.datatypes import Type
-from ...language.vectors import CLASSES
+from ...language.elements import class_of, dtype_of
 from ...runtime.array import DeviceArray, allocate, cleared
 
 
 def allocated(device: Any, shape: tuple[int, ...], element: Type, zeroed: bool) -> DeviceArray:
-    array = allocate(device, shape, CLASSES[element])
+    array = allocate(device, shape, class_of(element))
     return cleared(array) if zeroed else array
 
 
@@ -42,7 +42,11 @@ def view(x: DeviceArray, rank: int, element: Type) -> DeviceArray:
     scalars = x.components
     if scalars.ndim > rank:
         scalars = scalars.reshape((*x.shape[: rank - 1], -1))
-    return scalars.view(CLASSES[element])
+    return scalars.view(dtype_of(element))
+
+
+def field(x: DeviceArray, rank: int, name: str) -> DeviceArray:
+    return x[name]
 
 
 def held_like(x: DeviceArray, rank: int, model: DeviceArray) -> DeviceArray:

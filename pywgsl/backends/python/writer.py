@@ -16,7 +16,7 @@ from ... import ir
 from ...ir.source import Span
 from ...language import intrinsics
 from ...language import operators as ops
-from ...language.datatypes import BOOL, F32, U32, U32_MAX, Type
+from ...language.datatypes import F32, U32, U32_MAX, Type
 from . import numbers
 
 Line = tuple[str, Span | None]
@@ -120,7 +120,12 @@ class Writer:
         if isinstance(expr, ir.Load):
             return f"{self.outside(expr.array.memory.data)}.item({args[0]})"
         if isinstance(expr, ir.Convert | ir.Bitcast):
-            change = self.conversion(expr)
+            if isinstance(expr, ir.Convert):
+                change = numbers.conversion(types[0], result.scalar, self.wide and result is F32)
+            else:
+                change = numbers.reinterpretation(types[0], result)
+            if result.paired or types[0].paired:
+                return self.call(change, args)
             return self.each(lambda parts: self.call(change, parts), args, types, result.shape)
         if isinstance(expr, ir.Component):
             return f"{args[0]}[{args[1]}]"
@@ -142,20 +147,13 @@ class Writer:
         parts = ["*" * len(type.shape) + arg for arg, type in zip(args, types, strict=True)]
         return as_tuple(parts * size if [x.shape for x in types] == [()] else parts)
 
-    def conversion(self, expr: ir.Convert | ir.Bitcast) -> Callable[[Any], Any]:
-        result = expr.type
-        if isinstance(expr, ir.Bitcast):
-            return numbers.reinterpretation(expr.args[0].type.scalar, result.scalar)
-        if result.scalar is F32:
-            return float if self.wide and result is F32 else lambda x: c_float(x).value
-        return numbers.to_unsigned if result.scalar is U32 else bool if result is BOOL else int
-
     def operation(self, expr: ir.Op, args: list[str]) -> str:
         primitive, result, types = expr.primitive, expr.type, [arg.type for arg in expr.args]
         if primitive is intrinsics.DOT and not self.wide:
             terms = (f"{args[0]}[{k}] * {args[1]}[{k}]" for k in range(types[0].shape[0]))
             return self.call(numbers.held, [" + ".join(terms), self.outside(result)])
         known = any(primitive in each for each in (numbers.INLINE, numbers.WIDENING, numbers.EXACT))
+        known = known and not (types[0].paired or result.paired)
         # Host code has no checks that would keep a shift count small.
         if not known or (self.wide and "I" in primitive.parameters):
             return self.call(numbers.on_host(primitive.host, types, result, self.wide), args)

@@ -29,11 +29,19 @@ _BARE: dict[str, tuple[set[str], set[str]]] = {
 ATOMICS = {"try_exchange": "atomicCompareExchangeWeak"}
 
 
+def _unwrapped(expr: ir.Expr) -> ir.Expr:
+    """To WGSL a number of two words is the vector of those."""
+    while isinstance(expr, ir.Bitcast) and expr.type.held is expr.args[0].type.held:
+        expr = expr.args[0]
+    return expr
+
+
 def infix(expr: ir.Expr) -> str:
     """The operator at the top of an expression, or an empty string."""
+    expr = _unwrapped(expr)
     if not isinstance(expr, ir.Op) or len(expr.args) != 2 or expr.primitive.wgsl not in _BARE:
         return ""
-    if expr.primitive is ops.BIT_XOR and expr.type == BOOL:
+    if expr.primitive is ops.BIT_XOR and expr.type.scalar is BOOL:
         return "!="
     return "-" if _adds_negative(expr) else expr.primitive.wgsl
 
@@ -78,7 +86,7 @@ class ExpressionWriter:
 
     def type(self, type: Any) -> str:
         if not isinstance(type, RecordType):
-            return str(type)
+            return str(type.held)
         if type.is_array:
             return f"array<{self.type(type.fields[0][1])}, {len(type.fields)}>"
         return self.names[type]
@@ -86,7 +94,7 @@ class ExpressionWriter:
     def zero(self, type: Any) -> str:
         return (
             f"{self.type(type)}()"
-            if isinstance(type, RecordType) or type.shape
+            if isinstance(type, RecordType) or type.inner
             else literal(0, type)
         )
 
@@ -117,6 +125,7 @@ class ExpressionWriter:
         return left, ir.Const(-right.value, right.type) if _adds_negative(expr) else right  # type: ignore[attr-defined]
 
     def text(self, expr: ir.Expr) -> str:
+        expr = _unwrapped(expr)
         if isinstance(expr, ir.Var):
             return self.names[expr]
         if isinstance(expr, ir.Const):
@@ -143,7 +152,7 @@ class ExpressionWriter:
     def operation(self, expr: ir.Op) -> str:
         if symbol := infix(expr):
             bare = _BARE[symbol]
-            if symbol == "+" and expr.type.scalar != F32:  # integers add up alike in any order
+            if symbol == "+" and expr.type.held.scalar != F32:  # integers add up alike in any order
                 bare = _ARITHMETIC, _ARITHMETIC
             left, right = map(self.operand, self.operands(expr), bare)
             if symbol in "&|^" and right.isdigit() and _looks_like_bits(int(right)):
@@ -166,7 +175,7 @@ class ExpressionWriter:
         if isinstance(expr, ir.Component):
             return f"{self.postfixed(args[0])}[{self.text(args[1])}]"
         if isinstance(expr, ir.Pick):
-            items = f"array<{expr.type}, {len(args) - 1}>({self.listed(args[1:])})"
+            items = f"array<{expr.type.held}, {len(args) - 1}>({self.listed(args[1:])})"
             return f"{items}[{self.text(args[0])}]"
         if isinstance(expr, ir.Bitcast):
             source = args[0]
@@ -176,8 +185,8 @@ class ExpressionWriter:
                 if isinstance(source, ir.Const)
                 else self.text(source)
             )
-            if {source.type.scalar, expr.type.scalar} == {I32, U32}:
-                return f"{expr.type}({text})"
-            return f"bitcast<{expr.type}>({text})"
+            if {source.type.held.scalar, expr.type.held.scalar} == {I32, U32}:
+                return f"{expr.type.held}({text})"
+            return f"bitcast<{expr.type.held}>({text})"
         name = "array" if getattr(expr.type, "is_array", False) else self.type(expr.type)
         return f"{name}({self.listed(args)})" if args else self.zero(expr.type)

@@ -13,7 +13,7 @@ from ... import ir
 from ...analysis.barriers import orders_storage
 from ...errors import CompileError
 from ...ir.target import Target
-from ...language.datatypes import RecordType
+from ...language.datatypes import F16, RecordType
 from ...runtime.shader import Binding, Uniform
 from .expressions import ExpressionWriter
 from .header import header, place_of, quoted_prologue, wrapped_comment
@@ -88,6 +88,8 @@ def write_modules(
     top = head(entry_points) if head else writers[0].header()
     if any(each.target.standard and each.uses_subgroups for each in modules):
         top += ["enable subgroups;", ""]
+    if any(memory.element is F16 for each in modules for memory in each.memories):
+        top += ["enable f16;", ""]
     sections[: shared.alone] = [top + (sections[0] if shared.alone else [])]
     text = "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
     return Written(text, entry_points, shared.bindings, shared.tables)

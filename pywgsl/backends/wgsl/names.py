@@ -25,7 +25,8 @@ RESERVED = frozenset(
     thread_local throw trait try type typedef typeid typename typeof union unless unorm unsafe
     unsized use using varying virtual volatile wgsl where with writeonly yield array atomic
     bitcast bool f16 f32 f64 i16 i32 i64 u16 u32 u64 ptr sampler vec2 vec3 vec4 vec2f vec3f
-    vec4f vec2i vec3i vec4i vec2u vec3u vec4u mat2x2f mat3x3f mat4x4f read read_write storage
+    vec4f vec2i vec3i vec4i vec2u vec3u vec4u mat2x2f mat3x3f mat4x4f
+    mat2x3f mat2x4f mat3x2f mat3x4f mat4x2f mat4x3f read read_write storage
     uniform workgroup private function workgroupBarrier storageBarrier workgroupUniformLoad
     atomicLoad atomicStore atomicAdd atomicMin atomicMax atomicAnd atomicOr atomicXor
     atomicExchange atomicCompareExchangeWeak

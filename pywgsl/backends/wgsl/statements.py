@@ -17,7 +17,7 @@ _COMPOUND = {"+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"}
 
 
 def array_type(memory: ir.Memory) -> str:
-    element = f"atomic<{memory.element}>" if memory.atomic else str(memory.element)
+    element = f"atomic<{memory.element}>" if memory.atomic else str(memory.element.held)
     if memory.scalar:
         return element
     return f"array<{element}, {memory.length}>" if memory.length else f"array<{element}>"
@@ -105,6 +105,15 @@ class BodyWriter:
         symbol = infix(value)
         if symbol in _COMPOUND and isinstance(value, ir.Op) and ir.same(value.args[0], current):
             return f"{target} {symbol}= {self.text(self.expressions.operands(value)[1])}"
+        if isinstance(value, ir.Construct) and isinstance(current, ir.Var):
+            parts = (
+                [ir.Member(current, k) for k in range(len(value.args))]
+                if value.type.shape == (len(value.args),)
+                else []
+            )
+            changed = [pair for pair in zip(parts, value.args, strict=False) if not ir.same(*pair)]
+            if len(changed) == 1:
+                return self.assignment(self.text(changed[0][0]), *changed[0])
         return f"{target} = {self.text(value)}"
 
     def statement(self, statement: ir.Stmt, keyword: str) -> list[str]:

@@ -53,7 +53,9 @@ class GpuDevice(Driver):
             text = 'a GPU ignores `breakpoint()`; run the kernel under `use_device("sim")`'
             warnings.warn_explicit(text, RuntimeWarning, place.file, place.line, registry=_WARNED)
 
-    def _create_buffer(self, size: int, usage: str = "STORAGE|INDIRECT|COPY_SRC|COPY_DST") -> Any:
+    def _create_buffer(
+        self, size: int, usage: str = "STORAGE|INDIRECT|VERTEX|INDEX|COPY_SRC|COPY_DST"
+    ) -> Any:
         for last_try in (False, True):
             try:
                 with guarded("an allocation"):

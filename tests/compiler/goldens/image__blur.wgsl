@@ -17,15 +17,18 @@ fn load_u8(index: i32) -> i32 {
     return i32((image[index >> 2u] >> u32((index & 3) * 8)) & 0xFFu);
 }
 
-fn store_bits(index: i32, mask: u32, bits: u32) {
-    // Other threads write the rest of this word, so a plain store would undo their work.
-    atomicAnd(&out[index], ~mask | bits);
-    atomicOr(&out[index], bits);
+fn packed_bits(value: i32) -> u32 {
+    return u32(value) & 0xFFu;
 }
 
 fn store_u8(index: i32, value: i32) {
+    let at = index >> 2u;
     let shift = (index & 3) * 8;
-    store_bits(index >> 2u, 0xFFu << u32(shift), u32(value & 0xFF) << u32(shift));
+    let mask = 0xFFu << u32(shift);
+    let new_ = packed_bits(value) << u32(shift);
+    // Other threads write the rest of this word, so a plain store would undo their work.
+    atomicAnd(&out[at], ~mask | new_);
+    atomicOr(&out[at], new_);
 }
 
 @compute @workgroup_size(256)
