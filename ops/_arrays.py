@@ -1,17 +1,20 @@
-"""Brings an operator's arguments to the device, and its results back if they came from the host."""
+"""Checks an operator's arrays, brings them to the device, and its results back to the host."""
 
 from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from pywgsl import DeviceArray, DeviceError, asarray, cdiv, use_device
+from pywgsl import ArrayND, DeviceArray, DeviceError, Kernel, asarray, use_device
+
+from ._layout import memory_order
 
 Operand = np.ndarray | DeviceArray
+FLOATS = {np.dtype(np.float32), np.dtype(np.float16)}
 
 
 def is_tensor(value: Any) -> bool:
@@ -41,7 +44,8 @@ def operand(value: Any, name: str) -> Operand:
         refuse_tangent(value)
         if value.dtype is sys.modules["torch"].bfloat16:
             raise TypeError(
-                f"`{name}` is bfloat16, which a DeviceArray lacks; pass `{name}.float()`"
+                f"`{name}` is bfloat16, which needs all arguments to be tensors; pass "
+                f"`{name}.float()`"
             )
         return value.numpy(force=True)
     if not hasattr(value, "__array__") or isinstance(value, np.ma.MaskedArray):
@@ -61,16 +65,27 @@ def refuse(dtype: Any, name: str, supported: str) -> Exception:
 
 def floats(value: Any, name: str) -> Operand:
     array = operand(value, name)
-    if array.dtype not in (np.float32, np.float16):
+    if array.dtype not in FLOATS:
         raise refuse(array.dtype, name, "float32 or float16")
     return array
 
 
-def gradient(value: Any, shape: tuple[int, ...]) -> Operand:
-    array = floats(value, "grad_output")
-    if array.shape != shape:
-        raise RuntimeError(f"`grad_output` must have the output's shape {shape}, not {array.shape}")
-    return array
+def dtype_name(array: Any) -> str:
+    """Of an array in a kernel, a NumPy or device array, or a tensor."""
+    if isinstance(array, ArrayND):
+        return array.dtype.name
+    return str(array.dtype).removeprefix("torch.")
+
+
+def check_floats(dtype: Any, name: str) -> None:
+    if dtype.name not in ("float32", "float16"):
+        raise NotImplementedError(f"`{name}` must be float32 or float16, not {dtype.name}")
+
+
+def check_gradient(grad: Any, shape: tuple[int, ...]) -> None:
+    check_floats(grad.dtype, "grad_output")
+    if grad.shape != shape:
+        raise RuntimeError(f"`grad_output` must have the output's shape {shape}, not {grad.shape}")
 
 
 def on_device(array: Operand) -> DeviceArray:
@@ -82,40 +97,19 @@ def on_device(array: Operand) -> DeviceArray:
     return asarray(compact.transpose(order)).transpose(back).broadcast_to(array.shape)
 
 
-def run(compute: Callable[..., Any], *operands: Operand, beside: Any = None) -> Any:
-    """`compute(*operands)` on the device. `beside` is an argument of which no element is read."""
-    devices = {each.device for each in (*operands, beside) if isinstance(each, DeviceArray)}
+def run(program: Kernel, operands: Sequence[Operand], *options: Any, beside: Any = None) -> Any:
+    """`program(*operands, *options)`. `beside` is an argument of which no element is read."""
+    devices = {each.device for each in (*operands, beside) if type(each) is DeviceArray}
     if len(devices) > 1:
         raise DeviceError(
             f"the arguments are on different devices: {' and '.join(map(str, devices))}"
         )
+    if np.ndarray not in map(type, operands):
+        return program(*operands, *options)
     with use_device(*devices) if devices else contextlib.nullcontext():
-        result = compute(*map(on_device, operands))
+        result = program(*map(on_device, operands), *options)
     if devices:
         return result
     if isinstance(result, tuple):
         return tuple(None if each is None else each.numpy() for each in result)
     return result.numpy()
-
-
-def memory_order(array: Operand) -> tuple[list[int], list[int]]:
-    """The axes from the slowest to the fastest, and the order that puts them back."""
-    order = list(range(array.ndim))
-    if 0 not in array.strides:
-        # An axis of length 1 may have any stride, and stays where it is.
-        moving = [axis for axis in order if array.shape[axis] > 1]
-        for place, axis in zip(
-            moving, sorted(moving, key=lambda k: -abs(array.strides[k])), strict=True
-        ):
-            order[place] = axis
-    return order, np.argsort(order).tolist()
-
-
-def can_bind(size: int, beside: DeviceArray) -> bool:
-    """Whether so many bytes fit in one binding, wherever they start."""
-    return size + 256 <= beside.device.limits["max-storage-buffer-binding-size"]
-
-
-def evenly(count: int, most: int) -> int:
-    """The size of the most even parts of `count`, when they are as few as `most` allows."""
-    return cdiv(count, cdiv(count, most)) if count else 1

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
-from pywgsl import DeviceArray, bitcast, elementwise, empty_like, i32, u32
+from pywgsl import elementwise, empty_like, i64
 
 
 @elementwise
@@ -13,40 +11,18 @@ def convert(x: Any) -> Any:
 
 
 @elementwise
-def low_byte(x: int) -> int:
-    return x & 0xFF
+def wrap(x: Any, bits: str) -> int:
+    """An integer in so many bits, with a sign if they are written with one."""
+    size = abs(int(bits))
+    half = 2 ** (size - 1) * (int(bits) < 0)
+    return int(((i64(x) & 2**size - 1) ^ half) - half)
 
 
-@elementwise
-def high_word(x: int) -> int:
-    return x >> 31
-
-
-@elementwise
-def long_to_float(low: int, high: int) -> float:
-    if high == low >> 31:
-        return float(low)
-    return high * 2.0**32 + float(bitcast(low, u32))
-
-
-def halves(array: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
-    """The low and the high words of an int64 array."""
-    words = array[..., None].view(i32)
-    return words[..., 0], words[..., 1]
-
-
-def cast(array: DeviceArray, dtype: Any) -> DeviceArray:
+def cast(array: Any, dtype: Any) -> Any:
     """`array` as a dtype of the same or a wider kind. Integers wrap, as PyTorch's do."""
     if array.dtype == dtype:
         return array
     out = empty_like(array, dtype)
-    if array.dtype == np.int64:
-        array, high = halves(array)
-        if out.dtype.kind == "f":
-            return long_to_float(array, high, out=out)
-    if out.dtype == np.int64:
-        low, high = halves(out)
-        convert(array, out=low)
-        high_word(array, out=high)
-        return out
-    return (low_byte if out.dtype == np.uint8 else convert)(array, out=out)
+    if dtype.kind in "iu" and dtype.itemsize <= array.itemsize:
+        return wrap(array, f"{'-' * (dtype.kind == 'i')}{8 * dtype.itemsize}", out=out)
+    return convert(array, out=out)

@@ -1,11 +1,9 @@
 """Sums along axes, in a fixed order."""
 
-import itertools
-import math
+from typing import Any
 
 from pywgsl import (
     Array3D,
-    DeviceArray,
     ascontiguousarray,
     cdiv,
     f32,
@@ -29,23 +27,21 @@ def add_folded(source: Array3D[f32], out: Array3D[f32]) -> None:
         out[outer, k, inner] += total
 
 
-def sum_to_shape(array: DeviceArray, shape: tuple[int, ...]) -> DeviceArray:
-    """Undo the broadcasting of `shape` to an f32 array's shape, by summing."""
+def sum_to_shape(array: Any, shape: tuple[int, ...]) -> Any:
+    """Undo the broadcasting of `shape` to that of an f32 array of the same rank, by summing."""
     if array.shape == shape:
         return array
     if not array.size:
         return zeros(shape)
-    padded = (1,) * (array.ndim - len(shape)) + shape
-    axes = [
-        (kept == 1, length) for kept, length in zip(padded, array.shape, strict=True) if length > 1
-    ]
-    array, outer = ascontiguousarray(array), 1
-    for summed, group in itertools.groupby(axes, key=lambda axis: axis[0]):
-        length = math.prod(length for _, length in group)
-        while summed and length > 1:
-            source, length = array.reshape(outer, length, -1), cdiv(length, TERMS)
-            array = zeros((outer, length, source.shape[2]))
-            for piece in pieces((source, "oni"), (array, "o.i")):
+    flat, outer, length = ascontiguousarray(array).reshape(-1), 1, 1
+    for axis in range(array.ndim):
+        # Neighbouring axes are summed as one.
+        length *= array.shape[axis] if shape[axis] == 1 else 1
+        while length > 1 and (shape[axis] > 1 or axis == array.ndim - 1):
+            source, length = flat.reshape(outer, length, -1), cdiv(length, TERMS)
+            folded = zeros((outer, length, source.shape[2]))
+            for piece in pieces((source, "oni"), (folded, "o.i")):
                 add_folded(*piece)
-        outer *= length
-    return array.reshape(shape)
+            flat = folded.reshape(-1)
+        outer *= shape[axis]
+    return flat.reshape(shape)

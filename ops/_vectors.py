@@ -3,15 +3,14 @@
 Two or four f32 are a vec2f or a vec4f. Two or four f16 are a u32 or a vec2u.
 """
 
-import contextlib
-from collections.abc import Iterator
 from typing import Any
 
 from pywgsl import (
-    DeviceArray,
+    Const,
     empty_like,
     f16,
     f32,
+    kernel,
     pack2x16float,
     u32,
     unpack2x16float,
@@ -52,30 +51,37 @@ def zero(dtype: Any) -> Any:
     return vector([0.0] * lanes(dtype))
 
 
-def widest(array: DeviceArray, *lengths: int) -> int:
+def widest(array: Any, *lengths: int) -> int:
     """The most lanes in which an array's last axis can be read, and that divide `lengths`."""
-    size = array.dtype.itemsize
-    if array.strides[-1] != size:
-        return 1
-    steps = (
-        stride
-        for length, stride in zip(array.shape, array.strides[:-1], strict=False)
-        if length > 1
-    )
-    counts = [array.shape[-1], *lengths, *(each // size for each in (array.offset, *steps))]
-    return next(count for count in (4, 2, 1) if not any(each % count for each in counts))
+    size, bits = array.itemsize, array.shape[-1] | array.offset // array.itemsize
+    for length in lengths:
+        bits |= length
+    for length, stride in zip(array.shape[:-1], array.strides, strict=False):
+        bits |= stride // size if length > 1 else 0
+    return 1 if array.strides[-1] != size or bits % 2 else 2 if bits % 4 else 4
 
 
-def as_vectors(array: DeviceArray, count: int) -> DeviceArray:
-    types = (f16, u32, vec2u) if array.dtype == f16 else (f32, vec2f, vec4f)
-    return array.view(types[count // 2])
+def as_vectors(array: Any, count: Any) -> Any:
+    types = (u32, vec2u) if array.dtype == f16 else (vec2f, vec4f)
+    return array if count == 1 else array.view(types[count // 4])
 
 
-@contextlib.contextmanager
-def writing(out: DeviceArray, count: int) -> Iterator[DeviceArray]:
-    """`as_vectors`, for a kernel that fills `out`. A lone f16 is slow to store: f32 stands in."""
-    if out.dtype == f16 and count == 1:
-        yield (wide := empty_like(out, f32))
-        convert(wide, out=out)
+@kernel
+def in_lanes(function: Const[Any], counts: Const[tuple[int, ...]], *args: Any) -> None:
+    """Call a function with its first arguments as vectors. Each choice is compiled when needed."""
+    function(*[as_vectors(*pair) for pair in zip(args, counts, strict=False)], *args[len(counts) :])
+
+
+@kernel
+def filling(function: Const[Any], counts: Const[tuple[int, ...]], *args: Any) -> None:
+    """The same, for a function that fills the last of them.
+
+    On many devices a lone f16 is slow to store, so f32 stands in for that.
+    """
+    last = len(counts) - 1
+    if args[last].dtype == f16 and counts[last] == 1:
+        wide = empty_like(args[last], f32)
+        in_lanes(function, counts, *args[:last], wide, *args[last + 1 :])
+        convert(wide, out=args[last])
     else:
-        yield as_vectors(out, count)
+        in_lanes(function, counts, *args)

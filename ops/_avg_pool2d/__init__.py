@@ -1,55 +1,76 @@
 """`avg_pool2d`: its arguments, and the layout of its result."""
 
-import functools
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
-from pywgsl import DeviceArray, ascontiguousarray, empty, pieces, planned
+from pywgsl import Const, ascontiguousarray, empty, kernel, pieces
 
-from .._arrays import can_bind, floats, gradient, run
-from .choice import Action, pool, spread
-from .window import Window, read_window
+from .._arrays import check_floats, check_gradient, floats, run
+from .._layout import can_bind
+from .choice import pool, spread
+from .window import Window, pairs, read_window
+
+PLAIN = {int, bool, tuple, type(None)}
 
 
-@planned
+def _passable(options: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A kernel takes no lists."""
+    if PLAIN.issuperset(map(type, options)):
+        return options
+    *sizes, ceil_mode, with_padding, divisor = options
+    divisor = None if divisor is None else operator.index(divisor)
+    return *map(tuple, pairs(*sizes)), bool(ceil_mode), bool(with_padding), divisor
+
+
 def forward(input: Any, *options: Any) -> Any:
-    array, window = floats(input, "input"), read_window(*options)
-    shape = window.output_shape(array.shape)
-    return run(functools.partial(_apply, pool, window, array, shape), array)
+    return run(avg_pool2d, [floats(input, "input")], *_passable(options))
 
 
-@planned
 def backward(grad_output: Any, input: Any, *options: Any) -> Any:
-    array, window = floats(input, "input"), read_window(*options)
-    grad = gradient(grad_output, window.output_shape(array.shape))
-    return run(functools.partial(_apply, spread, window, array, array.shape), grad, beside=array)
+    like, grad = floats(input, "input"), floats(grad_output, "grad_output")
+    outline = like.shape, like.strides, like.dtype
+    return run(gradient, [grad], *outline, *_passable(options), beside=like)
+
+
+@kernel
+def avg_pool2d(input: Any, *options: Any) -> Any:
+    check_floats(input.dtype, "input")
+    window = read_window(*options)
+    shape, last = window.output_shape(input.shape), is_channels_last(input.shape, input.strides)
+    return _apply(pool, window, input, shape, input.dtype, last)
+
+
+@kernel
+def gradient(grad: Any, shape: Any, strides: Any, dtype: Const[Any], *options: Any) -> Any:
+    """For an input of this shape, layout and dtype."""
+    check_floats(dtype, "input")
+    window = read_window(*options)
+    check_gradient(grad, window.output_shape(shape))
+    return _apply(spread, window, grad, shape, dtype, is_channels_last(shape, strides))
 
 
 def is_channels_last(shape: Sequence[int], strides: Sequence[int]) -> bool:
-    if len(shape) != 4 or shape[1] == 1:
+    if len(shape) != 4 or shape[1] == 1 or max(shape[2:]) <= 1:
         return False
-    others = [abs(strides[axis]) for axis in (2, 3) if shape[axis] > 1]
-    return bool(others) and all(0 < abs(strides[1]) < other for other in others)
+    return all(shape[axis] <= 1 or 0 < abs(strides[1]) < abs(strides[axis]) for axis in (2, 3))
 
 
-def _apply(
-    action: Action, window: Window, input: Any, shape: tuple[int, ...], source: DeviceArray
-) -> DeviceArray:
-    """Make a result of this shape, like `input`, with `action` on each piece of the two arrays."""
-    channels_last = is_channels_last(input.shape, input.strides)
-    largest = 4 * max(math.prod(shape[1:]), math.prod(source.shape[1:]))
-    if channels_last and can_bind(largest, source):
-        source = ascontiguousarray(source.transpose(0, 2, 3, 1))
-        target = empty((shape[0], *shape[2:], shape[1]), input.dtype)
+def _apply(action: Any, window: Window, given: Any, shape: Any, dtype: Any, last: bool) -> Any:
+    """Make a result, with its channels `last` or not, by `action` on each piece of the arrays."""
+    largest = 4 * max(math.prod(shape[1:]), math.prod(given.shape[1:]))
+    if len(shape) == 4 and last and can_bind(largest):
+        source = ascontiguousarray(given.transpose(0, 2, 3, 1))
+        target = empty((shape[0], *shape[2:], shape[1]), dtype)
         result = target.transpose(0, 3, 1, 2)
     else:
-        source = ascontiguousarray(source).reshape(-1, *source.shape[-2:], 1)
-        result = empty(shape, input.dtype)
+        source = ascontiguousarray(given).reshape(-1, *given.shape[-2:], 1)
+        result = empty(shape, dtype)
         target = result.reshape(-1, *shape[-2:], 1)
     if result.size:
         for piece in pieces((source, "o"), (target, "o")):
             action(window, *piece)
-    if channels_last:
+    if len(shape) == 4 and last:
         return ascontiguousarray(result.transpose(0, 2, 3, 1)).transpose(0, 3, 1, 2)
     return result

@@ -3,17 +3,16 @@
 They see it as (outer, height, width, inner). The channels are in `outer` or in `inner`.
 """
 
-from collections.abc import Callable
+from typing import Any
 
-from pywgsl import DeviceArray, cdiv, empty, pieces
+from pywgsl import cdiv, empty, pieces
 
-from .._arrays import evenly
-from .._vectors import as_vectors, widest, writing
+from .._layout import evenly
+from .._vectors import filling, widest
 from . import gradients, kernels
 from .kernels import Axis
 from .window import Window
 
-Action = Callable[[Window, DeviceArray, DeviceArray], None]
 STILL = Axis(1, 1, 0)
 
 MAX_LOADS = 160
@@ -22,7 +21,7 @@ TRIP = 40
 """Writing an element to memory and reading it back costs about so many loads from the cache."""
 
 
-def _is_whole_plane(window: Window, plane: DeviceArray) -> bool:
+def _is_whole_plane(window: Window, plane: Any) -> bool:
     (down, across, *_), (_, height, width, _) = window, plane.shape
     return (down.size, down.pad, across.size, across.pad) == (height, 0, width, 0)
 
@@ -33,9 +32,7 @@ def _is_small(window: Window) -> bool:
     return max(*down, *across) <= (32 if STILL in (down, across) else 16)
 
 
-def _in_two_passes(
-    action: Action, window: Window, source: DeviceArray, target: DeviceArray
-) -> None:
+def _in_two_passes(action: Any, window: Window, source: Any, target: Any) -> None:
     """First along the rows and then down the columns: a window's mean is a mean of means."""
     between = empty((*source.shape[:2], *target.shape[2:]))
     rest = None if window.divisor is None else 1
@@ -45,84 +42,113 @@ def _in_two_passes(
         action(window._replace(across=STILL), *piece)
 
 
-def pool(window: Window, input: DeviceArray, out: DeviceArray) -> None:
-    down, across, _, with_padding, divisor = window
+def _is_small_plane(window: Window, input: Any) -> bool:
     _, height, width, inner = input.shape
+    return inner == 1 and _is_whole_plane(window, input) and 4 < height * width <= 256
+
+
+def pool(window: Window, input: Any, out: Any) -> None:
+    (down, across, *_), (_, height, width, inner) = window, input.shape
     rows, columns = min(down.size, height), min(across.size, width)
-    area = rows * columns
-    overlapping = area > (columns + TRIP) * down.stride + rows
-    if inner == 1 and _is_whole_plane(window, input) and 4 < area <= 256:
-        flat = input.reshape(-1)
-        with writing(out.reshape(-1), 1) as means:
-            kernels.pool_planes(as_vectors(flat, widest(flat)), means, area, divisor or area)
+    overlapping = rows * columns > (columns + TRIP) * down.stride + rows
+    unrolled = _is_small_plane(window, input) or (inner == 1 and _is_small(window))
+    if (
+        not unrolled
+        and min(rows, columns) > 1
+        and (overlapping or (inner > 1 and rows * columns > 64))
+    ):
+        _in_two_passes(_pool_at_once, window, input, out)
+    else:
+        _pool_at_once(window, input, out)
+
+
+def _pool_at_once(window: Window, input: Any, out: Any) -> None:
+    (down, across, _, with_padding, divisor), (_, height, width, inner) = window, input.shape
+    area = min(down.size, height) * min(across.size, width)
+    if _is_small_plane(window, input):
+        flat, by = input.reshape(-1), area if divisor is None else divisor
+        filling(kernels.pool_planes, (widest(flat), 1), flat, out.reshape(-1), area, by)
     elif inner == 1 and _is_small(window):
         _pool_tiles(window, input[..., 0], out[..., 0])
-    elif min(rows, columns) > 1 and (overlapping or (inner > 1 and area > 64)):
-        _in_two_passes(pool, window, input, out)
     elif area <= (256 if inner == 1 else 4096):
         count = min(widest(input), widest(out))
-        with writing(out, count) as means:
-            given = as_vectors(input, count)
-            kernels.pool_windows(given, means, down, across, with_padding, divisor)
+        filling(
+            kernels.pool_windows, (count, count), input, out, down, across, with_padding, divisor
+        )
     else:
-        size = 64 if area <= 4096 else 256
-        with writing(out, 1) as means:
-            kernels.pool_large_windows(input, means, down, across, with_padding, divisor, size)
+        options = down, across, with_padding, divisor, 64 if area <= 4096 else 256
+        filling(kernels.pool_large_windows, (1, 1), input, out, *options)
 
 
 def _input_rows(given: int) -> int:
     """The narrower a thread's loads are, the more rows it takes to keep enough bytes in flight."""
-    return {16: 4, 8: 8}.get(given, 12)
+    return 4 if given == 16 else 8 if given == 8 else 12
 
 
-def _pool_tiles(window: Window, input: DeviceArray, out: DeviceArray) -> None:
+def _pool_tiles(window: Window, input: Any, out: Any) -> None:
     """Neighbouring threads load neighbouring vectors, which decides how much each can store."""
     down, across, _, with_padding, divisor = window
-    wanted = min(widest(out), widest(input), {1: 4, 2: 2}.get(across.stride, 1))
+    wanted = min(widest(out), widest(input), max(4 // across.stride, 1))
     given = widest(input, wanted * across.stride)
     loads_per_row = cdiv((wanted - 1) * across.stride + across.size, given) + 1
     most = MAX_LOADS // loads_per_row - down.size + 1
-    rows = max(min(_input_rows(given * input.dtype.itemsize), most) // down.stride, 1)
-    rows = evenly(out.shape[1], rows)
-    with writing(out, wanted) as means:
-        planes = as_vectors(input, given)
-        kernels.pool_tiles(planes, means, down, across, rows, with_padding, divisor)
+    rows = max(min(_input_rows(given * input.itemsize), most) // down.stride, 1)
+    options = down, across, evenly(out.shape[1], rows), with_padding, divisor
+    filling(kernels.pool_tiles, (given, wanted), input, out, *options)
 
 
-def spread(window: Window, grad: DeviceArray, out: DeviceArray) -> None:
-    down, across, _, with_padding, divisor = window
-    outer, height, width, inner = out.shape
-    count = min(widest(grad), widest(out))
-    if _is_whole_plane(window, out) and grad.shape[1:3] == (1, 1):
-        gradients.spread_planes(grad, float(divisor or height * width), out=out)
-    elif inner == 1 and _is_small(window) and widest(out[..., 0]) % across.stride == 0:
-        _spread_tiles(window, grad[..., 0], out[..., 0])
-    elif cdiv(down.size, down.stride) * cdiv(across.size, across.stride) <= 16:
-        with writing(out, count) as pixels:
-            given = as_vectors(grad, count)
-            gradients.spread_windows(given, pixels, down, across, with_padding, divisor)
-    elif STILL not in (down, across):
-        _in_two_passes(spread, window, grad, out)
+def _is_tiled(window: Window, out: Any) -> bool:
+    return (
+        out.shape[3] == 1 and _is_small(window) and widest(out[..., 0]) % window.across.stride == 0
+    )
+
+
+def _has_few_windows(window: Window) -> bool:
+    """Over each pixel."""
+    down, across, *_ = window
+    return cdiv(down.size, down.stride) * cdiv(across.size, across.stride) <= 16
+
+
+def _has_one_window(window: Window, grad: Any, out: Any) -> bool:
+    return _is_whole_plane(window, out) and grad.shape[1:3] == (1, 1)
+
+
+def spread(window: Window, grad: Any, out: Any) -> None:
+    is_direct = (
+        _has_one_window(window, grad, out) or _is_tiled(window, out) or _has_few_windows(window)
+    )
+    if is_direct or STILL in (window.down, window.across):
+        _spread_at_once(window, grad, out)
     else:
-        if across == STILL:
-            axis, arrays = down, [x.reshape(outer, -1, width * inner) for x in (grad, out)]
-        else:
-            axis, arrays = across, [x.reshape(outer * height, -1, inner) for x in (grad, out)]
-        count = min(map(widest, arrays))
-        with writing(arrays[1], count) as pixels:
-            gradients.spread_along(
-                as_vectors(arrays[0], count), pixels, axis, with_padding, divisor
-            )
+        _in_two_passes(_spread_at_once, window, grad, out)
 
 
-def _spread_tiles(window: Window, grad: DeviceArray, out: DeviceArray) -> None:
+def _spread_at_once(window: Window, grad: Any, out: Any) -> None:
+    (down, across, _, with_padding, divisor), (outer, height, width, inner) = window, out.shape
+    if _has_one_window(window, grad, out):
+        gradients.spread_planes(
+            grad, float(height * width if divisor is None else divisor), out=out
+        )
+    elif _is_tiled(window, out):
+        _spread_tiles(window, grad[..., 0], out[..., 0])
+    elif _has_few_windows(window):
+        count, options = min(widest(grad), widest(out)), (down, across, with_padding, divisor)
+        filling(gradients.spread_windows, (count, count), grad, out, *options)
+    else:
+        axis = down if across == STILL else across
+        shape = (outer, -1, width * inner) if across == STILL else (outer * height, -1, inner)
+        arrays = grad.reshape(shape), out.reshape(shape)
+        count = min(widest(arrays[0]), widest(arrays[1]))
+        filling(gradients.spread_along, (count, count), *arrays, axis, with_padding, divisor)
+
+
+def _spread_tiles(window: Window, grad: Any, out: Any) -> None:
     down, across, _, with_padding, divisor = window
     wanted = widest(out)
     given = widest(grad, wanted // across.stride)
     loads_per_row = cdiv(wanted + across.size, across.stride * given) + 1
     most = (MAX_LOADS // loads_per_row) * down.stride - down.size + 1
-    rows = max(min(_input_rows(wanted * out.dtype.itemsize), most, out.shape[1]), 1)
+    rows = max(min(_input_rows(wanted * out.itemsize), most, out.shape[1]), 1)
     rows = cdiv(evenly(out.shape[1], rows), down.stride) * down.stride
-    with writing(out, wanted) as pixels:
-        planes = as_vectors(grad, given)
-        gradients.spread_tiles(planes, pixels, down, across, rows, with_padding, divisor)
+    options = down, across, rows, with_padding, divisor
+    filling(gradients.spread_tiles, (given, wanted), grad, out, *options)

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsIndex
 
 from .kernels import Axis
 
@@ -41,19 +41,21 @@ class Window(NamedTuple):
 
 def pairs(kernel_size: Pair, stride: Pair | None, padding: Pair) -> list[list[int]]:
     """The three, each as two ints."""
-    if stride is None or (isinstance(stride, Sequence) and not stride):
-        stride = kernel_size
-    return [_pair(kernel_size, "kernel_size"), _pair(stride, "stride"), _pair(padding, "padding")]
+    is_empty = stride is None or (isinstance(stride, Sequence) and not stride)
+    return [
+        _pair(kernel_size, "kernel_size"),
+        _pair(kernel_size if is_empty else stride, "stride"),
+        _pair(padding, "padding"),
+    ]
 
 
 def _pair(value: Any, name: str) -> list[int]:
     items = value if isinstance(value, Sequence) else (value,)
     if len(items) not in (1, 2):
         raise RuntimeError(f"`{name}` must be one int or two, not {value}")
-    try:
-        return [operator.index(items[0]), operator.index(items[-1])]
-    except TypeError:
-        raise TypeError(f"`{name}` must be made of ints, not {value!r}") from None
+    if not all(isinstance(each, SupportsIndex) for each in items):
+        raise TypeError(f"`{name}` must be made of ints, not {value!r}")
+    return [operator.index(items[0]), operator.index(items[-1])]
 
 
 def read_window(
@@ -64,7 +66,7 @@ def read_window(
     with_padding: bool,
     divisor: int | None,
 ) -> Window:
-    down, across = map(Axis, *pairs(kernel_size, stride, padding))
+    down, across = [Axis(*x) for x in zip(*pairs(kernel_size, stride, padding), strict=True)]
     for size, step, pad in (down, across):
         if not (0 < size < 2**30 and 0 < step < 2**30):
             raise RuntimeError(

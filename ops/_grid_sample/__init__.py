@@ -1,11 +1,10 @@
 """`grid_sample`: its arguments."""
 
-import functools
 from typing import Any
 
-from pywgsl import planned
+from pywgsl import Const, kernel
 
-from .._arrays import Operand, floats, gradient, operand, run
+from .._arrays import check_floats, check_gradient, dtype_name, floats, operand, run
 from . import choice
 from .taps import Sampling
 
@@ -34,37 +33,48 @@ def output_shape(input: Any, grid: Any) -> tuple[int, ...]:
     if 0 in sizes:
         raise RuntimeError(f"`input` has no pixels to sample: its shape is {shape}")
     if input.dtype != grid.dtype:
-        raise RuntimeError(f"`input` is {input.dtype} but `grid` is {grid.dtype}")
+        raise RuntimeError(f"`input` is {dtype_name(input)} but `grid` is {dtype_name(grid)}")
     return batch, channels, *grid.shape[1:-1]
 
 
-def _checked(input: Any, grid: Any) -> tuple[Operand, Operand, tuple[int, ...]]:
-    images, points = floats(input, "input"), operand(grid, "grid")
-    return images, points, output_shape(images, points)
+def _arrays(input: Any, grid: Any) -> list[Any]:
+    arrays = [floats(input, "input"), operand(grid, "grid")]
+    if arrays[0].dtype != arrays[1].dtype:  # which may be one that no kernel takes
+        output_shape(*arrays)
+    return arrays
 
 
-@planned
-def forward(input: Any, grid: Any, mode: str, padding_mode: str, align_corners: bool | None) -> Any:
-    how = sampling(mode, padding_mode, align_corners)
-    images, points, shape = _checked(input, grid)
-    return run(functools.partial(choice.forward, how, shape), images, points)
+def forward(input: Any, grid: Any, mode: str, padding_mode: str, align_corners: Any) -> Any:
+    return run(grid_sample, _arrays(input, grid), mode, padding_mode, bool(align_corners))
 
 
-@planned
-def backward(
-    grad_output: Any,
+def backward(grad_output: Any, input: Any, grid: Any, *options: Any) -> tuple[Any, Any]:
+    mode, padding_mode, align_corners, wanted = options
+    arrays = _arrays(input, grid)
+    grad = floats(grad_output, "grad_output")
+    return run(gradients, [grad, *arrays], mode, padding_mode, bool(align_corners), wanted)
+
+
+@kernel
+def grid_sample(
+    input: Any, grid: Any, mode: Const[Any], padding: Const[Any], align_corners: Const[Any]
+) -> Any:
+    how = sampling(mode, padding, align_corners)
+    check_floats(input.dtype, "input")
+    return choice.forward(how, output_shape(input, grid), input, grid)
+
+
+@kernel
+def gradients(
+    grad: Any,
     input: Any,
     grid: Any,
-    mode: str,
-    padding_mode: str,
-    align_corners: bool | None,
-    wanted: tuple[bool, bool],
-) -> tuple[Any, Any]:
-    how = sampling(mode, padding_mode, align_corners)
-    images, points, shape = _checked(input, grid)
-    return run(
-        functools.partial(choice.backward, how, *wanted),
-        gradient(grad_output, shape),
-        images,
-        points,
-    )
+    mode: Const[Any],
+    padding: Const[Any],
+    align_corners: Const[Any],
+    wanted: Const[tuple[bool, bool]],
+) -> Any:
+    how = sampling(mode, padding, align_corners)
+    check_floats(input.dtype, "input")
+    check_gradient(grad, output_shape(input, grid))
+    return choice.backward(how, *wanted, grad, input, grid)

@@ -3,51 +3,52 @@
 import math
 from typing import Any
 
-from pywgsl import DeviceArray, ascontiguousarray, cdiv, elementwise, empty, f16, pieces, zeros
+from pywgsl import ascontiguousarray, cdiv, elementwise, empty, f16, pieces, zeros
 
-from .._arrays import can_bind, evenly
 from .._casts import cast
+from .._layout import can_bind, evenly
 from .._sums import sum_to_shape
-from .._vectors import as_vectors, widest, writing
+from .._vectors import filling, in_lanes, lanes, widest
 from . import kernels
 from .taps import Sampling
 
 
-def _span(array: DeviceArray, first_axis: int) -> int:
-    axes = zip(array.shape[first_axis:], array.strides[first_axis:], strict=True)
-    return array.dtype.itemsize + sum(abs(stride) * (length - 1) for length, stride in axes)
+def _span(array: Any, first_axis: Any) -> int:
+    axes = tuple(zip(array.shape, array.strides, strict=True))[first_axis:]
+    return array.itemsize + sum(abs(stride) * (length - 1) for length, stride in axes)
 
 
-def _listed(grid: DeviceArray) -> DeviceArray:
-    count = math.prod(grid.shape[1:-1])
-    points = ascontiguousarray(grid).reshape(len(grid), count, grid.shape[-1])
-    return as_vectors(points, widest(points))
+def _listed(grid: Any) -> Any:
+    return ascontiguousarray(grid).reshape(len(grid), math.prod(grid.shape[1:-1]), grid.shape[-1])
 
 
-def _is_reread(input: DeviceArray, points: int) -> bool:
+def _is_reread(input: Any, points: int) -> bool:
     return points > 2 * math.prod(input.shape[2:])
 
 
-def _elements(input: DeviceArray, points: int) -> tuple[DeviceArray, int]:
-    """The input with as many channels as can be in each element, and how many that is.
+def _to_last(array: Any) -> Any:
+    return array.transpose(0, *range(2, array.ndim), 1)
+
+
+def _to_front(array: Any) -> Any:
+    return array.transpose(0, -1, *range(1, array.ndim - 1))
+
+
+def _channels_last(input: Any, points: int) -> tuple[Any, int]:
+    """The input with its channels as the last axis, and how many of them one load can take.
 
     One that is read many times over is worth a copy with its channels side by side.
     """
-    rank = input.ndim - 2
-    last = input.transpose(0, *range(2, rank + 2), 1)
-    if (
-        input.size
-        and can_bind(_span(input, 1), input)
-        and can_bind(4 * points * input.shape[1], input)
-    ):
+    last = _to_last(input)
+    if input.size and can_bind(_span(input, 1)) and can_bind(4 * points * input.shape[1]):
         if widest(last) == 1 and input.shape[1] % 4 == 0 and _is_reread(input, points):
             last = ascontiguousarray(last)
-        if (count := widest(last)) > 1:
-            return as_vectors(last, count).transpose(0, rank + 1, *range(1, rank + 1)), count
-    return (input if can_bind(_span(input, 2), input) else ascontiguousarray(input)), 1
+        if widest(last) > 1:
+            return last, widest(last)
+    return _to_last(input if can_bind(_span(input, 2)) else ascontiguousarray(input)), 1
 
 
-def _together(how: Sampling, elements: DeviceArray, count: int, points: int) -> int:
+def _together(how: Sampling, elements: Any, count: int, points: int) -> int:
     """More channels share the work on the taps, but take more registers and more of the cache."""
     most = 2 if (how.mode, elements.ndim) == ("bicubic", 5) else 8
     if count > 1:
@@ -57,85 +58,81 @@ def _together(how: Sampling, elements: DeviceArray, count: int, points: int) -> 
     return evenly(elements.shape[1], most)
 
 
-def forward(
-    how: Sampling, shape: tuple[int, ...], input: DeviceArray, grid: DeviceArray
-) -> DeviceArray:
+def forward(how: Sampling, shape: tuple[int, ...], input: Any, grid: Any) -> Any:
     out, points = empty(shape, input.dtype), _listed(grid)
+    last, count = _channels_last(input, points.shape[1])
     samples = out.reshape(*shape[:2], points.shape[1])
-    elements, count = _elements(input, points.shape[1])
-    together = _together(how, elements, count, points.shape[1])
-    paired = widest(samples, 2) if out.dtype == f16 else 1
-    # With one channel, a thread needs two points to keep enough loads in flight.
-    repeats = 2 if together * count * paired == 1 and how.mode != "bicubic" else 1
-    channels = "c" if count == 1 else "."
-    for images, where, part in pieces(
-        (elements, "n" + channels), (points, "np"), (samples, f"n{channels}p")
-    ):
-        with writing(part, widest(part, paired)) as target:
-            kernels.sample(images, where, target, how, together, repeats)
+    in_lanes(_sample, (count, widest(points)), last, points, samples, how)
     return out
 
 
+def _sample(last: Any, points: Any, samples: Any, how: Sampling) -> None:
+    elements, count = _to_front(last), lanes(last.dtype)
+    together = _together(how, elements, count, points.shape[1])
+    paired = widest(samples, 2) if samples.dtype == f16 else 1
+    # With one channel, a thread needs two points to keep enough loads in flight.
+    repeats = 2 if together * count * paired == 1 and how.mode != "bicubic" else 1
+    channels = "c" if count == 1 else "."
+    for piece in pieces((elements, "n" + channels), (points, "np"), (samples, f"n{channels}p")):
+        filling(kernels.sample, (1, 1, widest(piece[2], paired)), *piece, how, together, repeats)
+
+
 def backward(
-    how: Sampling,
-    for_input: bool,
-    for_grid: bool,
-    grad: DeviceArray,
-    input: DeviceArray,
-    grid: DeviceArray,
+    how: Sampling, for_input: Any, for_grid: Any, grad: Any, input: Any, grid: Any
 ) -> tuple[Any, Any]:
     points = _listed(grid)
     grad = ascontiguousarray(grad).reshape(*input.shape[:2], points.shape[1])
     for_slopes = for_grid and how.mode != "nearest" and bool(grad.size)
     few = input.shape[1] <= 4 and _abreast(how, input, points.shape[1]) == 1
-    to_input = to_grid = None
     image = 4 * input.shape[1] * max(math.prod(input.shape[2:]), points.shape[1])
-    if for_input and for_slopes and few and can_bind(max(_span(input, 1), image), input):
-        to_input, to_grid = zeros(input.shape), empty((*points.shape[:2], grid.shape[-1]))
-        arrays = (grad, "n.p"), (input, "n"), (points, "np"), (to_input, "n"), (to_grid, "np")
+    if for_input and for_slopes and few and can_bind(max(_span(input, 1), image)):
+        totals, slopes = zeros(input.shape), empty(points.shape)
+        arrays = (grad, "n.p"), (input, "n"), (points, "np"), (totals, "n"), (slopes, "np")
         for piece in pieces(*arrays):
-            kernels.both_gradients(*piece, how, input.shape[1])
-        return cast(to_input, input.dtype), cast(to_grid.reshape(grid.shape), grid.dtype)
-    if for_input:
-        to_input = _input_gradient(how, grad, input, points)
+            in_lanes(kernels.both_gradients, (1, 1, widest(points)), *piece, how, input.shape[1])
+        return cast(totals, input.dtype), cast(slopes.reshape(grid.shape), grid.dtype)
+    to_input = _input_gradient(how, grad, input, points) if for_input else None
     if for_slopes:
-        to_grid = cast(_grid_gradient(how, grad, input, points).reshape(grid.shape), grid.dtype)
-    elif for_grid:
-        to_grid = zeros(grid.shape, grid.dtype)
-    return to_input, to_grid
+        last, count = _channels_last(input, points.shape[1])
+        slopes = _grid_gradient(how, grad, last, count, points)
+        return to_input, cast(slopes.reshape(grid.shape), grid.dtype)
+    return to_input, zeros(grid.shape, grid.dtype) if for_grid else None
 
 
-def _is_last(input: DeviceArray) -> bool:
-    return input.shape[1] > 1 and input.strides[1] == input.dtype.itemsize
+def _is_last(input: Any) -> bool:
+    return input.shape[1] > 1 and input.strides[1] == input.itemsize
 
 
-def _abreast(how: Sampling, input: DeviceArray, points: int) -> int:
+def _abreast(how: Sampling, input: Any, points: int) -> int:
     """Atomics cost by the 32 bytes that they touch. Putting the channels back in order afterwards
     pays if there are enough of them for each pixel.
     """
     channels, pixels = input.shape[1], math.prod(input.shape[2:])
-    taps = {"nearest": 1, "bilinear": 2, "bicubic": 4}[how.mode] ** (input.ndim - 2)
+    taps = (1 if how.mode == "nearest" else 2 if how.mode == "bilinear" else 4) ** (input.ndim - 2)
     pays = _is_last(input) or (taps > 1 and channels * taps >= 20 and points * taps >= 2 * pixels)
-    return (
-        evenly(channels, 32) if pays and can_bind(4 * channels * max(pixels, points), input) else 1
-    )
+    return evenly(channels, 32) if pays and can_bind(4 * channels * max(pixels, points)) else 1
 
 
-def _input_gradient(
-    how: Sampling, grad: DeviceArray, input: DeviceArray, points: DeviceArray
-) -> DeviceArray:
+def _input_gradient(how: Sampling, grad: Any, input: Any, points: Any) -> Any:
     batch, channels, *sizes = input.shape
     abreast = _abreast(how, input, points.shape[1])
-    to_front = 0, -1, *range(1, input.ndim - 1)
-    whole = zeros((batch, *sizes, channels) if abreast > 1 else input.shape)
-    totals = whole.transpose(to_front) if abreast > 1 else whole
     most = 1 if (how.mode, input.ndim) == ("bicubic", 5) else 4
-    together, axis = evenly(cdiv(channels, abreast), most), "c" if abreast == 1 else "."
+    options = how, abreast, evenly(cdiv(channels, abreast), most)
+    if abreast == 1:
+        totals = zeros(input.shape)
+        _scatter(grad, points, totals, "c", options)
+    else:
+        whole = zeros((batch, *sizes, channels))
+        _scatter(grad, points, _to_front(whole), ".", options)
+        if _is_last(input):
+            return _to_front(cast(whole, input.dtype))
+        totals = ascontiguousarray(_to_front(whole))
+    return cast(totals, input.dtype)
+
+
+def _scatter(grad: Any, points: Any, totals: Any, axis: str, options: Any) -> None:
     for piece in pieces((grad, f"n{axis}p"), (points, "np"), (totals, "n" + axis)):
-        kernels.scatter_samples(*piece, how, abreast, together)
-    if abreast > 1 and _is_last(input):
-        return cast(whole, input.dtype).transpose(to_front)
-    return cast(ascontiguousarray(totals), input.dtype)
+        in_lanes(kernels.scatter_samples, (1, widest(points)), *piece, *options)
 
 
 @elementwise
@@ -143,19 +140,22 @@ def add(a: float, b: float) -> float:
     return a + b
 
 
-def _grid_gradient(
-    how: Sampling, grad: DeviceArray, input: DeviceArray, points: DeviceArray
-) -> DeviceArray:
-    shape = *points.shape[:2], input.ndim - 2
-    elements, count = _elements(input, points.shape[1])
+def _grid_gradient(how: Sampling, grad: Any, last: Any, count: int, points: Any) -> Any:
     # As many channels for a thread as leave a GPU enough threads.
-    together = (64 if math.prod(shape[:2]) >= 2**19 else 16) // count
-    axis = "c" if count == 1 else "."
-    whole = can_bind(_span(grad, 1), grad) and can_bind(_span(elements, 1), grad)
-    direct = whole and elements.shape[1] <= together
-    result = empty(shape) if direct else zeros(shape)
+    together = 64 if math.prod(points.shape[:2]) >= 2**19 else 16
+    whole = can_bind(_span(grad, 1)) and can_bind(_span(last, 1))
+    direct = whole and last.shape[-1] <= together
+    result = empty(points.shape) if direct else zeros(points.shape)
+    in_lanes(_slopes, (count, widest(points)), last, points, grad, result, how, together, direct)
+    return result
+
+
+def _slopes(
+    last: Any, points: Any, grad: Any, result: Any, how: Sampling, channels: int, direct: bool
+) -> None:
+    together, axis = channels // lanes(last.dtype), "c" if lanes(last.dtype) == 1 else "."
     for grads, images, where, total in pieces(
-        (grad, f"n{axis}p"), (elements, "n" + axis), (points, "np"), (result, "np")
+        (grad, f"n{axis}p"), (_to_front(last), "n" + axis), (points, "np"), (result, "np")
     ):
         # Each group of channels writes its own part, so that their sum has a fixed order.
         groups = cdiv(images.shape[1], together)
@@ -163,4 +163,3 @@ def _grid_gradient(
         kernels.sample_slopes(grads, images, where, parts, how, together)
         if not direct:
             add(total, sum_to_shape(parts, total[:, None].shape)[:, 0], out=total)
-    return result

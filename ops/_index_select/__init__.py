@@ -1,15 +1,17 @@
 """`index_select`: its arguments."""
 
-import functools
 import operator
 from typing import Any
 
 import numpy as np
 
-from pywgsl import DeviceError, planned
+from pywgsl import Const, DeviceError, kernel
 
-from .._arrays import Operand, floats, gradient, operand, run
+from .._arrays import Operand, check_floats, check_gradient, dtype_name, floats, operand, run
 from . import choice
+
+INDICES = {np.dtype(np.int32), np.dtype(np.int64)}
+PASSABLE = {np.dtype(each) for each in "? i1 u1 i2 u2 f2 i4 u4 f4 i8 u8 c8".split()}  # noqa: SIM905
 
 
 def output_shape(shape: tuple[int, ...], dim: int, index: Any) -> tuple[int, ...]:
@@ -17,8 +19,8 @@ def output_shape(shape: tuple[int, ...], dim: int, index: Any) -> tuple[int, ...
     rank, count = max(len(shape), 1), index.shape[0] if index.ndim else 1
     if not -rank <= dim < rank:
         raise IndexError(f"dim {dim} is out of range for an input with {len(shape)} axes")
-    if str(index.dtype).removeprefix("torch.") not in ("int32", "int64"):
-        raise RuntimeError(f"`index` must be int32 or int64, not {index.dtype}")
+    if dtype_name(index) not in ("int32", "int64"):
+        raise RuntimeError(f"`index` must be int32 or int64, not {dtype_name(index)}")
     if index.ndim > 1:
         raise IndexError(f"`index` must have at most one axis, not the shape {tuple(index.shape)}")
     if not shape and count != 1:
@@ -26,31 +28,51 @@ def output_shape(shape: tuple[int, ...], dim: int, index: Any) -> tuple[int, ...
     return tuple(count if axis == dim % rank else length for axis, length in enumerate(shape))
 
 
-def _checked(shape: tuple[int, ...], dim: Any, index: Any) -> tuple[Operand, int, tuple[int, ...]]:
-    """The indices, the axis counted from the front, and the output's shape."""
-    positions, dim = operand(index, "index"), operator.index(dim)
-    result = output_shape(shape, dim, positions)
-    length = shape[dim] if shape else 1
-    if length >= 2**31:
-        raise DeviceError(f"an axis of length {length:,} is more than a 32-bit index can reach")
-    if isinstance(positions, np.ndarray):
+def _positions(shape: tuple[int, ...], dim: int, index: Any) -> Operand:
+    """Those on the host are checked there."""
+    positions = operand(index, "index")
+    if type(positions) is np.ndarray or positions.dtype not in INDICES or max((0, *shape)) >= 2**31:
+        output_shape(shape, dim, positions)
+        if (length := shape[dim] if shape else 1) >= 2**31:
+            raise DeviceError(f"an axis of length {length:,} is more than a 32-bit index can reach")
+    if type(positions) is np.ndarray:
         if positions.size and not 0 <= positions.min() <= positions.max() < length:
             bad = positions[(positions < 0) | (positions >= length)].flat[0]
             raise IndexError(f"index {bad} is out of range for an axis of length {length}")
-        positions = positions.astype(np.int32)
-    return positions, dim % max(len(shape), 1), result
+        return positions.astype(np.int32)
+    return positions
 
 
-@planned
 def forward(input: Any, dim: int, index: Any) -> Any:
-    source = operand(input, "input")
-    positions, dim, shape = _checked(source.shape, dim, index)
-    return run(functools.partial(choice.forward, dim, shape), source, positions)
+    source, dim = operand(input, "input"), operator.index(dim)
+    positions = _positions(source.shape, dim, index)
+    if source.dtype in PASSABLE:
+        return run(index_select, [source, positions], dim)
+    # Elements that no kernel takes become rows of bytes.
+    shape, rows = (
+        output_shape(source.shape, dim, positions),
+        source[(None,) * (not source.ndim) + (..., None)],
+    )
+    taken = run(index_select, [rows.view(np.uint8), positions], dim % (rows.ndim - 1))
+    return taken.view(source.dtype)[..., 0].reshape(shape)
 
 
-@planned
 def backward(grad_output: Any, input: Any, dim: int, index: Any) -> Any:
-    source = floats(input, "input")
-    positions, dim, shape = _checked(source.shape, dim, index)
-    compute = functools.partial(choice.backward, dim, source.shape, source.dtype)
-    return run(compute, gradient(grad_output, shape), positions, beside=source)
+    like, dim = floats(input, "input"), operator.index(dim)
+    positions = _positions(like.shape, dim, index)
+    arrays = [floats(grad_output, "grad_output"), positions]
+    return run(gradient, arrays, dim, like.shape, like.dtype, beside=like)
+
+
+@kernel
+def index_select(input: Any, index: Any, dim: int) -> Any:
+    shape = output_shape(input.shape, dim, index)
+    return choice.forward(dim % max(input.ndim, 1), shape, input, index.reshape(-1))
+
+
+@kernel
+def gradient(grad: Any, index: Any, dim: int, shape: Any, dtype: Const[Any]) -> Any:
+    """For an input of this shape and dtype."""
+    check_floats(dtype, "input")
+    check_gradient(grad, output_shape(shape, dim, index))
+    return choice.backward(dim % max(len(shape), 1), shape, dtype, grad, index.reshape(-1))

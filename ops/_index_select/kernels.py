@@ -17,22 +17,18 @@ from pywgsl import (
     u8,
     u32,
     unroll,
-    vec2i,
     workgroups,
 )
 
 T = TypeVar("T")
 Position = TypeVar("Position")
-"""An i32, or the two words of an int64 as a vec2i."""
+"""An i32 or an i64."""
 
 
 def checked_position(position: Any, length: int) -> int:
-    low, high = position if isinstance(position, vec2i) else (position, 0)
-    if high != 0 and not (high == -1 and low < 0):
-        raise IndexError(f"an index beyond 32 bits is out of range for an axis of length {length}")
-    if low < 0 or low >= length:
-        raise IndexError(f"index {low} is out of range for an axis of length {length}")
-    return int(low)
+    if position < 0 or position >= length:
+        raise IndexError(f"index {position} is out of range for an axis of length {length}")
+    return int(position)
 
 
 @kernel

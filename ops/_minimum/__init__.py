@@ -1,139 +1,130 @@
 """`minimum`: broadcasting and PyTorch's type promotion."""
 
-import functools
-import string
 from typing import Any
 
 import numpy as np
 
-from pywgsl import DeviceArray, empty, empty_like, pieces, planned, vec2i
+from pywgsl import Const, DeviceArray, empty, f16, f32, i8, i16, i32, i64, kernel, pieces, u8
 
-from .._arrays import Operand, gradient, memory_order, operand, refuse, run
+from .._arrays import Operand, check_gradient, dtype_name, floats, operand, refuse, run
 from .._casts import cast
+from .._layout import memory_order
 from .._sums import sum_to_shape
 from .._vectors import as_vectors, widest
-from .kernels import share, share_between, smaller, smaller_longs
+from .kernels import share, share_between, smaller
 
-NATIVE = tuple(map(np.dtype, ("float32", "float16", "int32", "int64", "uint8", "bool")))
-NARROW = (np.dtype("int8"), np.dtype("int16"))
-"""Host arrays of these are computed as int32."""
-KINDS = {"b": 0, "u": 1, "i": 1, "f": 2}
+NAMES = ("bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64")
+TYPES = (bool, u8, i8, i16, i32, i64, f16, f32, np.float64)
+NATIVE = {np.dtype(each) for each in TYPES[:-1]}
 
 
-def _promoted(a: Operand, b: Operand) -> np.dtype[Any]:
+def _promoted(a: Any, b: Any) -> Any:
     """A higher kind wins. Within a kind, an array wins over a 0-d one, and else the wider."""
     for name, each in (("input", a), ("other", b)):
-        if each.dtype not in (*NATIVE, *NARROW, np.float64):
-            raise refuse(each.dtype, name, "of real numbers or bools")
-    first, second = ((KINDS[each.dtype.kind], each.ndim > 0) for each in (a, b))
-    if first == second:
-        return np.promote_types(a.dtype, b.dtype)
-    return a.dtype if first > second else b.dtype
+        if dtype_name(each) not in NAMES:
+            raise NotImplementedError(
+                f"`{name}` must be of real numbers or bools, not {dtype_name(each)}"
+            )
+    first, second = NAMES.index(dtype_name(a)), NAMES.index(dtype_name(b))
+    ranks = [((k > 0) + (k > 5), each.ndim > 0) for k, each in ((first, a), (second, b))]
+    if ranks[0] != ranks[1]:
+        return TYPES[first if ranks[0] > ranks[1] else second]
+    return i16 if (first, second) in ((1, 2), (2, 1)) else TYPES[max(first, second)]
 
 
-def _checked(input: Any, other: Any) -> tuple[Operand, Operand, tuple[int, ...], np.dtype[Any]]:
-    a, b = operand(input, "input"), operand(other, "other")
-    for axis, (left, right) in enumerate(zip(a.shape[::-1], b.shape[::-1], strict=False), 1):
+def _prepared(input: Any, other: Any) -> list[Operand]:
+    """A float64 that does not decide the result's type, such as a mean, is converted on the
+    host."""
+    pair = [operand(input, "input"), operand(other, "other")]
+    if pair[0].dtype not in NATIVE or pair[1].dtype not in NATIVE:
+        dtype = _promoted(*pair)
+        for k, name in enumerate(("input", "other")):
+            if pair[k].dtype not in NATIVE:
+                if dtype is np.float64 or isinstance(pair[k], DeviceArray):
+                    raise refuse(pair[k].dtype, name, "")
+                with np.errstate(over="ignore"):
+                    pair[k] = pair[k].astype(dtype)
+    return pair
+
+
+def forward(input: Any, other: Any) -> Any:
+    return run(minimum, _prepared(input, other))
+
+
+def backward(grad_output: Any, input: Any, other: Any, wanted: tuple[bool, bool]) -> Any:
+    pair = _prepared(input, other)
+    return run(gradients, [floats(grad_output, "grad_output"), *pair], wanted)
+
+
+def _padded(array: Any, rank: Any) -> Any:
+    return array[(None,) * (rank - array.ndim) + (...,)]
+
+
+def _broadcast(a: Any, b: Any) -> tuple[int, ...]:
+    rank = max(a.ndim, b.ndim)
+    pairs = tuple(zip(*[(1,) * (rank - x.ndim) + x.shape for x in (a, b)], strict=True))
+    for axis, (left, right) in enumerate(pairs[::-1], 1):
         if left != right and 1 not in (left, right):
             raise RuntimeError(
                 f"the shapes {a.shape} and {b.shape} cannot be broadcast: "
                 f"they differ on axis {-axis}"
             )
-    dtype = _promoted(a, b)
-    on_device = any(isinstance(each, DeviceArray) for each in (a, b))
-
-    def prepared(array: Operand, name: str) -> Operand:
-        usable = dtype in NATIVE or (dtype in NARROW and not on_device)
-        if isinstance(array, DeviceArray):
-            if usable and array.dtype in NATIVE:
-                return array
-        elif usable:
-            with np.errstate(over="ignore"):
-                converted = array.astype(dtype, copy=False)
-            return converted.astype(np.int32) if dtype in NARROW else converted
-        unusable = name if array.dtype not in NATIVE else "other" if name == "input" else "input"
-        raise refuse(
-            array.dtype if unusable == name else dtype,
-            unusable,
-            "float32, float16, int32, int64, uint8 or bool",
-        )
-
-    return prepared(a, "input"), prepared(b, "other"), np.broadcast_shapes(a.shape, b.shape), dtype
+    return tuple(right if left == 1 else left for left, right in pairs)
 
 
-@planned
-def forward(input: Any, other: Any) -> Any:
-    a, b, _, dtype = _checked(input, other)
-    if dtype in NARROW:
-        return run(smaller, a, b).astype(dtype)
-    return run(functools.partial(_forward, dtype), a, b)
+def _order_of_larger(a: Any, b: Any, shape: tuple[int, ...]) -> tuple[list[int], list[int]]:
+    if a.size >= b.size:
+        return memory_order(a.broadcast_to(shape))
+    return memory_order(b.broadcast_to(shape))
 
 
-def _forward(dtype: np.dtype[Any], a: DeviceArray, b: DeviceArray) -> DeviceArray:
-    a, b = cast(a, dtype), cast(b, dtype)
+@kernel
+def minimum(input: Any, other: Any) -> Any:
+    shape, dtype = _broadcast(input, other), _promoted(input, other)
+    a, b = cast(input, dtype), cast(other, dtype)
     if dtype.kind == "f":
         return smaller(a, b)
-    # In the order in which the larger array lies.
-    shape = np.broadcast_shapes(a.shape, b.shape)
-    order, back = memory_order(max(a, b, key=lambda array: array.size).broadcast_to(shape))
-    arrays = [each.broadcast_to(shape).transpose(order) for each in (a, b)]
-    out = empty_like(arrays[0])
-    if dtype != np.int64:
-        return smaller(*arrays, out=out).transpose(back)
-    arrays.append(out)
-    if all(each.contiguous for each in arrays):
-        arrays = [each.reshape(-1) for each in arrays]
-    letters = string.ascii_letters[: arrays[0].ndim]
-    for piece in pieces(*((each[..., None].view(vec2i)[..., 0], letters) for each in arrays)):
-        smaller_longs(*piece)
-    return out.transpose(back)
+    order, back = _order_of_larger(a, b, shape)
+    a, b = a.broadcast_to(shape).transpose(order), b.broadcast_to(shape).transpose(order)
+    return smaller(a, b, out=empty(a.shape, dtype)).transpose(back)
 
 
-@planned
-def backward(
-    grad_output: Any, input: Any, other: Any, wanted: tuple[bool, bool]
-) -> tuple[Any, Any]:
-    a, b, shape, dtype = _checked(input, other)
+@kernel
+def gradients(grad: Any, input: Any, other: Any, wanted: Const[tuple[bool, bool]]) -> Any:
+    shape, dtype = _broadcast(input, other), _promoted(input, other)
     if dtype.kind != "f":
-        raise TypeError(f"the minimum of two {dtype} arrays has no gradient")
-    own = [operand(each, "input").dtype for each in (input, other)]
-    dtypes = [x if want and x.kind == "f" else None for x, want in zip(own, wanted, strict=True)]
-
-    def compute(grad: DeviceArray, a: DeviceArray, b: DeviceArray) -> tuple[Any, ...]:
-        a, b = cast(a, dtype), cast(b, dtype)
-        if all(each is not None and each == dtype for each in (grad.dtype, *dtypes)) and (
-            both := _both(grad, a, b)
-        ):
-            return both
-        return tuple(
-            None if to is None else _gradient(grad, *pair, to if to in NATIVE else dtype)
-            for pair, to in zip(((a, b), (b, a)), dtypes, strict=True)
-        )
-
-    return run(compute, gradient(grad_output, shape), a, b)
-
-
-def _both(grad: DeviceArray, a: DeviceArray, b: DeviceArray) -> tuple[DeviceArray, ...]:
-    """The two gradients in one launch; or none, unless all three are alike and whole vectors."""
-    order, back = memory_order(grad)
-    if not grad.shape == a.shape == b.shape or not grad.size:
-        return ()
-    arrays = [each.transpose(order) for each in (grad, a, b)]
-    if not all(each.contiguous and widest(each.reshape(-1)) == 4 for each in arrays):
-        return ()
-    results = empty_like(arrays[0]), empty_like(arrays[0])
-    for piece in pieces(*((as_vectors(each.reshape(-1), 4), "i") for each in (*arrays, *results))):
-        share_between(*piece)
-    return tuple(each.transpose(back) for each in results)
+        raise TypeError(f"the minimum of two {dtype.name} arrays has no gradient")
+    check_gradient(grad, shape)
+    a, b = cast(input, dtype), cast(other, dtype)
+    if all(wanted) and grad.dtype == input.dtype == other.dtype and grad.ndim == a.ndim == b.ndim:
+        order, back = memory_order(grad)
+        arrays = [each.transpose(order) for each in (grad, a, b)]
+        if grad.size and a.shape == b.shape and all(_is_whole_vectors(each) for each in arrays):
+            to_a, to_b = empty(arrays[0].shape, dtype), empty(arrays[0].shape, dtype)
+            flat = [(as_vectors(each.reshape(-1), 4), "i") for each in (*arrays, to_a, to_b)]
+            for piece in pieces(*flat):
+                share_between(*piece)
+            return to_a.transpose(back), to_b.transpose(back)
+    return (
+        _gradient(grad, a, b, input.dtype) if wanted[0] and input.dtype.kind == "f" else None,
+        _gradient(grad, b, a, other.dtype) if wanted[1] and other.dtype.kind == "f" else None,
+    )
 
 
-def _gradient(
-    grad: DeviceArray, own: DeviceArray, other: DeviceArray, dtype: np.dtype[Any]
-) -> DeviceArray:
+def _is_whole_vectors(array: Any) -> bool:
+    return array.contiguous and widest(array.reshape(-1)) == 4
+
+
+def _gradient(grad: Any, own: Any, other: Any, dtype: Any) -> Any:
     # In the order in which the arrays lie, which for `channels_last` is not that of their axes.
-    model = max(own, other, grad, key=lambda array: array.size)
-    order, back = memory_order(model.broadcast_to(grad.shape))
-    arrays = [x[(None,) * (grad.ndim - x.ndim)].transpose(order) for x in (grad, own, other)]
-    shares = share(*arrays, out=empty(arrays[0].shape, dtype if own.size == grad.size else float))
-    total = cast(sum_to_shape(shares, arrays[1].shape), dtype).transpose(back)
-    return total[(0,) * (grad.ndim - own.ndim)]
+    if max(own.size, other.size) < grad.size:
+        order, back = memory_order(grad)
+    else:
+        order, back = _order_of_larger(own, other, grad.shape)
+    arrays = [_padded(each, grad.ndim).transpose(order) for each in (grad, own, other)]
+    if own.size == grad.size:
+        total = share(*arrays, out=empty(arrays[0].shape, dtype))
+    else:
+        shares = share(*arrays, out=empty(arrays[0].shape))
+        total = cast(sum_to_shape(shares, arrays[1].shape), dtype)
+    return total.transpose(back)[(0,) * (grad.ndim - own.ndim) + (...,)]

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pywgsl import Array, ArrayND, bitcast, elementwise, kernel, threads, u32, vec2i
+from pywgsl import Array, elementwise, kernel, threads
 
 from .._vectors import floats_in, narrowed, vector, widened
 
@@ -15,15 +15,6 @@ T = TypeVar("T")
 @elementwise
 def smaller(a: Any, b: Any) -> Any:
     return a & b if isinstance(a, bool) else np.minimum(a, b)
-
-
-@kernel
-def smaller_longs(a: ArrayND[vec2i], b: ArrayND[vec2i], out: ArrayND[vec2i]) -> None:
-    """An int64 is its low word, which has no sign, and its high word."""
-    for point in threads(out.shape):
-        x, y = a[point], b[point]
-        first = x.y < y.y or (x.y == y.y and bitcast(x.x, u32) < bitcast(y.x, u32))
-        out[point] = x if first else y
 
 
 @elementwise

@@ -35,7 +35,7 @@ class Effects:
             return bool(expr.primitive.collective)
         if isinstance(expr, ir.Call):
             return self._summary(expr.function)[1]
-        return isinstance(expr, ir.Atomic | ir.Barrier)
+        return isinstance(expr, ir.Atomic | ir.Barrier | ir.Variant)
 
     def statement_acts(self, statement: ir.Stmt) -> bool:
         """The same for a statement, apart from its blocks."""

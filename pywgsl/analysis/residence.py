@@ -14,7 +14,9 @@ def can_move(expr: ir.Expr) -> bool:
     """Whether the device could compute it in the host's place."""
     if isinstance(expr, ir.Call):
         return all(isinstance(each, _PURE) for each in ir.reached(expr.function))
-    return not isinstance(expr, ir.View | ir.Extent) and not isinstance(expr.type, ArrayType)
+    return not isinstance(expr, ir.View | ir.Extent | ir.Variant) and not isinstance(
+        expr.type, ArrayType
+    )
 
 
 def device_values(host: ir.Function) -> set[ir.Expr]:

@@ -7,7 +7,7 @@ from collections.abc import Container
 from typing import Any
 
 from .. import ir
-from ..language.datatypes import ArrayType
+from ..language.datatypes import ArrayType, RecordType
 
 
 def _stretches(body: ir.Block, wanted: Container[Any]) -> dict[Any, tuple[ir.Stmt, ir.Stmt]]:
@@ -42,7 +42,9 @@ def declarations(body: ir.Block, wanted: Container[Any]) -> dict[ir.Stmt, list[A
 
 def last_uses(function: ir.Function) -> dict[ir.Stmt, list[ir.Var]]:
     """For each statement of host code, the variables for arrays that are not needed after it."""
-    arrays = {var for var in ir.assignments(function.body) if isinstance(var.type, ArrayType)}
+    arrays = {
+        var for var in ir.assignments(function.body) if isinstance(var.type, ArrayType | RecordType)
+    }
     found = defaultdict(list)
     for var, (_, last) in _stretches(function.body, arrays).items():
         found[last].append(var)

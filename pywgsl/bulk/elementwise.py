@@ -13,7 +13,7 @@ import numpy as np
 from ..caches import remember
 from ..errors import CompileError
 from ..frontend.source import keep_text
-from ..frontend.values import HostArray, type_of
+from ..frontend.values import HostArray, is_static, type_of
 from ..ir.target import Target
 from ..jit.host_arrays import check_writable, device_of, narrowed, write_back
 from ..jit.inspection import Inspectable
@@ -35,6 +35,7 @@ from ..language.datatypes import (
     array_of,
 )
 from ..language.elements import dtype_of, element_of, type_named_by
+from ..language.primitive import host_value
 from ..language.vectors import CLASSES
 from ..runtime import strides as views
 from ..runtime.array import DeviceArray, allocate, upload
@@ -70,18 +71,43 @@ class Elementwise(Inspectable):
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced(self, self._function, Elementwise)
 
-    def _inside_kernel(
-        self, args: Sequence[Any], keywords: dict[str, Any], on_host: bool
-    ) -> tuple[Any, ...]:
+    def _inside_kernel(self, args: Sequence[Any], keywords: dict[str, Any], on_host: bool) -> Any:
         """On arrays it is a parallel loop, and else the function of scalars."""
+        from ..frontend.variants import Deferred, Inlined
+
         if not on_host or not any(isinstance(x, HostArray) for x in (*args, *keywords.values())):
-            return self._function, args, keywords, {}
+            return Inlined(self._function, args, keywords)
         bound = self._signature.bind(*args, **{k: x for k, x in keywords.items() if k != "out"})
         bound.apply_defaults()
         elements = {each.item for each in bound.args if isinstance(each, HostArray)}
         kinds = [array_of(x.item, 1) if isinstance(x, HostArray) else x for x in bound.args]
-        dtype = CLASSES[_stored(self._result(kinds), elements)]
-        return in_kernels.apply, [self._function, dtype, keywords.get("out"), *bound.args], {}, {}
+        stored, out = _stored(self._result(kinds), elements), keywords.get("out")
+        plain = Inlined(in_kernels.apply, [self._function, CLASSES[stored], out, *bound.args])
+        given: list[Any] = [*bound.args, out]
+        arrays = [each for each in given if isinstance(each, HostArray)]
+        if not all(map(_is_operand, given)):
+            return plain
+        passed = [k for k, each in enumerate(given) if not is_static(each)]
+        types = [getattr(given[k], "handle", given[k]).type for k in passed]
+
+        def run(device: Driver, boxed: frozenset[int], *values: Any) -> tuple[Any]:
+            """It goes in runs of 16 bytes, as it does outside a kernel."""
+            operands = list(given)
+            for k, value, type in zip(passed, values, types, strict=True):
+                operands[k] = value if isinstance(value, DeviceArray) else host_value(value, type)
+            out = operands.pop()
+            if out is None and boxed:  # a number on the device has no say in the result's type
+                shapes = (x.shape for x in operands if isinstance(x, DeviceArray))
+                out = allocate(device, np.broadcast_shapes(*shapes), dtype_of(stored))
+            return (self(*operands, out=out),)
+
+        result = (
+            out.handle.type
+            if isinstance(out, HostArray)
+            else array_of(stored, max(len(x.shape) for x in arrays))
+        )
+        inputs = [(given[k], type) for k, type in zip(passed, types, strict=True)]
+        return plain._replace(deferred=Deferred(run, (), inputs, arrays[0], [result]))
 
     def __repr__(self) -> str:
         return f"<elementwise {self._function.__qualname__}>"
@@ -210,6 +236,12 @@ class Elementwise(Inspectable):
             )
         if route.covered < out.size:
             self._elements(route.covered, *seen(route.elements))
+
+
+def _is_operand(value: Any) -> bool:
+    """Whether a value of the front end could be passed outside a kernel too."""
+    type = value.item if isinstance(value, HostArray) else type_of(value)
+    return type is type.scalar if type else value is None or isinstance(value, str)
 
 
 def _type_of_operand(value: Any) -> Type | None:

@@ -5,15 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ..runtime import strides as views
+from ..language import parallel
 from ..runtime.array import DeviceArray
-from ..runtime.limits import BINDING_SIZE
-from ..runtime.memory import ALIGNMENT
-
-
-def _fits(array: DeviceArray) -> bool:
-    low, high = views.extent(array.shape, array.strides, array.offset, array.dtype.itemsize)
-    return high - low // ALIGNMENT * ALIGNMENT <= array.device.limits[BINDING_SIZE] // 4 * 4
+from ..runtime.cuts import cut, part_of
+from ..runtime.selection import current_device
+from ..stdlib.numeric import SUBSTITUTES
 
 
 def pieces(*labelled: tuple[Any, str]) -> Iterator[tuple[Any, ...]]:
@@ -27,27 +23,15 @@ def pieces(*labelled: tuple[Any, str]) -> Iterator[tuple[Any, ...]]:
 
     Arrays that fit come back whole. So does one that cannot be cut, and its launch names the limit.
     """
-    cuts = [
-        (abs(stride) * length, letter, length)
-        for array, letters in labelled
-        if isinstance(array, DeviceArray) and not _fits(array)
-        for letter, length, stride in zip(letters, array.shape, array.strides, strict=False)
-        if letter != "." and length > 1 and stride
-    ]
-    if not cuts:
-        yield tuple(array for array, _ in labelled)
-        return
-    _, letter, length = max(cuts)
-    # A round number keeps the second half aligned, so that it can use the same shader.
-    middle = length // 2 // ALIGNMENT * ALIGNMENT or length // 2
-    for half in (slice(middle), slice(middle, None)):
-        yield from pieces(*((_cut(array, axes, letter, half), axes) for array, axes in labelled))
+    arrays = [pair for pair in labelled if isinstance(pair[0], DeviceArray)]
+    for parts in cut(*zip(*arrays, strict=True)) if arrays else [()]:
+        remaining = iter(parts)
+        yield tuple(
+            part_of(x, next(remaining)) if isinstance(x, DeviceArray) else x for x, _ in labelled
+        )
 
 
-def _cut(array: Any, letters: str, letter: str, part: slice) -> Any:
-    if not isinstance(array, DeviceArray) or letter not in letters:
-        return array
-    return array[(slice(None),) * letters.index(letter) + (part,)]
+SUBSTITUTES.update({pieces: parallel.host_pieces, current_device: parallel.host_device})
 
 
 def matching_pieces(*arrays: Any) -> Iterator[tuple[Any, ...]]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import ir
 from ..language import intrinsics
-from ..language.elements import class_of
+from ..language.elements import class_of, dtype_of, type_named_by
 from ..language.vectors import swizzle_indices
 from . import arithmetic, host_arrays, numpy_forms, outside, unsupported
 from .conversions import static_value
@@ -55,10 +55,12 @@ def known_attribute(e: Evaluator, base: Value, name: str) -> Value:
 def attribute_of(e: Evaluator, base: Value, name: str) -> Value:
     b, found = e.b, type_of(base)
     if isinstance(base, AnyArray):
-        if name == "size":
-            return arithmetic.multiply(b, *base.shape)
+        if name in ("size", "nbytes"):
+            return arithmetic.multiply(b, *base.shape, 1 if name == "size" else base.item.nbytes)
+        if name in ("strides", "offset", "contiguous"):
+            return host_arrays.layout_fact(b, base, name)
         facts = {"shape": base.shape, "ndim": len(base.shape), "dtype": class_of(base.item)}
-        facts["itemsize"] = base.item.nbytes
+        facts |= {"itemsize": base.item.nbytes, "device": host_arrays.HostDevice()}
         if isinstance(base, HostArray) and name in (*host_arrays.METHODS, "T"):
             return (
                 host_arrays.transpose(b, base)
@@ -80,6 +82,10 @@ def attribute_of(e: Evaluator, base: Value, name: str) -> Value:
         return e.call(getattr(np, name), [base], {})
     if found and name in ("conjugate", "conj"):
         return Method(np.conjugate, base)
+    if isinstance(base, host_arrays.HostDevice):
+        return host_arrays.HostDevice(is_limits=True) if name == "limits" else MISSING
+    if name in ("itemsize", "kind", "name") and (named := type_named_by(base)):  # as of a dtype
+        return getattr(dtype_of(named), name)
     if isinstance(base, Range):
         return base.parts().get(name, MISSING)
     if name in (field_names(type(base)) or ()):

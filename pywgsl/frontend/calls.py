@@ -32,6 +32,7 @@ from .helpers import bind_arguments, call_function, call_helper
 from .operators import own_method
 from .scopes import Closure
 from .values import Method, Partial, Value, describe, is_static, record_class, type_of
+from .variants import Inlined, call_deferred
 
 _signature = functools.cache(inspect.signature)
 _SPECIAL_METHODS: dict[Any, str] = {
@@ -66,12 +67,12 @@ def _call(e: Evaluator, callee: Value, args: Sequence[Value], keywords: dict[str
                 return e.call(method, args[1:], {})
         if getattr(callee, "__module__", "") == "math" and C64 in map(type_of, args):
             raise b.error(f"`math.{name}` takes no complex numbers", "Use `cmath`.")
+        callee = numeric.SUBSTITUTES.get(callee, callee)
         if callee in FORMS:
             return _classed(e, callee, args, _call_form(e, FORMS[callee], name, args, keywords))
         if callee in PRIMITIVES:
             given = _positional(e, callee, name, args, keywords)
             return _classed(e, callee, args, apply(b, PRIMITIVES[callee], *given))
-        callee = numeric.SUBSTITUTES.get(callee, callee)
     if callee is dataclasses.replace and len(args) == 1:
         return records.replace(b, args[0], keywords)
     if isinstance(callee, FunctionType) and not _is_foreign(callee):
@@ -199,7 +200,7 @@ def _is_foreign(function: FunctionType) -> bool:
     module, defined_in = function.__module__ or "", function.__globals__.get("__name__", "")
     packages = ("numpy", "torch", "scipy", "triton", "numba", "warp", "random")
     return module.partition(".")[0] in packages or defined_in.startswith(
-        ("pywgsl.ops._api", "pywgsl.runtime", "pywgsl.jit", "pywgsl.bulk", "pywgsl.tools")
+        ("pywgsl.runtime", "pywgsl.jit", "pywgsl.bulk", "pywgsl.tools")
     )
 
 
@@ -207,15 +208,19 @@ def _call_own(
     e: Evaluator, callee: Any, name: str, args: Sequence[Value], keywords: dict[str, Value]
 ) -> Value:
     """A kernel or an elementwise function. It checks its arguments, and says what to run."""
-    b, outer = e.b, e.b.types
+    b, outer = e.b, (e.b.types, e.within)
     try:
-        function, args, keywords, types = callee._inside_kernel(args, keywords, b.grid is None)
+        found: Inlined = callee._inside_kernel(args, keywords, b.grid is None)
     except (TypeError, OverflowError) as error:
         raise b.error(f"`{name}` cannot be called like this: {error}") from None
     except CompileError as error:
         raise error if error.locations else b.error(error.cause, error.hint) from None
-    b.types = outer | types
+    if found.deferred and not (e.plain and found.function):
+        e.has_shortcuts |= bool(found.function)
+        return call_deferred(b, name, found.deferred)
+    if found.signature:
+        b.types, e.within = b.types | dict(found.signature.types), (found.function, found.signature)
     try:
-        return e.call(function, args, keywords)
+        return e.call(found.function, found.args, found.keywords)
     finally:
-        b.types = outer
+        b.types, e.within = outer

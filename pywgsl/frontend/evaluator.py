@@ -12,6 +12,7 @@ from .. import ir
 from ..ir.source import Span
 from ..language.datatypes import BOOL, Type
 from . import names, unsupported
+from .arguments import Signature
 from .builder import Builder
 from .conversions import truth
 from .guards import Guards
@@ -58,6 +59,8 @@ class Frame:
     last_raise: ir.Raise | None = None
     bare_call: ast.expr | None = None
     """The expression whose value the current statement discards."""
+    block: ir.Block | None = None
+    """The one in which the current statement stands."""
 
 
 @dataclass
@@ -80,7 +83,10 @@ class Evaluator:
         self.b, self.guards = Builder(), Guards()
         self.scope, self.frame = scope, Frame()
         self.host = ir.Function("", body=self.b.block)
-        self.settings: list[str] = []
+        self.within: tuple[FunctionType, Signature] | None = None
+        """The kernel whose code is being run, which may be one that the first called."""
+        self.plain = self.has_shortcuts = False
+        """Whether to inline a call that has a quicker way, and whether there was one."""
         self.active: list[Any] = []
         """The definitions of the functions that are being run."""
         self.closures: dict[FunctionType, Closure] = {}
@@ -153,5 +159,10 @@ class Evaluator:
             ) from None
 
     def watch(self) -> Guards:
-        """Where to note reads of the outside. The library's own globals never change."""
-        return Guards() if self.scope.code.in_library else self.guards
+        """Where to note reads of the outside."""
+        return self.guards_for(self.scope.function)
+
+    def guards_for(self, function: FunctionType) -> Guards:
+        """pywgsl's own globals never change."""
+        is_own = function.__globals__.get("__name__", "").startswith("pywgsl.")
+        return Guards() if is_own else self.guards

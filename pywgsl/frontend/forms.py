@@ -7,6 +7,7 @@ import builtins
 import functools
 import itertools
 import math
+import operator
 import typing
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -104,6 +105,9 @@ form(np.clip)(
     lambda e, x, low, high, /: e.call(np.minimum, [e.call(np.maximum, [x, low], {}), high], {})
 )
 form(np.negative)(lambda e, x, /: negate(e.b, x))
+form(operator.index)(
+    lambda e, x, /: x if isinstance(x, ir.Var) and x.type in LONGS else as_int(e.b, x, "this")
+)
 form(typing.cast)(lambda e, type, value, /: value)
 form(bool, np.bool_)(lambda e, x=False, /: truth(e.b, x))
 form(tuple)(lambda e, items=(), /: tuple(unrolled(e.b, items, "`tuple()`")))

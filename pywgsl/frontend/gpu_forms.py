@@ -41,6 +41,8 @@ form(unknown_zero)(lambda e: ir.ZERO if e.b.grid else np.uint32(0))
 form(parallel.new_array)(
     lambda e, shape, dtype, zeroed: host_arrays.allocate(e.b, shape, dtype, zeroed)
 )
+form(parallel.host_pieces)(lambda e, *labelled: host_arrays.pieces(e.b, labelled))
+form(parallel.host_device)(lambda e: host_arrays.HostDevice())
 form(parallel.packed)(lambda e, array: host_arrays.beside(e.b, "packed", array, array))
 form(parallel.apart)(lambda e, array, other: host_arrays.beside(e.b, "apart", array, other))
 for _method in host_arrays.METHODS.values():

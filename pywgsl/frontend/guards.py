@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..language.vectors import Composite
+from ..runtime.commands import always_valid
 from .values import key_of, leaves
 
 MISSING: Any = object()
@@ -39,6 +40,8 @@ class Guards:
 
     def checker(self) -> Callable[[], bool]:
         """A quick function that tells whether every read would still give the same value."""
+        if not (self._reads or self._loose):
+            return always_valid
         reads = list(self._reads.values())
         keys = [key_of(value) for _, _, value in reads]
 

@@ -24,7 +24,7 @@ from .evaluator import Evaluator, Frame, Specialisation
 from .merging import fill_holes
 from .scopes import Closure, Scope, freeze, recursion
 from .source import code_of
-from .statements import run
+from .statements import Raised, run
 from .values import (
     Hole,
     Transient,
@@ -91,11 +91,11 @@ def closure_of(e: Evaluator, function: FunctionType) -> Closure:
             code = code_of(function)
         except CompileError as error:
             raise b.error(error.cause, error.hint) from None
-        if not code.in_library:
-            for attribute in ("__code__", "__defaults__", "__kwdefaults__"):
-                e.guards.read(function, attribute)
-            for name in function.__kwdefaults__ or ():
-                e.guards.read(function.__kwdefaults__, name)
+        guards = e.guards_for(function)
+        for attribute in ("__code__", "__defaults__", "__kwdefaults__"):
+            guards.read(function, attribute)
+        for name in function.__kwdefaults__ or ():
+            guards.read(function.__kwdefaults__, name)
         positional = [*code.node.args.posonlyargs, *code.node.args.args]
         last = zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False)
         defaults = {each.arg: value for each, value in last} | (function.__kwdefaults__ or {})
@@ -351,7 +351,7 @@ def _emit_call(
     fill_holes(template, [request], "", argument)
     call = ir.Call(function, args)
     if found.raises:
-        _never_returns(e, function, found.raises)
+        _never_returns(e, call, found.raises)
     if function.result is None:
         b.emit(ir.Eval(call))
         return _taken_over(b, found.result, found.own)
@@ -381,11 +381,15 @@ def _taken_over(b: Builder, value: Value, arrays: Sequence[ir.Array]) -> Value:
     )
 
 
-def _never_returns(e: Evaluator, function: ir.Function, last: ir.Raise) -> None:
+def _never_returns(e: Evaluator, call: ir.Call, last: ir.Raise) -> None:
     if e.b.span and e.b.span.node is e.frame.bare_call:
         e.frame.reachable, e.frame.last_raise = False, last
         return
+    if not e.b.grid and e.b.block is e.frame.block:  # so the whole statement ends here
+        e.b.emit(ir.Eval(call))
+        e.frame.reachable, e.frame.last_raise = False, last
+        raise Raised
     text = last.template if last.args else last.template.format()
     raise e.b.error(
-        f"`{function.name}` never returns here: it raises {last.error.__name__}({text!r})"
+        f"`{call.function.name}` never returns here: it raises {last.error.__name__}({text!r})"
     )

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from .. import ir
-from ..language.datatypes import I32, StructType, Type, array_of
+from ..language.datatypes import BOOL, I32, StructType, Type, array_of
 from ..language.elements import element_named_by, element_of
+from ..runtime.limits import DEFAULT_LIMITS
 from .builder import Builder, NeedsRunTime
 from .conversions import as_int, operand, static_int
 from .unsupported import did_you_mean
-from .values import AnyArray, HostArray, Value, a_type, axis_labels, describe
+from .values import AnyArray, Counted, HostArray, Value, a_type, axis_labels, describe, is_static
 
 
 def measured(b: Builder, name: str, handle: ir.Var) -> HostArray:
@@ -152,11 +154,10 @@ def _broadcast_to(b: Builder, array: HostArray, shape: Value) -> Value:
 
 
 def transpose(b: Builder, array: HostArray, *axes: Value) -> Value:
-    rank = len(array.shape)
-    given = [
-        static_int(b, x, "an axis")
-        for x in _lengths(b, axes[0] if len(axes) == 1 else axes, "an axis")
-    ]
+    rank, given = len(array.shape), _lengths(b, axes[0] if len(axes) == 1 else axes, "an axis")
+    if len(given) == rank and not is_static(given):
+        return view(b, array, "transpose", given, [None] * rank)
+    given = [static_int(b, each, "an axis") for each in given]
     order = [axis + rank * (axis < 0) for axis in given] or list(range(rank))[::-1]
     if sorted(order) != list(range(rank)):
         raise b.error(f"{tuple(given)} is not an order of {rank} axes")
@@ -169,6 +170,57 @@ def _as_dtype(b: Builder, array: HostArray, dtype: Value) -> Value:
     if element is None or len(element.shape) == 2 or not array.shape:
         raise b.error("`view` takes the type of a scalar or a vector, and an array with axes")
     return view(b, array, "view", [element], [None] * len(array.shape), element)
+
+
+@dataclass(eq=False)
+class HostDevice:
+    """The device on which the call runs, or its `limits`."""
+
+    is_limits: bool = False
+
+
+def limit(b: Builder, name: Value) -> Value:
+    b.need_host("reading a limit of the device", "Read it before the loop.")
+    if not isinstance(name, str) or name not in DEFAULT_LIMITS:
+        raise b.error(
+            f"a kernel cannot read the limit {name!r}", f"It has {', '.join(DEFAULT_LIMITS)}."
+        )
+    return b.bind(ir.View("limit", (name,), [], I32), "limit")
+
+
+def layout_fact(b: Builder, array: AnyArray, name: str) -> Value:
+    """`strides`, `offset` or `contiguous`, as the device holds the array."""
+    if not isinstance(array, HostArray) or b.grid:
+        raise b.error(f"`.{name}` belongs outside the parallel loop", "Read it before the loop.")
+    if name == "strides":
+        axes = range(len(array.shape))
+        return tuple(b.bind(ir.View("stride", (k,), [array.handle], I32), "stride") for k in axes)
+    type = BOOL if name == "contiguous" else I32
+    return b.bind(ir.View("described", (name,), [array.handle], type), name)
+
+
+def pieces(b: Builder, labelled: Sequence[Value]) -> Counted:
+    b.need_host("`pieces`", "Put the parallel loop inside the loop over the pieces.")
+    if not all(isinstance(x, tuple) and len(x) == 2 and isinstance(x[1], str) for x in labelled):
+        raise b.error("`pieces` takes pairs of an array and its letters", 'Write `(images, "nc")`.')
+    labelled = b.copy(tuple(labelled))
+    handles = [x.handle for x, _ in labelled if isinstance(x, HostArray)]
+    labels = tuple(letters for x, letters in labelled if isinstance(x, HostArray))
+    operands = (ir.View.OPERAND,) * len(handles)
+
+    def item(k: Value) -> Value:
+        def part(x: HostArray) -> HostArray:
+            pattern = labels, next(positions), ir.View.OPERAND, *operands
+            made = ir.View(
+                "piece", pattern, [x.handle, operand(b, k, I32), *handles], x.handle.type
+            )
+            return measured(b, x.name, b.bind(made, x.name or "piece"))
+
+        positions = itertools.count()
+        return tuple(part(x) if isinstance(x, HostArray) else x for x, _ in labelled)
+
+    count = ir.View("piece_count", (labels, *operands[1:]), handles, I32)
+    return Counted(b.bind(count, "piece_count") if handles else 1, item)
 
 
 METHODS: dict[str, Callable[..., Value]] = {

@@ -147,6 +147,8 @@ def subscript(b: Builder, base: Value, index: Value) -> Value:
             return b.boundary.field(base, index)
         found = locate(b, base, index)
         return load(b, found) if isinstance(found, Element) else found
+    if isinstance(base, host_arrays.HostDevice) and base.is_limits:
+        return host_arrays.limit(b, index)
     if isinstance(base, tuple | list | str | range):
         if isinstance(index, slice):
             return base[index]

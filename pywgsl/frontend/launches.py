@@ -29,6 +29,8 @@ from .exits import Exits, run_round
 from .gpu_forms import local_id, zero_shared
 from .indexing import descend
 from .iteration import count as counted
+from .settings import described_by, settings_of, summary_of
+from .source import code_of
 from .values import ArrayRef, Grid, HostArray, Value, is_long_table, is_static, parts_of, with_parts
 
 
@@ -176,18 +178,20 @@ def _refuse_scans(b: Builder, reduced: Iterable[str], read: dict[str, Span | Non
 @contextlib.contextmanager
 def launching(e: Evaluator, grid: Grid) -> Iterator[tuple[_Boundary, tuple[Value, ...]]]:
     """Within the block, code goes into a new entry point. It gives the thread's point."""
-    b, host = e.b, e.host
+    b = e.b
     extents = [apply(b, intrinsics.MAX, extent, 0) for extent in grid.extents]
     count = operand(b, multiply(b, *extents), I32)
     if isinstance(count, ir.Var) and count is not grid.extents[0]:
         count.name = "workgroup_count" if grid.grouped else "thread_count"
     index = ir.Var("group" if grid.grouped else "thread", I32)
-    code, in_kernel = e.scope.code, not e.active
+    code, function = e.scope.code, e.scope.function
+    in_kernel = e.within is not None and code.node is code_of(e.within[0]).node
+    shown = described_by(function) if in_kernel else code
     entry = ir.Entry(
-        host.name if in_kernel else code.name,
-        comment=host.comment if in_kernel else "",
-        span=host.span if in_kernel else Span(code, code.node),
-        settings=e.settings if in_kernel else (),
+        function.__name__ if in_kernel else code.name,
+        comment=summary_of(function) if in_kernel else "",
+        span=Span(shown, shown.node),
+        settings=settings_of(*e.within) if e.within and in_kernel else (),
         loop=b.span,
         index=index,
         count=count,

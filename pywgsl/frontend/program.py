@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import enum
 import functools
-import inspect
-import numbers
 from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple, cast
 
 from .. import ir
-from ..ir.source import Code, Span
+from ..ir.source import Span
 from ..language.datatypes import ArrayType, Type
-from ..language.elements import type_named_by
-from ..language.vectors import Composite
 from ..stdlib.rng import Rng
 from ..transforms.reductions import local_id_of
 from . import (  # noqa: F401  (rules)
@@ -38,6 +33,7 @@ from .evaluator import Evaluator
 from .helpers import check_definition, closure_of, declared_types, new_scope, run_body, specialise
 from .host_arrays import measured
 from .launches import launching
+from .settings import described_by, summary_of
 from .source import code_of
 from .tracing import Trace
 from .values import (
@@ -69,6 +65,8 @@ class Evaluated(NamedTuple):
     """A template of what it returns, with a hole for each value that the host function gives."""
     captured: list[Callable[[], Any]]
     """What fetches each device array that is no argument."""
+    has_shortcuts: bool
+    """Whether it would come out differently as a `plain` one, with every loop in it."""
 
 
 def _result(b: Builder, value: Value, slot: ir.Slot) -> Value:
@@ -88,20 +86,18 @@ def _result(b: Builder, value: Value, slot: ir.Slot) -> Value:
 def evaluate_kernel(
     function: FunctionType,
     signature: Signature,
+    plain: bool = False,
     debugging: bool = False,
     traced: Trace | None = None,
 ) -> Evaluated:
-    """A kernel that `functools.wraps` a function is described as that one, and its `*args` take the
-    names of that one's parameters.
-    """
-    code, wrapped = code_of(function), inspect.unwrap(function)
-    described = code_of(wrapped) if isinstance(wrapped, FunctionType) else code
+    """The `*args` of a kernel that wraps a function take the names of that one's parameters."""
+    code, described = code_of(function), described_by(function)
     e = Evaluator(new_scope(code, function))
     b, host, e.traced = e.b, e.host, traced
     b.types, b.debugging = dict(signature.types), debugging
     host.name, host.span = function.__name__, Span(described, described.node)
-    host.comment = (function.__doc__ or "").strip().partition("\n\n")[0]
-    e.settings = _settings(code, described, signature)
+    host.comment = summary_of(function)
+    e.within, e.plain = (function, signature), plain
     check_definition(e, code)
     for parameter, argument in zip(code.parameters, signature.arguments, strict=True):
         b.span, labels = Span(code, parameter), None
@@ -112,7 +108,9 @@ def evaluate_kernel(
     returns = [(_result(b, value, slot), slot) for value, slot in run_body(e, {})]
     template, _ = signatures.finish(b, host, returns, [])
     statements = ir.reached(host)
-    if not any(isinstance(x, ir.Launch) for x in statements):
+    if not any(
+        isinstance(x, ir.Launch | ir.Variant) for each in statements for x in (each, *each.args)
+    ):
         _refuse_serial_loops(b, statements)
         if template is None and not any(isinstance(x, ir.Write) for x in statements):
             _without_loop(e, bool(returns) and not e.frame.reachable)
@@ -122,12 +120,16 @@ def evaluate_kernel(
     for array in b.arrays:
         array.name = array.name or array.memory.name
     if e.changes_values and not (traced or debugging):  # a second run gathers what the check needs
-        evaluate_kernel(function, signature, traced=(traced := Trace()))
+        evaluate_kernel(function, signature, plain, traced=(traced := Trace()))
         check_aliases(traced)
     if b.has_breakpoint and not debugging:
-        return evaluate_kernel(function, signature, debugging=True)
+        return evaluate_kernel(function, signature, plain, debugging=True)
     return Evaluated(
-        ir.Program(host), e.guards.checker(), template, [x for _, x in b.captured.values()]
+        ir.Program(host),
+        e.guards.checker(),
+        template,
+        [x for _, x in b.captured.values()],
+        e.has_shortcuts,
     )
 
 
@@ -155,30 +157,6 @@ def _argument(
     return measured(e.b, name, var) if isinstance(argument, ArrayType) else var
 
 
-def _settings(code: Code, described: Code, signature: Signature) -> list[str]:
-    """The compile-time arguments as `name=value`, in the same words on every run."""
-
-    def shown(value: object) -> str:
-        if fields := getattr(value, "_fields", None):
-            listed = ", ".join(f"{name}={shown(getattr(value, name))}" for name in fields)
-            return f"{type(value).__name__}({listed})"
-        if isinstance(value, tuple):
-            return f"({', '.join(map(shown, value))}{',' * (len(value) == 1)})"
-        if value is None or isinstance(value, str | numbers.Number | enum.Enum | Composite):
-            return repr(value) if isinstance(value, str) else str(value)
-        name: str = getattr(value, "__name__", type(value).__name__)
-        return str(type_named_by(value) or name)
-
-    pairs = zip(code.parameters, signature.arguments, strict=True)
-    own = {each.arg for each in described.parameters}
-    constants = [
-        f"{x.arg}={shown(y.value)}"
-        for x, y in pairs
-        if isinstance(y, ConstArgument) and x.arg in own
-    ]
-    return [f"{variable.__name__}={type}" for variable, type in signature.types] + constants
-
-
 def _refuse_serial_loops(b: Builder, statements: list[ir.Stmt]) -> None:
     for loop in (each for each in statements if isinstance(each, ir.For)):
         if any(isinstance(each, ir.Write) for each in ir.statements(loop.blocks[0])):
@@ -203,9 +181,6 @@ def _without_loop(e: Evaluator, returns: bool) -> None:
         )
     elif not last.args:
         raise Rejected(last.exception(()))
-    else:
-        b.span = last.span
-        raise b.error(f"`{name}` always raises {last.error.__name__} before its loop")
 
 
 def _on_device(function: FunctionType) -> Evaluator:

@@ -14,13 +14,20 @@ from .scopes import freeze
 from .values import Value
 
 
+class Raised(Exception):
+    """Host code called a helper that never returns, so the rest of its statement is not reached."""
+
+
 def run(e: Evaluator, statements: Sequence[ast.stmt]) -> None:
     block, frame = e.b.block, e.frame
     for statement in statements:
         if not frame.reachable:
             return
-        start = len(block)
-        e.visit(statement)
+        start, frame.block = len(block), block
+        try:
+            e.visit(statement)
+        except Raised:
+            return
         comments = e.scope.code.comments_on(statement)
         emitted = any(not isinstance(each, ir.Slot) for each in block[start:])
         if comments and emitted and statement not in frame.commented:

@@ -198,7 +198,7 @@ class Extent(Expr):
 
 
 class View(Expr):
-    """On the host, `args[0]` seen another way.
+    """On the host, `args[0]` seen another way, or a number that describes it or the device.
 
     `method` names a function of `backends.python.views`. Its arguments are `pattern`, with the
     other `args` in place of each `OPERAND`.
@@ -214,6 +214,23 @@ class View(Expr):
     @property
     def may_copy(self) -> bool:
         return self.method in ("apart", "packed")
+
+
+class Variant(Expr):
+    """On the host, a call of another kernel that is compiled when it is reached.
+
+    `run` takes the device, the positions in `boxed`, and the values of `args`. The first
+    `constants` of those choose the variant.
+    """
+
+    boxed: frozenset[int] = frozenset()
+    """The numbers that are on the device, and so are passed as arrays of rank 0."""
+
+    def __init__(
+        self, name: str, run: Callable[..., Any], args: Sequence[Expr], constants: int, type: Any
+    ) -> None:
+        self.name, self.run, self.args, self.type = name, run, list(args), type
+        self.constants = constants
 
 
 class Read(Expr):

@@ -50,12 +50,13 @@ from .tree import (
     Total,
     Update,
     Var,
+    Variant,
     View,
     Write,
 )
 from .walking import functions, launches, nodes, subexpressions
 
-_HOST_ONLY = Alloc, Launch, Extent, View, Read, Write, Total, Fetch
+_HOST_ONLY = Alloc, Launch, Extent, View, Variant, Read, Write, Total, Fetch
 _DEVICE_ONLY = Update, Accumulate, Atomic, Barrier, Check, Identify
 
 

@@ -12,6 +12,7 @@ from ..errors import DeviceError
 from ..language.datatypes import I64, StructType
 from ..runtime import strides as views
 from ..runtime.array import DeviceArray, storable, upload
+from ..runtime.commands import Writes
 from ..runtime.device import Driver
 from ..runtime.selection import current_driver
 from ..runtime.tensors import as_tensor, is_tensor, needs_grad
@@ -47,10 +48,25 @@ def run_with_transfers(compiled: Any, device: Driver, call: Gathered) -> Any:
                 f"`{each.name}` requires grad, and a kernel's result has no gradient; pass "
                 "`.detach()`"
             )
-    arrays = uploaded(device, arguments, compiled.written, compiled.read)
+    unknown = [True] * len(arguments) if compiled.has_variants and on_host else []
+    arrays = uploaded(device, arguments, unknown or compiled.written, unknown or compiled.read)
     remaining = iter(arrays)
     inputs = [next(remaining) if type(each) is ArrayArgument else each for each in call.inputs]
-    result = compiled.run(device, *inputs)
+    if unknown:
+        with Writes(arrays[k]._memory for k in on_host) as writes:
+            result = compiled.run(device, *inputs)
+        written = [k for k in on_host if arrays[k]._memory not in writes.unwritten]
+        # Of overlapping arrays, one that is read-only was not the one to be written.
+        shared = {arrays[k]._memory for k in written if arguments[k].array.flags.writeable}
+        outputs = [
+            k
+            for k in written
+            if arguments[k].array.flags.writeable or arrays[k]._memory not in shared
+        ]
+        for k in outputs:
+            check_writable(arguments[k])
+    else:
+        result = compiled.run(device, *inputs)
     if on_host:
         device.deliver()
     if gives_host_arrays:

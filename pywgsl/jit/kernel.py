@@ -26,6 +26,7 @@ from .inspection import Inspectable
 from .interface import Interface
 from .parameters import ArrayArgument, Constant, Gathered, stand_in
 from .pickling import reduced
+from .planning import Planner
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -64,6 +65,8 @@ class Kernel(Inspectable, Generic[R]):
         functools.update_wrapper(self, function)
         self._function, self._nearby = function, nearby
         self._choices = dict(choices or {})
+        self._planned: Planner | None = None
+        """Once its host code has turned out to do more than a launch."""
         self._programs: dict[Signature, list[Compiled]] = {}
 
     def __repr__(self) -> str:
@@ -91,10 +94,11 @@ class Kernel(Inspectable, Generic[R]):
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced(self, self._function, Kernel, self._nearby, self._choices)
 
-    def _inside_kernel(
-        self, args: Sequence[Any], keywords: dict[str, Any], on_host: bool
-    ) -> tuple[Any, ...]:
-        """The function to run for these values of the front end, its arguments and its types."""
+    def _inside_kernel(self, args: Sequence[Any], keywords: dict[str, Any], on_host: bool) -> Any:
+        """What a call with these values of the front end means."""
+        from ..frontend.variants import Inlined
+        from .variants import deferred_call
+
         if not on_host:
             raise CompileError(
                 f"`{self.__name__}` is a kernel, and a parallel loop cannot launch one",
@@ -102,45 +106,42 @@ class Kernel(Inspectable, Generic[R]):
             )
         interface = self._interface
         values = interface.bind(*args, **keywords)
-        for (name, parameter), value in zip(interface.parameters, values, strict=True):
-            if (
-                isinstance(parameter, Constant)
-                and not is_static(value)
-                and name not in interface.fixed
-            ):
-                raise CompileError(
-                    f"`{name}` of `{self.__name__}` must be known at compile time",
-                    "Pass a literal, a global or a `Const` parameter, or branch on the value.",
-                )
         signature, _ = interface.take(list(map(stand_in, values)))
+        pairs = zip(interface.parameters, values, strict=True)
+        if any(isinstance(x, Constant) and not is_static(value) for (_, x), value in pairs):
+            return Inlined(deferred=deferred_call(self, values, signature))
         bound = inspect.BoundArguments(
             interface.signature, dict(zip(interface.signature.parameters, values, strict=True))
         )
-        return self._function, bound.args, bound.kwargs, dict(signature.types)
+        return Inlined(self._function, bound.args, bound.kwargs, signature)
 
     def __call__(self, *args: Any, **keywords: Any) -> R:
         """Run the kernel. With only device arrays, this queues the work and returns at once."""
         try:
-            interface = self._interface
-            values = interface.bind(*args, **keywords)
-            if (quick := interface.recognise(*values)) and not captures.get():
-                compiled, device = interface.recognised.get((quick[0], chosen.get()), (None, None))
-                if compiled and compiled.still_valid():
-                    return compiled.run(device, *quick[1], *[x() for x in compiled.captured])
-            signature, call = interface.take(values)
-            compiled = self._with_captured(signature, call)
-            device = device_of(call.arrays)
-            if (asked := chosen.get()) and asked.backend == "sim" != device.backend:
-                text = f"this call is not simulated, because its arrays are on {device.name}; pass "
-                warnings.warn(
-                    text + "NumPy arrays, or make them inside `use_device`", RuntimeWarning, 2
-                )
-            if quick:
-                remember(interface.recognised, (quick[0], asked), (compiled, device), MAX_VARIANTS)
-            with calling(self.__name__, (args, keywords), compiled.still_valid, compiled.obstacle):
-                return run_with_transfers(compiled, device, call)
+            return (self._planned or self._call)(args, keywords)
         except CompileError as error:
             raise error.with_traceback(None) from None
+
+    def _call(self, args: Any, keywords: dict[str, Any]) -> R:
+        interface = self._interface
+        values = interface.bind(*args, **keywords)
+        if (quick := interface.recognise(*values)) and not captures.get():
+            compiled, device = interface.recognised.get((quick[0], chosen.get()), (None, None))
+            if compiled and compiled.still_valid():
+                return compiled.run(device, *quick[1], *[x() for x in compiled.captured])
+        signature, call = interface.take(values)
+        compiled = self._with_captured(signature, call)
+        device = device_of(call.arrays)
+        if (asked := chosen.get()) and asked.backend == "sim" != device.backend:
+            text = f"this call is not simulated, because its arrays are on {device.name}; pass "
+            text += "NumPy arrays, or make them inside `use_device`"
+            warnings.warn(text, RuntimeWarning, 3 + bool(self._planned))
+        if quick:
+            remember(interface.recognised, (quick[0], asked), (compiled, device), MAX_VARIANTS)
+        if compiled.worth_a_plan and not self._planned:
+            self._planned = Planner(self._call, self.__name__, eager=False)
+        with calling(self.__name__, (args, keywords), compiled.still_valid, compiled.obstacle):
+            return run_with_transfers(compiled, device, call)
 
     def _example(self, target: Target, values: Sequence[Any] | None = None) -> Any:
         """`values` are on the host, one for each parameter."""

@@ -225,7 +225,9 @@ class ArrayParameter(Parameter):
             element_of(storable(array.dtype)) if not array.dtype.hasobject else None,
             self.element,
         )
-        if own is I64 and type(array) not in (DeviceArray, _StandIn):
+        if type(array) is _StandIn:
+            own = array.element
+        elif own is I64 and type(array) is not DeviceArray:
             own = I64 if call.types.get(element, element) is I64 else I32
         if isinstance(element, StructType) and array.dtype == element.dtype:
             own = element
@@ -416,9 +418,13 @@ def parameter_for(annotation: Any, name: str, found: Callable[[TypeVar, bool], N
 class _StandIn(np.ndarray[Any, Any]):
     """Only its dtype and rank mean anything."""
 
+    element: Type
+
 
 def example_array(element: Type, rank: int) -> np.ndarray:
-    return _StandIn((1,) * rank + element.shape, dtype_of(element.scalar or element))
+    array = _StandIn((1,) * rank, dtype_of(element))
+    array.element = element
+    return array
 
 
 def _shape_of(array: Any) -> str:

@@ -95,10 +95,10 @@ def _library_function(python: FunctionType, *arguments: Any, **options: Any) -> 
     return function
 
 
-def compile_program(function: FunctionType, signature: Signature) -> Evaluated:
+def compile_program(function: FunctionType, signature: Signature, plain: bool) -> Evaluated:
     code = code_of(function)
     with _collector_paused(), owning_crashes(Span(code, code.node)):
-        evaluated = evaluate_kernel(function, signature)
+        evaluated = evaluate_kernel(function, signature, plain)
         program, host = evaluated.program, evaluated.program.host
         _run(program, inline_helpers, program)
         _run_on(program, [each.body for each in ir.everything(program)], remove_regions)

@@ -1,10 +1,11 @@
-"""`@planned`: runs a host function once for each kind of arguments, then only its launches."""
+"""Plans: host code runs once for each kind of arguments, and then only its launches are
+repeated."""
 
 from __future__ import annotations
 
-import contextlib
 import enum
 import functools
+import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -19,13 +20,15 @@ from ..runtime.commands import (
     Command,
     Transferred,
     Work,
+    always_valid,
     calling,
     captures,
     note,
 )
+from ..runtime.contexts import setting
 from ..runtime.device import is_portable
 from ..runtime.memory import Allocation
-from ..runtime.selection import is_checked, use_device
+from ..runtime.selection import chosen, is_checked
 from .reads import globals_read_by
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -44,60 +47,95 @@ def _key(value: Any, arrays: list[DeviceArray]) -> Any:
         return value._key or value._layout_key()
     if cls is int or cls is str or value is None:
         return value
+    if cls is bool:
+        return cls, value
     if isinstance(value, tuple | list):
         return cls, *[_key(each, arrays) for each in value]
-    if isinstance(value, bool | enum.Enum | type | np.dtype):
-        return cls, value
+    if isinstance(value, enum.Enum | type | np.dtype):
+        return cls, value, id(value)
     if isinstance(value, float | np.number):
         return cls, repr(value)
     raise _Unplannable
 
 
-class _Plan:
-    """What one call did. Memory is named by its position: the arguments', then what it made."""
+MAX_STEPS = 1024
 
-    def __init__(self, commands: list[Command], arrays: list[DeviceArray], result: Any) -> None:
-        made = [each.memories[0] for each in commands if type(each) is Allocated]
-        memories = [*(array._memory for array in arrays), *made]
-        self.device, self.sizes = memories[0].device, [(x.size, x.contents) for x in made]
-        places = {memory: position for position, memory in enumerate(memories)}
-        self.steps = []
-        for command in commands:
-            foreign = any(x not in places or x.device is not self.device for x in command.memories)
-            if (
-                foreign
-                or type(command) is Transferred
-                or (type(command) is Called and command.obstacle)
-            ):
-                raise _Unplannable
-            if isinstance(command, Work):
-                self.steps.append(
-                    (type(command), [places[x] for x in command.memories], command[1:])
-                )
-        self.tests = list({each.still_valid for each in commands if type(each) is Called})
+
+class _Plan(Capture):
+    """What one call does. Memory is named by its position: the arguments', then what it makes."""
+
+    def __init__(self, arrays: list[DeviceArray]) -> None:
+        super().__init__()
+        self.device, self.count, self.is_whole = arrays[0].device, len(arrays), True
+        self.places = weakref.WeakKeyDictionary({x._memory: k for k, x in enumerate(arrays)})
+        """Weak, so that a temporary still goes back to the pool after its last use."""
+        self.steps: list[tuple[Any, list[int], Any]] = []
+        """A class of `Work`, its memories and the rest of it. With None, memory is made or
+        freed."""
+        self.tests: list[Callable[[], bool]] = []
+        self.result: Any = None
+
+    def add(self, command: Command) -> None:
+        if type(command) is Allocated and (made := command.memories[0]).device is self.device:
+            self.places[made], self.count = self.count, self.count + 1
+            self.steps.append((None, [], (made.size, made.contents)))
+        elif type(command) is Called:
+            if command.still_valid not in (always_valid, *self.tests):
+                self.tests.append(command.still_valid)
+        self.is_whole &= len(self.steps) < MAX_STEPS and type(command) is not Transferred
+        self.is_whole &= all(x in self.places for x in command.memories)
+        self.is_whole &= not (type(command) is Called and command.obstacle)
+        if not self.is_whole:
+            self.steps.clear()
+        elif isinstance(command, Work):
+            self.steps.append(
+                (type(command), [self.places[x] for x in command.memories], command[1:])
+            )
+
+    def finish(self, arrays: list[DeviceArray], result: Any) -> None:
+        needed = set(range(len(arrays)))
 
         def template(value: Any) -> Any:
             if type(value) is tuple:
                 return [template(each) for each in value]
-            if isinstance(value, DeviceArray) and value._memory in places:
+            if isinstance(value, DeviceArray) and value._memory in self.places:
+                needed.add(place := self.places[value._memory])
                 given = [position for position, each in enumerate(arrays) if each is value]
-                view = value.shape, value.strides, value._offset, value.dtype
-                return given[0] if given else (places[value._memory], *view)
+                if not given and id(value) in built:  # one array twice has to stay one
+                    raise _Unplannable
+                built.add(id(value))
+                return (
+                    given[0]
+                    if given
+                    else (place, value.shape, value.strides, value._offset, value.dtype)
+                )
             if value is not None:
                 raise _Unplannable
             return None
 
+        built: set[int] = set()
+        if not self.is_whole:
+            raise _Unplannable
         self.result = template(result)
+        for position, (_, places, _) in reversed(list(enumerate(self.steps))):
+            if ended := [each for each in places if each not in needed]:
+                needed.update(ended)
+                if any(cls is None and rest for cls, _, rest in self.steps[position:]):
+                    self.steps.insert(position + 1, (None, ended, ()))
 
     def still_valid(self) -> bool:
         return all([test() for test in self.tests])  # noqa: C419  (a list is quicker)
 
-    def repeat(self, arrays: list[DeviceArray], memories: list[Allocation]) -> Any:
-        device = self.device
-        for size, contents in self.sizes:
-            memories.append(device.allocate(size, contents))
+    def repeat(self, arrays: list[DeviceArray], memories: list[Any]) -> Any:
+        device: Any = self.device
         for cls, places, rest in self.steps:
-            device.queue(tuple.__new__(cls, (tuple([memories[k] for k in places]), *rest)))
+            if cls:
+                device.queue(tuple.__new__(cls, (tuple([memories[k] for k in places]), *rest)))
+            elif rest:
+                memories.append(device.allocate(*rest))
+            else:
+                for k in places:
+                    memories[k] = None
         return _built(self.result, arrays, memories)
 
 
@@ -107,6 +145,57 @@ def _built(template: Any, arrays: list[DeviceArray], memories: list[Allocation])
     if type(template) is list:
         return tuple([_built(each, arrays, memories) for each in template])
     return None if template is None else arrays[template]
+
+
+class Planner:
+    """Calls `run(args, keywords)`, or repeats what that did for arguments like these.
+
+    Unless it is `eager`, a plan is only made for arguments that come a second time.
+    """
+
+    def __init__(self, run: Callable[[Any, Any], Any], name: str, eager: bool) -> None:
+        self.run, self.name, self.eager = run, name, eager
+        self.plans: dict[Any, _Plan | bool] = {}
+        """True for arguments that came once, and False where no plan can be made."""
+
+    def __call__(self, args: Any, keywords: dict[str, Any]) -> Any:
+        arrays: list[DeviceArray] = []
+        try:
+            key = [_key(each, arrays) for each in args]
+            for keyword in keywords:
+                key += keyword, _key(keywords[keyword], arrays)
+        except _Unplannable:
+            arrays = []
+        if not arrays:
+            return self.run(args, keywords)
+        memories = [array._memory for array in arrays]
+        if len(set(memories)) < len(memories):
+            key += (
+                *map(memories.index, memories),
+                *map(list(map(id, arrays)).index, map(id, arrays)),
+            )
+        whole = (*key, len(args), chosen.get(), is_checked.get(), is_portable.get())
+        plan = self.plans.get(whole, self.eager or None)
+        if type(plan) is _Plan and plan.still_valid():
+            if not captures.get():
+                return plan.repeat(arrays, memories)
+            with calling(self.name, (args, keywords), plan.still_valid):
+                return plan.repeat(arrays, memories)
+        if plan is None:
+            remember(self.plans, whole, True, MAX_PLANS)
+        if not plan or len({memory.device for memory in memories}) > 1:
+            return self.run(args, keywords)
+        with (
+            setting(chosen, arrays[0].device if self.eager else chosen.get()),
+            _Plan(arrays) as plan,
+        ):
+            result = self.run(args, keywords)
+        try:
+            plan.finish(arrays, result)
+            remember(self.plans, whole, plan, MAX_PLANS)
+        except _Unplannable:
+            remember(self.plans, whole, self.eager, MAX_PLANS)
+        return result
 
 
 def planned(function: F) -> F:
@@ -120,44 +209,15 @@ def planned(function: F) -> F:
     A call runs in full if it is given anything but device arrays, numbers, strings, None and tuples
     or lists of those, or if it moves data to or from the host.
     """
-    plans: dict[Any, _Plan] = {}
     name = getattr(function, "__name__", "")
 
-    @functools.wraps(function)
-    def call(*args: Any, **keywords: Any) -> Any:
-        arrays: list[DeviceArray] = []
-        try:
-            key = [_key(each, arrays) for each in args]
-            for keyword in keywords:
-                key += keyword, _key(keywords[keyword], arrays)
-        except _Unplannable:
-            arrays = []
-        memories = [array._memory for array in arrays]
-        devices = {memory.device for memory in memories}
-        if len(devices) != 1:
-            with calling(name, (args, keywords)):
-                return function(*args, **keywords)
-        device = devices.pop()
-        if len(set(memories)) < len(memories):
-            key += (
-                *map(memories.index, memories),
-                *map(list(map(id, arrays)).index, map(id, arrays)),
-            )
-        whole = (*key, len(args), device, is_checked.get(), is_portable.get())
-        plan = plans.get(whole)
-        if plan and plan.still_valid():
-            if not captures.get():
-                return plan.repeat(arrays, memories)
-            with calling(name, (args, keywords), plan.still_valid):
-                return plan.repeat(arrays, memories)
-        with use_device(device), Capture() as capture, calling(name, (args, keywords)):
+    def run(args: Any, keywords: dict[str, Any]) -> Any:
+        with calling(name, (args, keywords)):
             result = function(*args, **keywords)
-        with contextlib.suppress(_Unplannable):
-            plan = _Plan(capture.commands, arrays, result)
-            if unchanged := globals_read_by(function):
-                plan.tests.append(unchanged)
-                note(Called((), name, None, unchanged))  # for a plan around this one
-            remember(plans, whole, plan, MAX_PLANS)
+            is_planning = any(type(each) is _Plan for each in captures.get())
+            if is_planning and (unchanged := globals_read_by(function)):
+                note(Called((), name, None, unchanged))
         return result
 
-    return cast(F, call)
+    planner = Planner(run, name, eager=True)
+    return cast(F, functools.wraps(function)(lambda *args, **keywords: planner(args, keywords)))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType
 from typing import Any
 
@@ -16,7 +17,7 @@ from ..backends.wgsl.module import Written, write_modules
 from ..frontend.arguments import Signature
 from ..frontend.values import Hole, HostArray, Value, assemble, parts_of, users_class
 from ..ir.target import Target
-from ..language.datatypes import ArrayType, RecordType
+from ..language.datatypes import ArrayType, RecordType, Type
 from ..language.primitive import host_value
 from ..language.vectors import Composite
 from ..runtime.array import DeviceArray
@@ -25,9 +26,12 @@ from .pipeline import compile_program, compile_shader, lower_entry
 
 
 class Compiled:
-    def __init__(self, function: FunctionType, signature: Signature) -> None:
-        self.program, self.still_valid, self.template, self.captured = compile_program(
-            function, signature
+    def __init__(self, function: FunctionType, signature: Signature, plain: bool = False) -> None:
+        self.program, self.still_valid, self.template, self.captured, has_shortcuts = (
+            compile_program(function, signature, plain)
+        )
+        self._plain = (
+            functools.partial(Compiled, function, signature, True) if has_shortcuts else None
         )
         host, self.example = self.program.host, functools.cache(self._example)
         accesses = {each: entry_access(each.entry) for each in ir.launches(self.program)}
@@ -37,29 +41,51 @@ class Compiled:
         self.read, self.written = [x in read for x in arrays], [x in written for x in arrays]
         """For each array, whether the kernel may do that to it."""
         statements = ir.reached(host)
+        nodes = Counter(map(type, (*statements, *ir.expressions(host.body))))
+        self.has_variants = ir.Variant in nodes
+        """If so, it may write any array."""
         self.obstacle = ""
-        if any(isinstance(each, ir.Fetch) for each in ir.expressions(host.body)):
+        if ir.Fetch in nodes:
             self.obstacle = "waits for a value from the device"
-        if any(isinstance(each, ir.Print) for each in statements):
+        if ir.Print in nodes:
             self.obstacle = "calls `print`"
+        is_busy = self.has_variants or nodes[ir.Launch] + nodes[ir.View] > 1
+        self.worth_a_plan = is_busy and not (self.obstacle or self.captured)
 
     @functools.cached_property
     def run(self) -> Callable[..., Any]:
         """Takes the device, the call's numbers and device arrays, and then the captured arrays."""
-        function = host_function(self.program, self.launchers)
-        return function if self.template is None else lambda *args: self._result(function(*args))
+        if self.template is None:
+            return self._function
+        return lambda *args: _filled(self.template, iter(self.results(*args)))
 
-    def _result(self, returned: Any) -> Any:
-        values = returned if isinstance(self.program.host.result, RecordType) else [returned]
-        return _filled(self.template, iter(values))
+    @functools.cached_property
+    def _function(self) -> Callable[..., Any]:
+        return host_function(self.program, self.launchers)
+
+    def results(self, *args: Any) -> Sequence[Any]:
+        """Runs it, and gives the value for each of `result_types`."""
+        returned = self._function(*args)
+        return returned if isinstance(self.program.host.result, RecordType) else (returned,)
+
+    @property
+    def result_types(self) -> list[Type]:
+        result = self.program.host.result
+        return (
+            [x for _, x in result.fields]
+            if isinstance(result, RecordType)
+            else [result] * bool(result)
+        )
 
     def _example(self, target: Target) -> Written:
         """One text with every entry point, for contiguous arrays."""
+        if self._plain:
+            return self._plain().example(target)
         entries = [launch.entry for launch in self.launchers]
         modules = [
             lower_entry(x.entry, y.plain_layouts, target).module for x, y in self.launchers.items()
         ]
-        if len(modules) == 1:
+        if len(modules) == 1 and not self.has_variants:
             return write_modules(modules)
         limits = dict(sorted(pair for each in modules for pair in each.limits.items()))
 

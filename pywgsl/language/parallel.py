@@ -168,3 +168,13 @@ def packed(array: Any) -> Any:
 def apart(array: Any, other: Any) -> Any:
     """In host code, `array`, or a copy of it if writing `other` could change it."""
     raise device_only("apart")
+
+
+def host_pieces(*labelled: Any) -> Any:
+    """`pieces`, in host code."""
+    raise device_only("pieces")
+
+
+def host_device() -> Any:
+    """`current_device`, in host code."""
+    raise device_only("current_device")

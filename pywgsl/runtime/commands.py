@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import contextlib
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple, Self
 
@@ -72,6 +72,10 @@ class Transferred(NamedTuple):
     upward: bool
 
 
+def always_valid() -> bool:
+    return True
+
+
 class Called(NamedTuple):
     """A function was called, whether or not it then launches anything."""
 
@@ -79,7 +83,7 @@ class Called(NamedTuple):
     name: str
     arguments: Any
     """None if it was called by another such function."""
-    still_valid: Callable[[], bool] = lambda: True
+    still_valid: Callable[[], bool] = always_valid
     """Whether the globals that it read are unchanged."""
     obstacle: str = ""
     """What it does on the host besides queueing work, which no plan or export could repeat."""
@@ -111,6 +115,21 @@ class Capture:
     @property
     def work(self) -> list[Work]:
         return [each for each in self.commands if isinstance(each, Work)]
+
+
+class Writes(Capture):
+    """Which of some memories the commands of a `with` block write."""
+
+    def __init__(self, memories: Iterable[Allocation]) -> None:
+        super().__init__()
+        self.unwritten = set(memories)
+
+    def add(self, command: Command) -> None:
+        if isinstance(command, Dispatch):
+            bound = zip(command.shader.arrays, command.shader.storage, strict=False)
+            self.unwritten -= {command.memories[k] for (k, _), x in bound if x.access != "read"}
+        elif isinstance(command, Work):
+            self.unwritten.discard(command.memories[-1])
 
 
 captures: ContextVar[tuple[Capture, ...]] = ContextVar("captures", default=())

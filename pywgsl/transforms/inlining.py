@@ -15,7 +15,7 @@ def inline_helpers(program: ir.Program) -> None:
         for statement in ir.statements(function.body):
             typed = (*function.params, *ir.subexpressions(statement.args))
             if isinstance(statement, ir.Launch | ir.Alloc | ir.Store | ir.Zero) or any(
-                isinstance(x.type, ArrayType) for x in typed
+                isinstance(x.type, ArrayType) or isinstance(x, ir.Variant) for x in typed
             ):
                 wanted.add(function)
 

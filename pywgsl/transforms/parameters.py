@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from typing import Any
 
 from .. import ir
@@ -60,9 +60,13 @@ def _replace(entry: ir.Entry, twins: dict[Any, Any]) -> None:
 
 
 def number_entries(program: ir.Program) -> None:
-    """Tell apart the entry points that come from one function."""
-    entries = [launch.entry for launch in ir.launches(program)]
-    totals, seen = Counter(each.name for each in entries), Counter[str]()
+    """Tell apart the entry points that come from different loops of one function."""
+    entries, loops = (
+        [each.entry for each in ir.launches(program)],
+        defaultdict[str, list[Any]](list),
+    )
     for entry in entries:
-        seen[entry.name] += 1
-        entry.name += f"_{seen[entry.name]}" * (totals[entry.name] > 1)
+        loops[entry.name] += [entry.loop] * (entry.loop not in loops[entry.name])
+    for entry in entries:
+        own = loops[entry.name]
+        entry.name += f"_{own.index(entry.loop) + 1}" * (len(own) > 1)

@@ -53,6 +53,8 @@ class _Residence(Places):
                 steps = self.box_results(statement, steps)
             elif isinstance(statement, ir.Launch) and self.is_on_device(statement.args[0]):
                 steps.size_launch(statement)
+            elif statement.args and isinstance(statement.args[0], ir.Variant):
+                steps = self.box_arguments(statement.args[0], statement, steps).launched()
             if steps.take(statement):
                 continue
             needs = not isinstance(statement, ir.Launch) and any(
@@ -92,11 +94,15 @@ class _Residence(Places):
         results = _returned(statement)
         for position, value in enumerate(results):
             if self.boxed[position]:
-                steps = steps.with_room()
-                results[position] = box = ir.Var("result", array_of(value.type, 0))
-                steps.before.append(ir.Alloc(box, [], zeroed=False).at(statement.span))
-                steps.take(ir.Write(box, value).at(statement.span))
+                results[position] = _boxed(value, statement, steps := steps.with_room())
         statement.args = [ir.Construct(results, self.host.result)] if len(results) > 1 else results
+        return steps
+
+    def box_arguments(self, call: ir.Variant, statement: ir.Stmt, steps: Steps) -> Steps:
+        for position, value in enumerate(call.args):
+            if position >= call.constants and value in self.on_device:
+                call.args[position] = _boxed(value, statement, steps := steps.with_room())
+                call.boxed |= {position}
         return steps
 
     def load_parameters(self, launch: ir.Launch) -> None:
@@ -127,6 +133,14 @@ class _Residence(Places):
         launch.args = [launch.args[0], *(arg for _, arg in kept), *launch.arrays, self.values]
         entry.params = [param for param, _ in kept]
         entry.arrays.append(array)
+
+
+def _boxed(value: ir.Expr, statement: ir.Stmt, steps: Steps) -> ir.Var:
+    """A new array of rank 0 that holds a device value."""
+    box = ir.Var("result", array_of(value.type, 0))
+    steps.before.append(ir.Alloc(box, [], zeroed=False).at(statement.span))
+    steps.take(ir.Write(box, value).at(statement.span))
+    return box
 
 
 def _returned(statement: ir.Stmt) -> list[ir.Expr]:

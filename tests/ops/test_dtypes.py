@@ -60,8 +60,9 @@ def test_minimum_of_dtypes_that_are_converted(left):
 def test_narrow_numpy_integers():
     result = ops.minimum(np.array([-3, 100], np.int8), np.array([200, 7], np.uint8))
     np.testing.assert_array_equal(result, np.array([-3, 7], np.int16), strict=True)
-    with pytest.raises(NotImplementedError, match="not int8"):
-        ops.minimum(asarray(np.zeros(2, np.int8)), np.zeros(2, np.int8))
+    assert ops.minimum(asarray(np.int8([-3, 9])), np.int8([4, 5])).tolist() == [-3, 5]
+    with pytest.raises(NotImplementedError, match="not uint16"):
+        ops.minimum(asarray(np.zeros(2, np.uint16)), np.zeros(2, np.int8))
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float16, np.float64, np.complex128, "S3"])

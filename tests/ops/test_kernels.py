@@ -102,7 +102,7 @@ CASES = [
 ]
 # With whole words in f32 these take another path in f16, or the other way round.
 SINGLE = [case("select_staged", "gather_slices", SELECT, data(64, 520), 1, pick(520, 301))]
-SINGLE += [case("smaller_longs", "", "minimum", (2e10 * last(2, 3, 4)).long(), pick(9, 4) << 31)]
+SINGLE += [case("smaller_elements", "", "minimum", (2e10 * last(2, 3, 4)).long(), pick(9, 4) << 31)]
 HALF = [
     case("select_bytes", "gather_slices", SELECT, data(17, 9), 1, pick(9, 7)),
     case("select_bytes", "add_slices", SELECT, data(9, 3), 0, pick(9, 7)),
@@ -137,10 +137,14 @@ def test_in_f16_in_the_simulator(operator, arguments, forward, backward):
         run(operator, arguments, forward, backward, torch.float16)
 
 
+def has_loop(kernel):
+    return {"threads", "workgroups"} & set(kernel.__wrapped__.__code__.co_names)
+
+
 def operator_kernels():
     modules = pkgutil.walk_packages(ops.__path__, "pywgsl.ops.")
     members = (vars(importlib.import_module(module.name)).values() for module in modules)
-    return {x.__name__ for each in members for x in each if isinstance(x, Kernel)}
+    return {x.__name__ for each in members for x in each if isinstance(x, Kernel) and has_loop(x)}
 
 
 def test_the_cases_name_every_kernel():

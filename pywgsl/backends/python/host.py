@@ -89,6 +89,10 @@ class _HostWriter(Writer):
             return f"{args[0]}.shape[{expr.axis}]"
         if isinstance(expr, ir.Index):
             return self.call(functools.partial(_index, expr.subject), args)
+        if isinstance(expr, ir.Variant):
+            return self.call(expr.run, [self.device, self.outside(expr.boxed), *args])
+        if isinstance(expr, ir.View) and not args:
+            return f"{self.device}.limits[{self.outside(expr.pattern[0])}]"
         if isinstance(expr, ir.View):
             operands = iter(args[1:])
             parts = [self.pattern(each, operands) for each in expr.pattern]

@@ -1,4 +1,4 @@
-"""What host code does with arrays. Each function for a `View` takes the array and its rank first.
+"""What host code does with arrays. The function for a `View` takes the array and its rank first.
 
 An array of vectors or matrices may have more axes than its rank, for its elements' components.
 """
@@ -10,6 +10,7 @@ from typing import Any
 from ...language.datatypes import Type
 from ...language.elements import class_of, dtype_of
 from ...runtime.array import DeviceArray, allocate, cleared
+from ...runtime.cuts import cut, part_of
 
 
 def allocated(device: Any, shape: tuple[int, ...], element: Type, zeroed: bool) -> DeviceArray:
@@ -43,6 +44,24 @@ def view(x: DeviceArray, rank: int, element: Type) -> DeviceArray:
     if scalars.ndim > rank:
         scalars = scalars.reshape((*x.shape[: rank - 1], -1))
     return scalars.view(dtype_of(element))
+
+
+def stride(x: DeviceArray, rank: int, axis: int) -> int:
+    return x.strides[axis]
+
+
+def described(x: DeviceArray, rank: int, name: str) -> int:
+    return getattr(x, name)
+
+
+def piece_count(x: DeviceArray, rank: int, labels: tuple[str, ...], *others: DeviceArray) -> int:
+    return len(cut((x, *others), labels))
+
+
+def piece(
+    x: DeviceArray, rank: int, labels: tuple[str, ...], position: int, k: int, *arrays: DeviceArray
+) -> DeviceArray:
+    return part_of(x, cut(arrays, labels)[k][position])
 
 
 def field(x: DeviceArray, rank: int, name: str) -> DeviceArray:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from ... import ir
 from ...ir.source import Span
+from ...language.datatypes import ArrayType
 from .layout import WIDTH
 from .names import comment
 
@@ -50,6 +51,11 @@ def steps(block: ir.Block, names: Mapping[ir.Entry, str], depth: int = 1) -> lis
         if isinstance(statement, ir.Launch):
             arrays = ", ".join(getattr(each, "name", "") for each in statement.arrays)
             lines.append(f"{indent}{names[statement.entry]}({arrays})")
+        if isinstance(call := next(iter(statement.args), None), ir.Variant):
+            arrays = ", ".join(
+                x.name for x in ir.variables(call.args) if isinstance(x.type, ArrayType)
+            )
+            lines.append(f"{indent}{call.name}({arrays}), which has shaders of its own")
         inner = [steps(each, names, depth + 1) for each in statement.blocks]
         if any(inner):
             head = statement.span.statement_lines()[0][1].strip() if statement.span else ""

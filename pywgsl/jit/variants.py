@@ -1,0 +1,140 @@
+"""A kernel that another calls with a `Const` which is only known at run time."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from .. import ir
+from ..backends.python.numbers import held
+from ..caches import remember
+from ..errors import CompileError, DeviceError
+from ..frontend.arguments import Argument, ElementArgument, Signature, TupleArgument
+from ..frontend.source import code_of
+from ..frontend.values import Tree, Value, describe, is_static, key_of, leaves, map_leaves, parts_of
+from ..frontend.variants import Deferred
+from ..language.datatypes import ArrayType, Type, array_of
+from ..language.elements import dtype_of
+from ..language.primitive import host_value
+from ..runtime.array import DeviceArray, upload
+from ..runtime.commands import calling
+from ..runtime.device import Driver
+from .parameters import Constant, Gathered
+
+if TYPE_CHECKING:
+    from .kernel import Kernel
+
+TRIED = (1, 2, 16, 256, 3)
+"""Values for the constants, with which to find out what a kernel returns."""
+MAX_VARIANTS = 512
+
+
+def deferred_call(kernel: Kernel, values: Sequence[Value], signature: Signature) -> Deferred:
+    """`signature` is right but for those constants."""
+    parameters = kernel._interface.parameters
+    varying = [
+        k
+        for k, (_, x) in enumerate(parameters)
+        if isinstance(x, Constant) and not is_static(values[k])
+    ]
+    constants = [x for k in varying for x in leaves(values[k]) if isinstance(x, ir.Var)]
+    for k in varying:
+        if not _is_data(values[k]):
+            raise CompileError(
+                f"`{parameters[k][0]}` of `{kernel.__name__}` is a `Const`, and cannot be "
+                f"{describe(values[k])} that is only known at run time",
+                "Pass numbers, or tuples or records of them.",
+            )
+
+    def signature_for(numbers: Sequence[Any], boxed: frozenset[int]) -> Signature:
+        given = (host_value(x, var.type) for x, var in zip(numbers, constants, strict=True))
+        positions = itertools.count(len(constants))
+
+        def placed(argument: Argument) -> Argument:
+            if isinstance(argument, TupleArgument):
+                return argument._replace(items=tuple(map(placed, argument.items)))
+            if isinstance(argument, Type) and next(positions) in boxed:
+                return ElementArgument(array_of(argument, 0), argument)
+            return argument
+
+        arguments = list(map(placed, signature.arguments))
+        for k in varying:
+            value = map_leaves(
+                values[k], "", lambda x, _: next(given) if isinstance(x, ir.Var) else x
+            )
+            arguments[k] = parameters[k][1].take(value, parameters[k][0], Gathered({}))
+        return signature._replace(arguments=tuple(arguments))
+
+    model = _model(kernel, lambda number: signature_for([number] * len(constants), frozenset()))
+    template, types = (model.template, model.result_types) if model else (None, [])
+    known: dict[Any, Any] = {}
+
+    def run(device: Driver, boxed: frozenset[int], *args: Any) -> Any:
+        numbers = args[: len(constants)]
+        compiled = known.get(key := (boxed, repr(numbers)))
+        if compiled is None or not compiled.still_valid():
+            compiled = kernel._compiled_for(signature_for(numbers, boxed))
+            if compiled.template is not None and key_of(compiled.template) != key_of(template):
+                raise TypeError(
+                    f"what `{kernel.__name__}` returns depends on a `Const` that is only known at "
+                    "run time; branch on that, or have it fill an array that it is passed"
+                )
+            remember(known, key, compiled, MAX_VARIANTS)
+        captured = [fetch() for fetch in compiled.captured]
+        if any(each.device is not device for each in captured):
+            raise DeviceError(f"`{kernel.__name__}` reaches arrays that are not on {device}")
+        with calling(kernel.__name__, None, compiled.still_valid, compiled.obstacle):
+            results = compiled.results(device, *args[len(constants) :], *captured)
+        return [_as(device, *pair) for pair in zip(results, types, strict=False)]
+
+    inputs = [x for pair in zip(values, signature.arguments, strict=True) for x in _inputs(*pair)]
+    return Deferred(run, constants, inputs, template, types)
+
+
+def _is_data(value: Value) -> bool:
+    parts = (parts_of(value) or {}).values()
+    return is_static(value) or (not isinstance(value, Tree) and all(map(_is_data, parts)))
+
+
+def _inputs(value: Value, argument: Argument) -> Iterator[tuple[Value, Type]]:
+    if isinstance(argument, TupleArgument):
+        for pair in zip((parts_of(value) or {}).values(), argument.items, strict=True):
+            yield from _inputs(*pair)
+    elif isinstance(argument, Type):
+        yield value, argument
+
+
+def _model(kernel: Kernel, signature_for: Callable[[int], Signature]) -> Any:
+    """One variant, which shows what all return; None if they return nothing."""
+    code = code_of(kernel._function)
+    if not isinstance(code.node, ast.Lambda):
+        if not any(isinstance(node, ast.Return) and node.value for node in code.nodes):
+            return None
+    errors = []
+    for number in TRIED:
+        try:
+            compiled = kernel._compiled_for(signature_for(number))
+            if compiled.template is not None:
+                return compiled
+        except Exception as error:  # which may be the kernel's own answer to that number
+            errors.append(error)
+    raise CompileError(
+        f"`{code.name}` gets a `Const` that is only known at run time, and what it returns cannot "
+        f"be found out with any of {TRIED} for that",
+        "Have it fill an array that it is passed."
+        + "".join(f" One try gave: {x}" for x in errors[:1]),
+    )
+
+
+def _as(device: Driver, value: Any, type: Type) -> Any:
+    """A number may be on the device in one variant, and on the host in another."""
+    if isinstance(value, DeviceArray) == isinstance(type, ArrayType):
+        return value
+    if isinstance(value, DeviceArray):
+        return held(value.components.numpy()[()], type, True)
+    element = cast(ArrayType, type).element
+    return upload(device, np.asarray(value), dtype_of(element.scalar))
