@@ -20,8 +20,8 @@ def entry_access(entry: ir.Function) -> Access:
     """Of the arrays that it names."""
     nodes = ir.accesses(each.body for each in ir.functions(entry))
     return Access(
-        {node.array for node in nodes if isinstance(node, ir.Load | ir.Atomic)},
-        {node.array for node in nodes if isinstance(node, ir.Store | ir.Update | ir.Atomic)},
+        {node.array for node in nodes if isinstance(node, (ir.Load, ir.Atomic))},
+        {node.array for node in nodes if isinstance(node, (ir.Store, ir.Update, ir.Atomic))},
         {node.array for node in nodes if isinstance(node, ir.Update)},
     )
 

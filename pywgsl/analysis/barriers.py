@@ -28,7 +28,7 @@ def orders_storage(body: ir.Block) -> bool:
                     touched |= array.memory.space == "storage" and array.memory.written
             for inner in statement.blocks:
                 before, (touched, inside) = touched, walk(inner, touched)
-                if touched != before and isinstance(statement, ir.Loop | ir.For):
+                if touched != before and isinstance(statement, (ir.Loop, ir.For)):
                     inside = walk(inner, touched)[1]
                 needed |= inside
         return touched, needed

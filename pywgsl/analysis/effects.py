@@ -25,7 +25,7 @@ class Effects:
 
     def reads(self, expr: ir.Expr) -> bool:
         """Whether this node, apart from its operands, depends on memory."""
-        return isinstance(expr, ir.Load | ir.Fetch) or (
+        return isinstance(expr, (ir.Load, ir.Fetch)) or (
             isinstance(expr, ir.Call) and self._summary(expr.function)[0]
         )
 
@@ -35,10 +35,10 @@ class Effects:
             return bool(expr.primitive.collective)
         if isinstance(expr, ir.Call):
             return self._summary(expr.function)[1]
-        return isinstance(expr, ir.Atomic | ir.Barrier | ir.Variant)
+        return isinstance(expr, (ir.Atomic, ir.Barrier, ir.Variant))
 
     def statement_acts(self, statement: ir.Stmt) -> bool:
         """The same for a statement, apart from its blocks."""
-        if isinstance(statement, ir.Assign | ir.Eval):
+        if isinstance(statement, (ir.Assign, ir.Eval)):
             return self.acts(statement.args[0])
         return isinstance(statement, _ACTING)

@@ -32,7 +32,7 @@ def halves_are_copied(functions: Sequence[ir.Function]) -> bool:
                 if isinstance(node, ir.Call) and not node.function.wgsl:
                     users.setdefault(node.function, []).append(node)
                     targets: list[Any] = node.function.params
-                elif isinstance(node, ir.Assign | ir.Return):
+                elif isinstance(node, (ir.Assign, ir.Return)):
                     targets = [getattr(node, "var", function)]
                 else:
                     targets = [node] * len(node.args)
@@ -46,7 +46,7 @@ def halves_are_copied(functions: Sequence[ir.Function]) -> bool:
                 continue
             is_call = isinstance(user, ir.Call) and not user.function.wgsl
             moves = primitive is SELECT or isinstance(user, _MOVES)
-            if not (moves or is_call or isinstance(user, ir.Var | ir.Function)):
+            if not (moves or is_call or isinstance(user, (ir.Var, ir.Function))):
                 return True
             seen.add(user)
             pending.append(user)

@@ -90,7 +90,7 @@ def word_owners(entry: ir.Entry) -> dict[ir.Array, int]:
     """
 
     def is_packed(node: Any) -> bool:
-        stores = isinstance(node, ir.Store | ir.Update) and node.array.memory.space == "storage"
+        stores = isinstance(node, (ir.Store, ir.Update)) and node.array.memory.space == "storage"
         return stores and (node.part or node.array.element).packed
 
     if any(isinstance(x, ir.Identify) and x.grouped for x in ir.reached(entry)):
@@ -153,7 +153,7 @@ class _Walk:
                 known[statement.var] = args[0] if counts[statement.var] == 1 else None
             elif isinstance(statement, ir.For):
                 known[statement.var] = self.counter(statement, *args)
-            elif isinstance(statement, ir.Update | ir.Store) and self.wanted(statement):
+            elif isinstance(statement, (ir.Update, ir.Store)) and self.wanted(statement):
                 self.sites[statement.array].append(args[0])
             elif isinstance(statement, ir.Return):
                 results += args
@@ -170,7 +170,7 @@ class _Walk:
 
     def value(self, expr: ir.Expr, known: dict[ir.Expr, Any]) -> Any:
         """A polynomial; a tuple of them for a position or a record; or None."""
-        if isinstance(expr, ir.Var | ir.Const):
+        if isinstance(expr, (ir.Var, ir.Const)):
             is_int = isinstance(expr, ir.Const) and expr.type is I32
             return _number(cast(ir.Const, expr).value) if is_int else known.get(expr)
         args = [self.value(arg, known) for arg in expr.args]

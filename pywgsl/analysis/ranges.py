@@ -225,7 +225,7 @@ class _Analysis:
             return self.loop(statement, state)
         elif isinstance(statement, ir.Loop):
             return self.loop(statement, state)
-        elif isinstance(statement, ir.Break | ir.Continue | ir.Return | ir.Raise):
+        elif isinstance(statement, (ir.Break, ir.Continue, ir.Return, ir.Raise)):
             if isinstance(statement, ir.Return):
                 self.returns += args
             elif not isinstance(statement, ir.Raise):

@@ -14,7 +14,7 @@ def can_move(expr: ir.Expr) -> bool:
     """Whether the device could compute it in the host's place."""
     if isinstance(expr, ir.Call):
         return all(isinstance(each, _PURE) for each in ir.reached(expr.function))
-    return not isinstance(expr, ir.View | ir.Extent | ir.Variant) and not isinstance(
+    return not isinstance(expr, (ir.View, ir.Extent, ir.Variant)) and not isinstance(
         expr.type, ArrayType
     )
 
@@ -24,7 +24,7 @@ def device_values(host: ir.Function) -> set[ir.Expr]:
     pending = []
     for statement in ir.statements(host.body):
         if isinstance(statement, ir.Assign):
-            pending += [statement] * isinstance(statement.args[0], ir.Read | ir.Total)
+            pending += [statement] * isinstance(statement.args[0], (ir.Read, ir.Total))
             for var in ir.variables(statement.args):
                 users[var].append(statement)
     found: set[ir.Expr] = set()

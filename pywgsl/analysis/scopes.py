@@ -43,7 +43,9 @@ def declarations(body: ir.Block, wanted: Container[Any]) -> dict[ir.Stmt, list[A
 def last_uses(function: ir.Function) -> dict[ir.Stmt, list[ir.Var]]:
     """For each statement of host code, the variables for arrays that are not needed after it."""
     arrays = {
-        var for var in ir.assignments(function.body) if isinstance(var.type, ArrayType | RecordType)
+        var
+        for var in ir.assignments(function.body)
+        if isinstance(var.type, (ArrayType, RecordType))
     }
     found = defaultdict(list)
     for var, (_, last) in _stretches(function.body, arrays).items():

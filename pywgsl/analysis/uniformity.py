@@ -103,7 +103,7 @@ class _Analysis:
         own = state.variables.get(expr)
         if isinstance(expr, ir.Var) and expr.builtin:
             own = Divergence("`local_id()`" if "local" in expr.builtin else "the subgroup")
-        elif isinstance(expr, ir.Load | ir.Atomic):
+        elif isinstance(expr, (ir.Load, ir.Atomic)):
             memory = expr.array.memory
             if memory.written or memory.space != "storage":
                 kind = {"workgroup": "the shared array", "local": "the local array"}.get(
@@ -127,7 +127,7 @@ class _Analysis:
         return state
 
     def statement(self, statement: ir.Stmt, state: State) -> State | None:
-        if isinstance(statement, ir.Loop | ir.For):
+        if isinstance(statement, (ir.Loop, ir.For)):
             return self.loop(statement, state)
         taint = _first([self.value(arg, state) for arg in statement.args])
         if isinstance(statement, ir.Assign):
@@ -143,7 +143,7 @@ class _Analysis:
         elif isinstance(statement, ir.Return):
             self.returns.append(taint)
             return None
-        elif isinstance(statement, ir.Break | ir.Continue):
+        elif isinstance(statement, (ir.Break, ir.Continue)):
             (self.breaks if isinstance(statement, ir.Break) else self.continues).append(state)
             return None
         return state

@@ -156,7 +156,7 @@ class _Function:
     def value(self, node: Any) -> Objects:
         found = (
             self.evaluated(node)
-            if node in self.trace.reached or isinstance(node, ast.Starred | ast.BoolOp)
+            if node in self.trace.reached or isinstance(node, (ast.Starred, ast.BoolOp))
             else frozenset()
         )
         return (
@@ -170,7 +170,7 @@ class _Function:
         if isinstance(node, ast.NamedExpr):
             self.bind(node.target, found := self.value(node.value))
             return found
-        if isinstance(node, ast.ListComp | ast.GeneratorExp):
+        if isinstance(node, (ast.ListComp, ast.GeneratorExp)):
             before = self.state
             for clause in node.generators:
                 self.bind(clause.target, _part(self.value(clause.iter), ANY))
@@ -190,7 +190,7 @@ class _Function:
             return frozenset().union(
                 *(self.called(node, x, given) for x in trace.callees[node].values())
             )
-        if isinstance(node, ast.Attribute | ast.Subscript):
+        if isinstance(node, (ast.Attribute, ast.Subscript)):
             if base == "array":
                 self.settle(lambda site: site.text == ast.unparse(node))
                 return self.new(node, "element", ast.unparse(node))
@@ -206,10 +206,10 @@ class _Function:
                     if base == "vector"
                     else found
                 )
-        if isinstance(node, ast.IfExp | ast.BoolOp | ast.Starred):
+        if isinstance(node, (ast.IfExp, ast.BoolOp, ast.Starred)):
             return _part(everything, ANY) if isinstance(node, ast.Starred) else everything
         made = self.new(node)
-        if isinstance(node, ast.Tuple | ast.List) or node in trace.made:
+        if isinstance(node, (ast.Tuple, ast.List)) or node in trace.made:
             items = node.args if isinstance(node, ast.Call) else node.elts
             keys = trace.fields.get(node) or map(str, range(len(items)))
             spread = any(isinstance(each, ast.Starred) for each in items)
@@ -262,7 +262,7 @@ class _Function:
         if isinstance(target, ast.Name):
             kept = {each for each in self.state if each[0] != target.id}
             self.state = frozenset(kept | {(target.id, each) for each in objects})
-        elif isinstance(target, ast.Tuple | ast.List):
+        elif isinstance(target, (ast.Tuple, ast.List)):
             spread = any(isinstance(each, ast.Starred) for each in target.elts)
             for position, each in enumerate(target.elts):
                 self.bind(each, _part(objects, ANY if spread else str(position)))
@@ -274,7 +274,7 @@ class _Function:
     def change(self, target: Any, objects: Objects) -> None:
         """Assign to a part of something."""
         node, route = target, list[str]()
-        while isinstance(node, ast.Attribute | ast.Subscript):
+        while isinstance(node, (ast.Attribute, ast.Subscript)):
             base = self.trace.bases.get(node)
             if isinstance(node, ast.Subscript):
                 self.value(node.slice)
@@ -364,7 +364,7 @@ class _Function:
         return bool(ends)
 
     def statement(self, node: Any) -> bool:
-        if isinstance(node, ast.For | ast.While):
+        if isinstance(node, (ast.For, ast.While)):
             return self.loop(node)
         if isinstance(node, ast.If):
             self.value(node.test)
@@ -374,7 +374,7 @@ class _Function:
             for name in assigned_names(case.pattern for case in node.cases):
                 self.bind(ast.Name(name), subject | _part(subject, ANY))
             return self.paths([*(case.body for case in node.cases), []])
-        if isinstance(node, ast.Break | ast.Continue):
+        if isinstance(node, (ast.Break, ast.Continue)):
             self.jumps[type(node)].append(self.state)
             return False
         if isinstance(node, ast.AugAssign):
@@ -386,7 +386,7 @@ class _Function:
                 else frozenset()
             )
             self.bind(node.target, self.new(node) | held)
-        elif isinstance(node, ast.Assign | ast.AnnAssign):
+        elif isinstance(node, (ast.Assign, ast.AnnAssign)):
             objects = self.value(node.value)
             for target in getattr(node, "targets", None) or [node.target]:  # type: ignore[union-attr]
                 self.bind(target, objects)
@@ -395,7 +395,7 @@ class _Function:
             if isinstance(node, ast.Return):
                 self.returned = self.returned.union(*given)
                 self.settle(lambda site: True)
-        return not isinstance(node, ast.Return | ast.Raise)
+        return not isinstance(node, (ast.Return, ast.Raise))
 
     def loop(self, node: ast.For | ast.While) -> bool:
         outer = self.jumps

@@ -330,8 +330,8 @@ def construct(b: Builder, target: Type, args: Sequence[Value]) -> Value:
     """Call a vector or matrix class. Its arguments are converted, and flattened in order."""
     what, total = f"`{target}()`", math.prod(target.shape)
     parts = list(args)
-    while any(isinstance(part, tuple | list) for part in parts):
-        parts = [x for part in parts for x in (part if isinstance(part, tuple | list) else [part])]
+    while any(isinstance(part, (tuple, list)) for part in parts):
+        parts = [x for part in parts for x in (part if isinstance(part, (tuple, list)) else [part])]
     shapes = [numeric_type(b, part, what).shape for part in parts]
     if not parts or shapes in ([()], [target.shape]):
         return convert(b, parts[0] if parts else 0, target)

@@ -50,7 +50,7 @@ def annotated_type(e: Evaluator, node: ast.expr | None) -> Type | None:
     """The value type that an annotation names. As in Python, any other is ignored."""
     if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.isidentifier():
         node = ast.copy_location(ast.Name(node.value, ast.Load()), node)
-    if not isinstance(node, ast.Name | ast.Attribute):
+    if not isinstance(node, (ast.Name, ast.Attribute)):
         return None
     try:
         found = type_named_by(e.visit(node))

@@ -90,7 +90,7 @@ def attribute_of(e: Evaluator, base: Value, name: str) -> Value:
         return base.parts().get(name, MISSING)
     if name in (field_names(type(base)) or ()):
         return getattr(base, name)
-    if isinstance(base, ir.Var | Tree | Transient | list) or (found and found.shape):
+    if isinstance(base, (ir.Var, Tree, Transient, list)) or (found and found.shape):
         return MISSING
     member = inspect.getattr_static(type(base), name, None)
     if isinstance(member, property) and not is_static(base):

@@ -173,7 +173,7 @@ def _call_object(
     if hasattr(type(callee), "_inside_kernel"):
         return _call_own(e, callee, name, args, keywords)
     receiver = getattr(callee, "__self__", None) if isinstance(callee, BuiltinMethodType) else None
-    if isinstance(receiver, str | int | float | tuple) and is_static(
+    if isinstance(receiver, (str, int, float, tuple)) and is_static(
         (receiver, args, *keywords.values())
     ):
         try:

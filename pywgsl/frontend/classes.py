@@ -54,7 +54,7 @@ class Classes:
         expr = self.made.get(var)
         if var in self._notes or expr is None:
             return self._notes.get(var, ("Python's", ()))
-        if isinstance(expr, ir.Load | ir.Atomic):
+        if isinstance(expr, (ir.Load, ir.Atomic)):
             return "NumPy's", ()
         return ("one of", [expr]) if isinstance(expr, ir.Var) else ("its own", expr.args)
 

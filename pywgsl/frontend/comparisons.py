@@ -41,7 +41,11 @@ _IMMUTABLE = (str, bytes, type(None), enum.Enum, type, FunctionType, np.dtype, r
 
 def compare(b: Builder, operator: ast.cmpop, left: Value, right: Value) -> Value:
     if primitive := _ORDERS.get(type(operator)):
-        if type(left) is type(right) and isinstance(left, str | tuple) and is_static((left, right)):
+        if (
+            type(left) is type(right)
+            and isinstance(left, (str, tuple))
+            and is_static((left, right))
+        ):
             try:
                 return primitive.host(left, right)
             except TypeError as error:
@@ -49,14 +53,14 @@ def compare(b: Builder, operator: ast.cmpop, left: Value, right: Value) -> Value
         return apply(b, primitive, left, right)
     if isinstance(operator, ast.NotEq) and all(_is_scalar(each) for each in (left, right)):
         return apply(b, ops.NOT_EQUAL, left, right)
-    if isinstance(operator, ast.Eq | ast.NotEq):
+    if isinstance(operator, (ast.Eq, ast.NotEq)):
         holds = _equal(b, left, right)
-    elif isinstance(operator, ast.Is | ast.IsNot):
+    elif isinstance(operator, (ast.Is, ast.IsNot)):
         holds = _identical(b, left, right)
     else:
         holds = _contains(b, right, left)
     return (
-        logical_not(b, holds) if isinstance(operator, ast.NotEq | ast.IsNot | ast.NotIn) else holds
+        logical_not(b, holds) if isinstance(operator, (ast.NotEq, ast.IsNot, ast.NotIn)) else holds
     )
 
 
@@ -123,7 +127,7 @@ def _identical(b: Builder, left: Value, right: Value) -> Value:
     if type_named_by(left):
         return _same_class(b, left, right)
     for each in (left, right):
-        by_value = type_of(each) or parts_of(each) is not None or isinstance(each, str | Tree)
+        by_value = type_of(each) or parts_of(each) is not None or isinstance(each, (str, Tree))
         if by_value and not isinstance(each, enum.Enum):
             raise b.error(f"`is` has no fixed meaning for {describe(each)}", "Compare with `==`.")
     return left is right
@@ -134,9 +138,9 @@ def _contains(b: Builder, container: Value, item: Value) -> Value:
         return item in container
     if isinstance(container, frozenset):
         container = sorted(container, key=repr)
-    if isinstance(container, tuple | list):
+    if isinstance(container, (tuple, list)):
         return combine(b, (_equal(b, item, each) for each in container), True)
-    if isinstance(container, range | Range) and numeric_type(b, item, "`in`") != F32:
+    if isinstance(container, (range, Range)) and numeric_type(b, item, "`in`") != F32:
         start, stop, step = container.start, container.stop, container.step
         if isinstance(step, int):
             low, high = (ops.LESS_EQUAL, ops.LESS) if step > 0 else (ops.GREATER_EQUAL, ops.GREATER)

@@ -174,7 +174,7 @@ def coerce(b: Builder, value: Value, target: Type, what: str) -> Value:
         hint = hint_for_number(value)
         if isinstance(value, AnyArray):
             hint = f"Index it, as in `{value.name}[i]`: arrays are never copied whole."
-        elif isinstance(value, tuple | list) and target.shape:
+        elif isinstance(value, (tuple, list)) and target.shape:
             hint = f"Write `{target}(...)`."
         raise b.error(f"{what} must be {a_type(target)}, not {describe(value)}", hint)
     is_known_long = source in LONGS and target in INTEGERS and not isinstance(value, ir.Var)
@@ -231,7 +231,7 @@ def static_int(b: Builder, value: Value, what: str) -> int:
 def truth(b: Builder, value: Value) -> Value:
     """Python's `bool(value)`."""
     found = type_of(value)
-    if isinstance(value, AnyArray | Range) or (found is not None and found.shape):
+    if isinstance(value, (AnyArray, Range)) or (found is not None and found.shape):
         raise b.error(
             f"{describe(value)} is neither true nor false",
             "Use `.any()` or `.all()`, or choose by component with `np.where`."
@@ -242,7 +242,7 @@ def truth(b: Builder, value: Value) -> Value:
         if found == BOOL:
             return value
         return b.bind(ir.Op(ops.NOT_EQUAL, [value, constant(b, 0, value.type)], BOOL), "test")
-    plain = isinstance(value, tuple | list | str | bytes | range | frozenset | int | float)
+    plain = isinstance(value, (tuple, list, str, bytes, range, frozenset, int, float))
     if not plain and not (is_static(value) and found) and _has_own_truth(value):
         raise b.error(f"the truth of {describe(value)} can change without the kernel noticing")
     return bool(value)

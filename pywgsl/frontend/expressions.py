@@ -98,7 +98,7 @@ def _subscript(e: Evaluator, node: ast.Subscript) -> Value:
 @rule(ast.Slice)
 def _slice(e: Evaluator, node: ast.Slice, base: Value = None) -> Value:
     parts = [each and e.visit(each) for each in (node.lower, node.upper, node.step)]
-    if isinstance(base, tuple | list | str | range):
+    if isinstance(base, (tuple, list, str, range)):
         parts = [x if x is None else static_int(e.b, x, "a bound of a slice") for x in parts]
     if is_literal(parts[2]) and parts[2] == 0:
         raise e.b.error("the step of a slice cannot be zero")

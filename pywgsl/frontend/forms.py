@@ -22,7 +22,7 @@ from ..language.elements import type_named_by
 from ..language.primitive import EVERYTHING, INTEGERS, LONGS, PRIMITIVES, Primitive
 from ..language.types import ArrayND
 from ..language.vectors import CLASSES
-from ..stdlib import numeric
+from ..stdlib import complexes, longs, numeric, special  # noqa: F401  (they declare built-ins)
 from . import text
 from .arithmetic import add, apply, each_component, negate, subtract
 from .builder import Builder
@@ -289,9 +289,9 @@ form(all)(_search(False))
 
 @form(len)
 def _len(e: Evaluator, value: Value, /) -> Value:
-    if isinstance(value, tuple | list | str):
+    if isinstance(value, (tuple, list, str)):
         return len(value)
-    if isinstance(value, range | Range):
+    if isinstance(value, (range, Range)):
         return count(e.b, value).length
     shape = value.shape if isinstance(value, AnyArray) else (type_of(value) or BOOL).shape
     if not shape:

@@ -59,7 +59,7 @@ def _viewed(e: Evaluator, method: Callable[..., Value], args: Sequence[Value]) -
 
 
 def _sizes(b: Builder, value: Value, what: str) -> tuple[int, ...]:
-    listed = value if isinstance(value, tuple | list) else [value]
+    listed = value if isinstance(value, (tuple, list)) else [value]
     sizes = tuple(static_int(b, each, what) for each in listed)
     if not sizes or min(sizes) < 1:
         raise b.error(f"{what} must be at least 1")
@@ -68,7 +68,7 @@ def _sizes(b: Builder, value: Value, what: str) -> tuple[int, ...]:
 
 def _grid(name: str) -> Callable[..., Value]:
     def grid(e: Evaluator, first: Value, /, *more: Value, size: Value = 256) -> Value:
-        b, packed = e.b, not more and isinstance(first, tuple | list)
+        b, packed = e.b, not more and isinstance(first, (tuple, list))
         counts = first if packed else (first, *more)
         if isinstance(first, AnyArray):
             array = first.name
@@ -76,7 +76,7 @@ def _grid(name: str) -> Callable[..., Value]:
                 f"`{name}` takes counts, not an array",
                 f"Write `{name}(len({array}))` or `{name}({array}.shape)`.",
             )
-        axes = [count(b, each) if isinstance(each, range | Range) else None for each in counts]
+        axes = [count(b, each) if isinstance(each, (range, Range)) else None for each in counts]
         pairs = list(zip(counts, axes, strict=True))
         extents = tuple(
             axis.length if axis else as_int(b, x, f"a count of `{name}`") for x, axis in pairs

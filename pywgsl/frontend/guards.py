@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable
+from types import CodeType
 from typing import Any
 
 from ..language.vectors import Composite
@@ -61,7 +63,7 @@ class Guards:
                 read = f"h{n}.get({name!r}, MISSING)"
             tests.append(f"{read} is v{n}")
         same, loose = (
-            eval(f"lambda: {' and '.join(tests)} or equal()", scope),
+            eval(_compiled(" and ".join(tests)), scope),
             list(self._loose.values()),
         )
         if not loose:
@@ -69,6 +71,11 @@ class Guards:
         return lambda: (
             same() and all(summary(fetch(x, name)) == then for x, name, summary, then in loose)
         )
+
+
+@functools.lru_cache(maxsize=1024)
+def _compiled(tests: str) -> CodeType:
+    return compile(f"lambda: {tests} or equal()", "<guards>", "eval")
 
 
 def fetch(holder: Any, name: str, default: Any = MISSING) -> Any:

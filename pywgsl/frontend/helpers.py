@@ -328,7 +328,7 @@ def specialise(e: Evaluator, template: Value, declared: dict[str, Type]) -> Spec
             found = _enter(e, closure, arguments, build)
     finally:
         b.depth = depth
-    names.settle(function.body)
+    names.settle(function)
     found.steps, found.trivial = b.steps - steps, signatures.only_rearranges(function)
     if len(b.doubts) == doubts:
         e.specialisations[key] = found

@@ -35,7 +35,7 @@ def _shaped(b: Builder, name: str, handle: ir.Var, wanted: Sequence[Value]) -> H
 
 def _lengths(b: Builder, shape: Value, what: str) -> list[Value]:
     return [
-        as_int(b, each, what) for each in (shape if isinstance(shape, tuple | list) else [shape])
+        as_int(b, each, what) for each in (shape if isinstance(shape, (tuple, list)) else [shape])
     ]
 
 
@@ -115,7 +115,7 @@ def sliced(b: Builder, array: HostArray, parts: Sequence[Value]) -> HostArray:
         x if x is None or x is ... or isinstance(x, slice) else as_int(b, x, "an index")
         for x in parts
     ]
-    dropped = sum(isinstance(x, int | ir.Var) for x in plain)
+    dropped = sum(isinstance(x, (int, ir.Var)) for x in plain)
     return view(
         b,
         array,

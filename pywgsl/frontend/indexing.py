@@ -149,7 +149,7 @@ def subscript(b: Builder, base: Value, index: Value) -> Value:
         return load(b, found) if isinstance(found, Element) else found
     if isinstance(base, host_arrays.HostDevice) and base.is_limits:
         return host_arrays.limit(b, index)
-    if isinstance(base, tuple | list | str | range):
+    if isinstance(base, (tuple, list, str, range)):
         if isinstance(index, slice):
             return base[index]
         if isinstance(base, range) and base[2**31 :]:

@@ -17,9 +17,9 @@ from .values import AnyArray, Counted, Grid, Range, Stream, Value, describe, is_
 
 def iterate(b: Builder, value: Value) -> Stream | Counted:
     """Python's `iter(value)`."""
-    if isinstance(value, Stream | Counted):
+    if isinstance(value, (Stream, Counted)):
         return value
-    if isinstance(value, range | str):
+    if isinstance(value, (range, str)):
         return Stream(iter(value))
     if isinstance(value, Grid):
         raise b.error(
@@ -27,7 +27,7 @@ def iterate(b: Builder, value: Value) -> Stream | Counted:
             "Write `for i in threads(n):` in the kernel. It already yields the indices.",
         )
     held = b.copy(value)
-    if isinstance(held, tuple | list):
+    if isinstance(held, (tuple, list)):
         return Stream(iter(held))
     if isinstance(held, Composite) or (isinstance(held, ir.Var) and held.type.shape):
         return Stream(component(b, held, k) for k in range(held.type.shape[0]))
@@ -35,7 +35,7 @@ def iterate(b: Builder, value: Value) -> Stream | Counted:
         return Counted(held.shape[0], lambda k: subscript(b, held, k))
     if isinstance(held, Range):
         return count(b, held)
-    hint = "To count up to a number, write `range(n)`." if isinstance(value, int | ir.Var) else ""
+    hint = "To count up to a number, write `range(n)`." if isinstance(value, (int, ir.Var)) else ""
     raise b.error(f"{describe(value)} cannot be iterated over", hint)
 
 

@@ -115,7 +115,7 @@ def parallel_loop(e: Evaluator, node: ast.For, grid: Grid) -> None:
     targets = getattr(node.target, "elts", ())
     for target, extent in zip(targets[::-1], grid.extents[::-1], strict=False):
         if isinstance(target, ast.Name) and isinstance(extent, ir.Var):
-            if not extent.named and not extent.is_size:
+            if not extent.named and not extent.is_size and "." not in extent.name:
                 extent.name = f"{target.id}_count"
 
     def on_break() -> Any:
@@ -215,9 +215,9 @@ def launching(e: Evaluator, grid: Grid) -> Iterator[tuple[_Boundary, tuple[Value
                 _start_workgroup(b, boundary.shared)
     finally:
         b.grid = b.boundary = None
-    names.settle(entry.body)
     entry.parted = list(b.parted)
     entry.params, entry.arrays = list(boundary.numbers.values()), list(boundary.arrays.values())
+    names.settle(entry)
     b.emit(ir.Launch(entry, [count, *boundary.numbers, *boundary.arrays])).at(entry.loop)
 
 

@@ -9,12 +9,13 @@ the same search.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from .. import ir
 from ..language.datatypes import Type
+from ..transforms.copies import hand_name_on
 from .builder import Builder
 from .merging import Mismatch, assign_in, common_template, fill_holes, only_literals
 from .values import Hole, Transient, Value, key_of, leaves, map_leaves, type_of
@@ -208,17 +209,58 @@ def share(first: ir.Var, second: ir.Var) -> None:
         second.merged = first
 
 
-def settle(block: ir.Block) -> None:
-    """Finish a function's body: drop the slots, and replace merged variables."""
-    settled: ir.Block = []
-    for statement in block:
-        for inner in statement.blocks:
-            settle(inner)
-        if isinstance(statement, ir.Slot):
-            settled += statement.blocks[0]
-            continue
-        ir.rewrite(statement.args, lambda expr: final(expr) if type(expr) is ir.Var else expr)
-        if isinstance(statement, ir.Assign):
-            statement.var = final(statement.var)
-        settled.append(statement)
-    block[:] = settled
+def settle(function: ir.Function) -> None:
+    """Finish a function: drop its slots, replace merged variables, and drop needless copies.
+
+    Most statements are copies, so every pass would otherwise spend its time on them.
+    """
+    counts: dict[ir.Expr, int] = dict.fromkeys(function.params, 1)
+    originals: dict[ir.Expr, ir.Expr] = {}
+    parts: set[ir.Var] = set()
+
+    def flattened(block: ir.Block, into: ir.Block) -> ir.Block:
+        for statement in block:
+            if type(statement) is ir.Slot:
+                flattened(statement.blocks[0], into)
+                continue
+            into.append(statement)
+            if type(statement) is ir.Assign:
+                var = statement.var = final(statement.var)
+                counts[var] = counts.get(var, 0) + 1
+                if type(statement.args[0]) is ir.Member:
+                    parts.add(var)
+            elif type(statement) is ir.For:
+                counts[statement.var] = 2
+            for inner in statement.blocks:
+                inner[:] = flattened(inner, [])
+        return into
+
+    def replace(args: list[Any]) -> None:
+        for position, expr in enumerate(args):
+            if type(expr) is ir.Var:
+                args[position] = originals.get(var := final(expr) if expr.merged else expr, var)
+            elif expr.args:
+                replace(expr.args)
+
+    def without_copies(block: ir.Block, is_top: bool) -> Iterator[ir.Stmt]:
+        for statement in block:
+            replace(statement.args)
+            if type(statement) is ir.Assign and type(source := statement.args[0]) is ir.Var:
+                # A part of a record keeps the name that the author unpacked it into.
+                is_unpacked = (
+                    source in parts and statement.var.named and "." not in statement.var.name
+                )
+                if counts[statement.var] == 1 == counts.get(source, 1) and not is_unpacked:
+                    originals[statement.var] = source
+                    hand_name_on(
+                        statement.var,
+                        source,
+                        function,
+                        is_top and source in counts and source not in function.params,
+                    )
+                    continue
+            for inner in statement.blocks:
+                inner[:] = without_copies(inner, False)
+            yield statement
+
+    function.body[:] = without_copies(flattened(function.body, []), True)

@@ -54,7 +54,7 @@ def _refuse(e: Evaluator, text: Value) -> None:
 @form(copy.copy, copy.deepcopy, np.copy)
 def _copy(e: Evaluator, value: Value, /) -> Value:
     if any(
-        isinstance(each, ArrayRef | HostArray)
+        isinstance(each, (ArrayRef, HostArray))
         for each in (value, *(parts_of(value) or {}).values())
     ):
         raise e.b.error("an array cannot be copied like this", "Make another, and assign to it.")

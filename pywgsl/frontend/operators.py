@@ -57,7 +57,7 @@ def binary(
                     times = static_int(b, times, "the number of repeats")
                     b.step(max(times, 0) * max(len(items), 1))
                     return items * times
-        if name == "or" and isinstance(right, type) and isinstance(left, type | tuple):
+        if name == "or" and isinstance(right, type) and isinstance(left, (type, tuple)):
             return (left, right)  # a union, which only `isinstance` can use
     primitive = arithmetic.BINARY[type(operator)]
     if primitive in ops.PRECISE and "is_precise" in e.scope.function.__dict__:
@@ -111,14 +111,14 @@ def _compare(e: Evaluator, node: ast.Compare) -> Value:
 
     def rest(left: Value, position: int) -> Value:
         operator, other = node.ops[position], node.comparators[position]
-        in_set = isinstance(other, ast.Set) and isinstance(operator, ast.In | ast.NotIn)
+        in_set = isinstance(other, ast.Set) and isinstance(operator, (ast.In, ast.NotIn))
         right = spread(e, other.elts) if in_set else e.visit(other)  # type: ignore[attr-defined]
         holds = compare(b, operator, left, right)
         before = node.comparators[position - 1] if position else node.left
-        if type_of(left) == F32 and isinstance(operator, ast.Eq | ast.NotEq):
+        if type_of(left) == F32 and isinstance(operator, (ast.Eq, ast.NotEq)):
             if ast.dump(before) == ast.dump(other):
                 holds = _nan_test(b, operator, left, right, holds)
-        numbers = type_of(left) and type_of(right) and not isinstance(operator, ast.Is | ast.IsNot)
+        numbers = type_of(left) and type_of(right) and not isinstance(operator, (ast.Is, ast.IsNot))
         tests.append(b.classes.note(holds, "its own", [left, right] if numbers else []))
         if position + 1 == len(node.ops):
             return holds

@@ -82,12 +82,12 @@ def attribute(b: Builder, guards: Guards, holder: Any, name: str) -> Value:
 def admit(b: Builder, value: Any, name: str) -> Value:
     """A Python object as a compile-time value. Containers that could change are refused."""
     if isinstance(value, np.generic) and not isinstance(
-        value, np.int32 | np.uint32 | np.float32 | np.bool_ | np.complex64
+        value, (np.int32, np.uint32, np.float32, np.bool_, np.complex64)
     ):
         return value.item()
     if isinstance(value, TypeVar) and value in b.types:
         return class_of(b.types[value])
-    if isinstance(value, Composite | type) or is_long_table(value):
+    if isinstance(value, (Composite, type)) or is_long_table(value):
         return value
     if isinstance(value, Rng):
         raise b.error(
@@ -100,7 +100,7 @@ def admit(b: Builder, value: Any, name: str) -> Value:
         return captured(b, value, name)
     if is_constant(value):
         return table_of(b, value, name)
-    if isinstance(value, list | dict | set | bytearray):
+    if isinstance(value, (list, dict, set, bytearray)):
         raise b.error(
             f"`{name}` is a {type(value).__name__}, which could change after the kernel is "
             "compiled",
@@ -130,7 +130,7 @@ def admit(b: Builder, value: Any, name: str) -> Value:
                 for key, part in parts.items()
             ],
         )
-    if not isinstance(value, enum.Enum | bool):
+    if not isinstance(value, (enum.Enum, bool)):
         plain: Any
         for plain in (int, float, complex, str):
             if isinstance(value, plain):

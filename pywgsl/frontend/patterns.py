@@ -80,7 +80,7 @@ def _alternatives(
 def _sequence(e: Evaluator, node: ast.MatchSequence, subject: Value, captures: Any) -> Value:
     for star in (each for each in node.patterns if isinstance(each, ast.MatchStar)):
         e.visit(star)
-    if not isinstance(subject, tuple | list | range) or len(subject) != len(node.patterns):
+    if not isinstance(subject, (tuple, list, range)) or len(subject) != len(node.patterns):
         return False
     pairs = zip(node.patterns, subject, itertools.repeat(captures))
     return combine(e.b, itertools.starmap(e.visit, pairs), False)

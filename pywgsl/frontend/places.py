@@ -76,7 +76,7 @@ def place_of(e: Evaluator, node: ast.expr) -> Place:
 
 def _base(e: Evaluator, node: ast.expr) -> Any:
     """A place, or else a value that is in none. An array is always a value."""
-    if isinstance(node, ast.Attribute | ast.Subscript):
+    if isinstance(node, (ast.Attribute, ast.Subscript)):
         return e.visit(node, True, role="place")
     value = e.visit(node)
     is_own = isinstance(node, ast.Name) and node.id in e.scope.locals
@@ -87,16 +87,16 @@ def _inner(
     e: Evaluator, base: Any, key: Any, value: Callable[[Value], Value], going_on: bool
 ) -> Any:
     """The place of a part. If more parts follow, it may be just its `value`, such as an array."""
-    held = get(e, base) if isinstance(base, Named | Part | HostElement) else base
+    held = get(e, base) if isinstance(base, (Named, Part, HostElement)) else base
     is_value = shape_of(held) or parts_of(held) is not None
-    if going_on and (not is_value or not isinstance(base, Named | Part | HostElement)):
+    if going_on and (not is_value or not isinstance(base, (Named, Part, HostElement))):
         return value(held)
     if going_on and key is not None and not shape_of(held):
         inner = value(held)
         if isinstance(inner, AnyArray) or not (shape_of(inner) or parts_of(inner) is not None):
             return inner
-    if key is None or not isinstance(base, Named | Part | HostElement):
-        return value(held) if going_on else _refuse(e, held, isinstance(base, Named | Part))
+    if key is None or not isinstance(base, (Named, Part, HostElement)):
+        return value(held) if going_on else _refuse(e, held, isinstance(base, (Named, Part)))
     if not going_on and not shape_of(held) and users_class(type(held)) is type(held):
         _refuse(e, held, True)
     return Part(base, key)
@@ -135,7 +135,7 @@ def _subscript(e: Evaluator, node: ast.Subscript, going_on: bool = False) -> Any
     if isinstance(item, MatrixType):
         e.trace(node, item)
     elif item in (tuple, list) and isinstance(index, int):
-        key = str(index % max(len(get(e, base) if isinstance(base, Named | Part) else base), 1))
+        key = str(index % max(len(get(e, base) if isinstance(base, (Named, Part)) else base), 1))
     if isinstance(base, Element):
         return _components(base, key) if key else _refuse(e, load(b, base), False)
     return _inner(e, base, key, lambda held: subscript(b, held, index), going_on)
@@ -143,9 +143,9 @@ def _subscript(e: Evaluator, node: ast.Subscript, going_on: bool = False) -> Any
 
 def _item(e: Evaluator, base: Any) -> Any:
     """The type of what a place holds, or the class if it has none."""
-    if isinstance(base, Element | HostElement):
+    if isinstance(base, (Element, HostElement)):
         return base.item if isinstance(base, Element) else base.array.item
-    value = get(e, base) if isinstance(base, Named | Part) else base
+    value = get(e, base) if isinstance(base, (Named, Part)) else base
     return type_of(value) or type(value)
 
 
@@ -161,7 +161,7 @@ def _refuse(e: Evaluator, value: Value, is_own: bool) -> NoReturn:
         hint = "Make a new one with `_replace` or `dataclasses.replace`, or use a plain dataclass."
     elif shape_of(value) or field_names(type(value)):
         hint = "Assign a component or a field of a copy: `own = copy.copy(...)`."
-    elif not isinstance(value, tuple | list | str) and not type_of(value):
+    elif not isinstance(value, (tuple, list, str)) and not type_of(value):
         hint = "To change an array that it holds, write `self.x[...] = new`. Return other values."
     raise e.b.error(f"{describe(value)} cannot be changed like this in a kernel", hint)
 
@@ -174,7 +174,7 @@ def get(e: Evaluator, place: Place) -> Value:
             if isinstance(place.key, str)
             else gathered(e.b, whole, place.key)
         )
-    if isinstance(place, Element | HostElement):
+    if isinstance(place, (Element, HostElement)):
         return load(e.b, place) if isinstance(place, Element) else place.read(e.b)
     return place.value if isinstance(place, Named) else place
 
@@ -318,9 +318,9 @@ def changed_names(e: Evaluator, statements: Sequence[ast.AST]) -> set[str]:
     """The names of which these statements may assign a component or a field."""
     found = set()
     for node in own_nodes(statements):
-        if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
+        if isinstance(node, (ast.Attribute, ast.Subscript)) and isinstance(node.ctx, ast.Store):
             steps: list[Any] = []
-            while isinstance(node, ast.Attribute | ast.Subscript):
+            while isinstance(node, (ast.Attribute, ast.Subscript)):
                 node, steps = node.value, [getattr(node, "attr", None), *steps]
             name = getattr(node, "id", "")
             if name in e.scope.names and name not in e.frame.sealed and name not in found:

@@ -73,7 +73,7 @@ def _result(b: Builder, value: Value, slot: ir.Slot) -> Value:
     """An array is returned without its shape."""
     if isinstance(value, HostArray):
         return HostArray(value.name, value.handle, (None,) * len(value.shape))
-    if isinstance(value, Tree | Transient | Rng):
+    if isinstance(value, (Tree, Transient, Rng)):
         b.span = slot.span
         raise b.error(
             f"a kernel cannot return {describe(value)} like this",
@@ -109,14 +109,14 @@ def evaluate_kernel(
     template, _ = signatures.finish(b, host, returns, [])
     statements = ir.reached(host)
     if not any(
-        isinstance(x, ir.Launch | ir.Variant) for each in statements for x in (each, *each.args)
+        isinstance(x, (ir.Launch, ir.Variant)) for each in statements for x in (each, *each.args)
     ):
         _refuse_serial_loops(b, statements)
         if template is None and not any(isinstance(x, ir.Write) for x in statements):
             _without_loop(e, bool(returns) and not e.frame.reachable)
     host.params += (handle for handle, _ in b.captured.values())
     b.classes.verify()
-    names.settle(host.body)
+    names.settle(host)
     for array in b.arrays:
         array.name = array.name or array.memory.name
     if e.changes_values and not (traced or debugging):  # a second run gathers what the check needs

@@ -36,7 +36,7 @@ def took_extreme(e: Evaluator, node: ast.Assign) -> bool:
     if (
         not isinstance(call, ast.Call)
         or call.keywords
-        or not isinstance(call.func, ast.Name | ast.Attribute)
+        or not isinstance(call.func, (ast.Name, ast.Attribute))
     ):
         return False
     others = [each for each in call.args if getattr(each, "id", None) != target.id]

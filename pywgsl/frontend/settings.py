@@ -33,7 +33,7 @@ def settings_of(function: FunctionType, signature: Signature) -> list[str]:
             return f"{type(value).__name__}({listed})"
         if isinstance(value, tuple):
             return f"({', '.join(map(shown, value))}{',' * (len(value) == 1)})"
-        if value is None or isinstance(value, str | numbers.Number | enum.Enum | Composite):
+        if value is None or isinstance(value, (str, numbers.Number, enum.Enum, Composite)):
             return repr(value) if isinstance(value, str) else str(value)
         name: str = getattr(value, "__name__", type(value).__name__)
         return str(type_named_by(value) or name)

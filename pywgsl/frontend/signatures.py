@@ -91,12 +91,12 @@ def finish(
 def only_rearranges(function: ir.Function) -> bool:
     """Whether it computes nothing, and so is not worth a function."""
     for statement in ir.statements(function.body):
-        if not isinstance(statement, ir.Assign | ir.Return | ir.Region):
+        if not isinstance(statement, (ir.Assign, ir.Return, ir.Region)):
             return False
         for value in statement.args:
-            if value.args and not isinstance(value, ir.Member | ir.Construct):
+            if value.args and not isinstance(value, (ir.Member, ir.Construct)):
                 return False
-            if isinstance(value, ir.Barrier | ir.Call):
+            if isinstance(value, (ir.Barrier, ir.Call)):
                 return False
     return True
 
@@ -120,6 +120,6 @@ def generalised(value: Value, annotated: bool) -> Value:
 
 
 def _holds_array(value: Value, arrays: list[ir.Array]) -> bool:
-    if isinstance(value, ArrayRef | Rng):  # whose state the caller copies
+    if isinstance(value, (ArrayRef, Rng)):  # whose state the caller copies
         return isinstance(value, ArrayRef) and value.array in arrays
     return any(_holds_array(part, arrays) for part in (parts_of(value) or {}).values())

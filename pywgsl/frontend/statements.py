@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections.abc import Callable, Sequence
 
 from .. import ir
@@ -12,6 +13,8 @@ from .arithmetic import logical_not
 from .evaluator import Evaluator, rule
 from .scopes import freeze
 from .values import Value
+
+_text_of = functools.lru_cache(maxsize=1024)(ast.unparse)
 
 
 class Raised(Exception):
@@ -112,7 +115,7 @@ def _assert(e: Evaluator, node: ast.Assert) -> None:
     before = e.scope.names
     e.scope.names = dict(before)
     with b.inside(block):
-        given = e.visit(node.msg) if node.msg else ast.unparse(node.test)
+        given = e.visit(node.msg) if node.msg else _text_of(node.test)
         statement = ir.Raise(AssertionError, *text.message(b, given), fault=bool(b.grid))
         b.emit(statement)
     e.scope.names = before

@@ -14,7 +14,7 @@ from .values import AnyArray, Transient, Value, field_names, parts_of, type_of, 
 
 def can_change(value: Value) -> bool:
     """Whether Python could assign to a part of it, or of something in it."""
-    if isinstance(value, Transient | Closure) or users_class(type(value)) is not type(value):
+    if isinstance(value, (Transient, Closure)) or users_class(type(value)) is not type(value):
         return True
     if isinstance(value, AnyArray):
         return bool(value.item.shape) or isinstance(value.item, StructType)

@@ -204,7 +204,7 @@ def type_of(value: Value) -> Type | None:
     if cls is ir.Var or cls is Hole or isinstance(value, Composite):
         return value.type
     known = _LITERALS.get(cls) or _TYPED.get(cls)
-    if known is None and isinstance(value, enum.Enum) and isinstance(value, int | float):
+    if known is None and isinstance(value, enum.Enum) and isinstance(value, (int, float)):
         return I32 if isinstance(value, int) else F32
     return known
 
@@ -215,14 +215,14 @@ def is_long_table(value: Value) -> bool:
 
 
 def is_literal(value: Value) -> bool:
-    return isinstance(value, int | float)
+    return isinstance(value, (int, float))
 
 
 def _field_names(cls: Any) -> tuple[str, ...] | None:
     """The fields of a record; None for any other class."""
     if issubclass(cls, tuple):
         return getattr(cls, "_fields", None)
-    ours = issubclass(cls, Tree | Hole)
+    ours = issubclass(cls, (Tree, Hole))
     if dataclasses.is_dataclass(cls) and not ours:
         if getattr(cls, "__dataclass_params__").frozen or users_class(cls) is not cls:  # noqa: B009
             return tuple(field.name for field in dataclasses.fields(cls))
@@ -276,7 +276,7 @@ def parts_of(value: Value) -> dict[str, Value] | None:
         return value.parts()
     if (names := field_names(cls)) is not None:
         return {name: getattr(value, name) for name in names}
-    if isinstance(value, tuple | list):
+    if isinstance(value, (tuple, list)):
         return {str(position): item for position, item in enumerate(value)}
     return None
 
@@ -325,7 +325,7 @@ def hole_paths(value: Value, path: Path = ()) -> Iterator[Path]:
 
 def is_static(value: Value) -> bool:
     """Whether all of `value` is known at compile time."""
-    return not isinstance(value, ArrayRef | Transient | ir.Var) and all(
+    return not isinstance(value, (ArrayRef, Transient, ir.Var)) and all(
         map(is_static, (parts_of(value) or {}).values())
     )
 
@@ -337,7 +337,7 @@ def key_of(value: Value) -> Any:
     """A hashable summary that is equal only for values that compile alike."""
     if isinstance(value, _BY_VALUE):
         return type(value), value
-    if isinstance(value, float | complex | np.generic | Composite | range):
+    if isinstance(value, (float, complex, np.generic, Composite, range)):
         return type(value), repr(value)
     if isinstance(value, ir.Var):
         return value
@@ -367,7 +367,7 @@ def describe(value: Value) -> str:
     """What `value` is, for an error message: "an f32", "a tuple of 3", "None"."""
     if (found := type_of(value)) is not None:
         return a_type(found)
-    if isinstance(value, Tree | Transient):
+    if isinstance(value, (Tree, Transient)):
         return value.description
     if value is None:
         return "None"

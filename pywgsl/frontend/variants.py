@@ -49,7 +49,7 @@ def call_deferred(b: Builder, name: str, call: Deferred) -> Value:
     returned, positions = b.bind(variant), itertools.count()
 
     def filled(template: Value) -> Value:
-        if not isinstance(template, HostArray | Hole):
+        if not isinstance(template, (HostArray, Hole)):
             parts = parts_of(template)
             return with_parts(template, list(map(filled, parts.values()))) if parts else template
         var = b.bind(ir.Member(returned, next(positions)), "result", named=True)

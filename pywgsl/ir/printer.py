@@ -99,15 +99,15 @@ class _Printer:
             for key, x in vars(node).items()
             if key not in _HIDDEN and x is not False and x is not None
         ]
-        if isinstance(node, Convert | Bitcast | Construct | Region):
+        if isinstance(node, (Convert, Bitcast, Construct, Region)):
             details = [getattr(node, "type", node)]
         text = type(node).__name__.lower() + f"[{self.text(details)}]" * bool(details)
         return text + f"({self.text(node.args)})" * bool(node.args)
 
     def text(self, thing: Any) -> str:
-        if isinstance(thing, list | tuple):
+        if isinstance(thing, (list, tuple)):
             return ", ".join(map(self.text, thing))
-        if isinstance(thing, Var | Array | Function | Region):
+        if isinstance(thing, (Var, Array, Function, Region)):
             return self.name(thing)
         if isinstance(thing, Const):
             return f"{thing.value}{'u' * (thing.type is U32)}"
@@ -117,6 +117,6 @@ class _Printer:
             return f"({f' {symbol} '.join(args)})" if infix else f"{symbol}({', '.join(args)})"
         if isinstance(thing, Call):
             return f"{self.name(thing.function)}({self.text(thing.args)})"
-        if isinstance(thing, Expr | Stmt):
+        if isinstance(thing, (Expr, Stmt)):
             return self.node(thing)
         return thing.__name__ if isinstance(thing, type) else repr(thing)

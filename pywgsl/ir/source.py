@@ -123,7 +123,7 @@ def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
         yield node
         if isinstance(node, ast.comprehension):
             stack += [node.iter, *node.ifs]
-        elif not isinstance(node, Definition | ast.ClassDef):
+        elif not isinstance(node, (Definition, ast.ClassDef)):
             stack += ast.iter_child_nodes(node)
 
 
@@ -133,6 +133,6 @@ def assigned_names(roots: Iterable[ast.AST]) -> set[str]:
     for node in own_nodes(roots):
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
             names.add(node.id)
-        elif isinstance(node, ast.FunctionDef | ast.MatchAs | ast.MatchStar) and node.name:
+        elif isinstance(node, (ast.FunctionDef, ast.MatchAs, ast.MatchStar)) and node.name:
             names.add(node.name)
     return names

@@ -100,7 +100,7 @@ class _Validator:
             self.statement(statement, around)
             for each in statement.blocks:
                 self.block(each, assigned, (*around, statement))
-            if isinstance(statement, Assign | Alloc):
+            if isinstance(statement, (Assign, Alloc)):
                 assigned.add(statement.var)
 
     def node(self, node: Any, assigned: set[Var]) -> None:
@@ -138,13 +138,13 @@ class _Validator:
             return [(I32, array_of(I32, 1)), *(param.type for param in node.entry.params), *arrays]
         if isinstance(node, Construct) and isinstance(node.type, RecordType) and count:
             return [type for _, type in node.type.fields]
-        if isinstance(node, Store | Update | Load | Atomic):
+        if isinstance(node, (Store, Update, Load, Atomic)):
             array = node.array
             return [
                 index,
                 *[((node.part or array.element).loaded, array.memory.element)] * (count - 1),
             ]
-        if isinstance(node, Read | Write):
+        if isinstance(node, (Read, Write)):
             whole = node.args[0].type
             return [whole, *[I32] * whole.rank, *[whole.element.loaded] * isinstance(node, Write)]
         if isinstance(node, Pick):
@@ -153,7 +153,7 @@ class _Validator:
             return [I32, (I32, BOOL), I32]
         if isinstance(node, Return):
             return [self.function.result] * bool(self.function.result)
-        if isinstance(node, Position | Inside | Index | Alloc):
+        if isinstance(node, (Position, Inside, Index, Alloc)):
             return [I32] * count
         return (
             [node.var.type]
@@ -165,8 +165,8 @@ class _Validator:
 
     def statement(self, statement: Stmt, around: tuple[Stmt, ...]) -> None:
         self.need(not isinstance(statement, Slot), statement, "outlives the front end")
-        if isinstance(statement, Break | Continue):
-            self.need(any(isinstance(x, Loop | For) for x in around), statement, "is in no loop")
+        if isinstance(statement, (Break, Continue)):
+            self.need(any(isinstance(x, (Loop, For)) for x in around), statement, "is in no loop")
         elif isinstance(statement, Leave):
             self.need(statement.region in around, statement, "is outside its region")
         elif isinstance(statement, Assign):

@@ -78,7 +78,7 @@ def subexpressions(roots: Iterable[Expr]) -> list[Expr]:
 
 def expressions(block: Iterable[Stmt]) -> list[Expr]:
     """Every expression in a block."""
-    return subexpressions(arg for statement in statements(block) for arg in statement.args)
+    return subexpressions([arg for statement in statements(block) for arg in statement.args])
 
 
 def nodes(statement: Stmt) -> list[Any]:
@@ -103,17 +103,20 @@ def functions(root: Function) -> list[Function]:
 
     def visit(exprs: list[Any]) -> None:
         for expr in exprs:
-            if type(expr) is Call and expr.function not in found:
-                enter(expr.function)
-            if expr.args:
+            if type(expr) is not Var:
+                if type(expr) is Call and expr.function not in found:
+                    enter(expr.function.body)
+                    found[expr.function] = None
                 visit(expr.args)
 
-    def enter(function: Function) -> None:
-        visit(statements(function.body))
-        found[function] = None
+    def enter(block: Block) -> None:
+        for statement in block:
+            visit(statement.args)
+            for inner in statement.blocks:
+                enter(inner)
 
-    enter(root)
-    return list(found)
+    enter(root.body)
+    return [*found, root]
 
 
 def reached(root: Function) -> list[Stmt]:
@@ -126,7 +129,7 @@ def ends_in_jump(block: Block) -> bool:
     last = next((each for each in reversed(block) if not isinstance(each, Comment)), None)
     if isinstance(last, If):
         return all(map(ends_in_jump, last.blocks))
-    return isinstance(last, Break | Continue | Return | Leave)
+    return isinstance(last, (Break, Continue, Return, Leave))
 
 
 def same(a: Expr, b: Expr) -> bool:
@@ -161,18 +164,13 @@ _ACCESSES = {Load, Store, Update, Atomic, Barrier, Zero, Position, Inside}
 
 def accesses(blocks: Iterable[Block]) -> list[Any]:
     """Every statement and expression that names an array."""
-    found = []
-    for block in blocks:
-        for statement in statements(block):
-            for node in nodes(statement):
-                if type(node) in _ACCESSES and node.array:
-                    found.append(node)
-    return found
+    found = (node for block in blocks for each in statements(block) for node in nodes(each))
+    return [node for node in found if type(node) in _ACCESSES and node.array]
 
 
 def assignments(block: Block) -> Counter[Var]:
     """How many statements assign each variable. Parameters and loop counters have none."""
-    return Counter(each.var for each in statements(block) if isinstance(each, Assign | Alloc))
+    return Counter([x.var for x in statements(block) if type(x) is Assign or type(x) is Alloc])
 
 
 _NAMED = Var, Array, Memory, Function, Entry, Region

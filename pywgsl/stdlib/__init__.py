@@ -3,7 +3,6 @@
 Comments inside its functions end up in the shaders that use them.
 """
 
-from . import complexes, longs, special  # noqa: F401  (they declare built-ins)
 from .collectives import (
     workgroup_max,
     workgroup_min,

@@ -153,6 +153,13 @@ def range_item(start: int, step: int, position: int) -> int:
     return bitcast(bitcast(start, u32) + bitcast(position, u32) * bitcast(step, u32), i32)
 
 
+def multiply_high(a: u32, b: u32) -> u32:
+    # The upper half of the 64-bit product, from products of 16-bit halves.
+    middle = (a >> 16) * (b & 0xFFFF) + ((a & 0xFFFF) * (b & 0xFFFF) >> 16)
+    other = (a & 0xFFFF) * (b >> 16) + (middle & 0xFFFF)
+    return (a >> 16) * (b >> 16) + (middle >> 16) + (other >> 16)
+
+
 def unknown_zero() -> u32:
     """Zero, though a driver cannot tell."""
     return u32(0)

@@ -20,7 +20,7 @@ from ..language.intrinsics import (
 from ..language.primitive import LONGS, PRIMITIVES, F, Primitive, extends
 from ..language.types import f32, i32, i64, u32, u64
 from ..language.vectors import vec2u
-from .arithmetic import integer_power
+from .arithmetic import integer_power, multiply_high
 
 
 def joined(low: u32, high: u32, to: Any) -> Any:
@@ -46,13 +46,6 @@ def subtract64(a: Any, b: Any) -> Any:
 @extends(ops.NEGATE, I64)
 def negate64(a: Any) -> Any:
     return subtract64(type(a)(0), a)
-
-
-def multiply_high(a: u32, b: u32) -> u32:
-    # The upper half of the 64-bit product, from products of 16-bit halves.
-    middle = (a >> 16) * (b & 0xFFFF) + ((a & 0xFFFF) * (b & 0xFFFF) >> 16)
-    other = (a & 0xFFFF) * (b >> 16) + (middle & 0xFFFF)
-    return (a >> 16) * (b >> 16) + (middle >> 16) + (other >> 16)
 
 
 @extends(ops.MULTIPLY, *LONGS)

@@ -13,7 +13,7 @@ import numpy as np
 from ..language.intrinsics import bitcast
 from ..language.parallel import unroll
 from ..language.types import Array, i32, u32
-from .longs import multiply_high
+from .arithmetic import multiply_high
 from .numeric import SUBSTITUTES, pcg_hash
 
 

@@ -47,6 +47,7 @@ class _Grouping:
         self.structs: dict[Any, RecordType] = {}
         self.parameters: dict[ir.Function, list[_Shape]] = {}
         self.results: dict[RecordType, _Shape] = {}
+        self.routes: dict[RecordType, list[tuple[int, ...]]] = {}
 
     def shape(self, leaves: Sequence[tuple[Path, Any]], title: str, depth: int = 0) -> _Shape:
         if len(leaves) == 1:
@@ -79,7 +80,7 @@ class _Grouping:
         if isinstance(old := helper.result, RecordType) and old.paths:
             leaves = [(path, type) for path, (_, type) in zip(old.paths, old.fields, strict=True)]
             self.results[old] = self.shape(leaves, old.name)
-            helper.result = self.results[old].type
+            helper.result, self.routes[old] = self.results[old].type, self.results[old].routes()
         return moved
 
     def rewrite(self, block: ir.Block, moved: dict[ir.Expr, Any]) -> None:
@@ -96,7 +97,7 @@ class _Grouping:
                 args = iter(expr.args)
                 expr.args = [shape.built(args) for shape in self.parameters[expr.function]]
             elif isinstance(expr, ir.Member) and expr.args[0] in old_types:
-                routes = self.results[old_types[expr.args[0]]].routes()
+                routes = self.routes[old_types[expr.args[0]]]
                 return _member(expr.args[0], *routes[expr.positions[0]])
             elif isinstance(expr, ir.Construct) and expr.args and expr.type in self.results:
                 return self.results[expr.type].built(iter(expr.args))

@@ -60,7 +60,7 @@ def faults_of(statement: ir.Stmt) -> Iterator[Fault]:
         text += f"({', '.join(lengths)}{',' * (len(lengths) == 1)})"
         shown = [expr.args[0], *(each for each in expr.shape if isinstance(each, ir.Var))]
         yield faults.out_of_range, expr.args, IndexError, text, shown
-    elif isinstance(expr, ir.Op | ir.Convert) and expr.type.scalar.kind in "iu":
+    elif isinstance(expr, (ir.Op, ir.Convert)) and expr.type.scalar.kind in "iu":
         for k in range(expr.type.shape[0] if expr.type.shape else 1):
             yield from _scalar_checks(expr, [_component(arg, k) for arg in expr.args])
 

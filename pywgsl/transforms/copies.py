@@ -29,7 +29,7 @@ def propagate_copies(function: ir.Function) -> None:
     def visit(block: ir.Block) -> None:
         made = []
         for statement in block:
-            if isinstance(statement, ir.Loop | ir.For):
+            if isinstance(statement, (ir.Loop, ir.For)):
                 versions.update(ir.assignments(statement.blocks[0]))
             # A record cannot be a uniform, so its field stays in a variable.
             ir.rewrite(statement.args, copied if isinstance(statement, ir.Launch) else original)
@@ -52,17 +52,21 @@ def propagate_copies(function: ir.Function) -> None:
             elif isinstance(source, ir.Var):
                 copies[var] = source, versions[source]
                 made.append(var)
-                # The author's name outlives the copy. A size only takes one from the host.
-                nameable = not source.is_size or (block is function.body and source in counts)
-                if source.builtin:
-                    nameable = isinstance(function, ir.Entry) and "." not in var.name
-                if var.named and var.name != "_" and not source.named and nameable:
-                    source.name, source.named = var.name, True
+                hand_name_on(var, source, function, block is function.body and source in counts)
         for var in made:
             copies.pop(var, None)
             fields.pop(var, None)
 
     visit(function.body)
+
+
+def hand_name_on(copy: ir.Var, source: ir.Var, function: ir.Function, is_measured: bool) -> None:
+    """The author's name outlives a copy. A size only takes one where the host measured it."""
+    nameable = not source.is_size or is_measured
+    if source.builtin:
+        nameable = isinstance(function, ir.Entry) and "." not in copy.name
+    if copy.named and copy.name != "_" and not source.named and nameable:
+        source.name, source.named = copy.name, True
 
 
 def _stays_in_its_whole(var: ir.Var, source: ir.Expr) -> bool:

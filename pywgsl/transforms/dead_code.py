@@ -58,7 +58,7 @@ def _remove_dead_code(function: ir.Function, effects: Effects) -> set[ir.Expr]:
                 kept.append(statement)
                 for inner in statement.blocks:
                     sweep(inner)
-                if isinstance(statement, ir.Loop | ir.For):
+                if isinstance(statement, (ir.Loop, ir.For)):
                     _drop_last_jump(statement.blocks[0], ir.Continue)
         block[:] = kept
 

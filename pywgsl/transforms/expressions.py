@@ -156,4 +156,4 @@ def _is_harmless(expr: ir.Expr) -> bool:
     """Whether it is cheap, and safe to evaluate on the path that did not ask for it."""
     if isinstance(expr, ir.Op):
         return expr.primitive in _CHEAP
-    return isinstance(expr, ir.Var | ir.Const | ir.Member | ir.Convert | ir.Construct | ir.Bitcast)
+    return isinstance(expr, (ir.Var, ir.Const, ir.Member, ir.Convert, ir.Construct, ir.Bitcast))

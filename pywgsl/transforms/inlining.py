@@ -2,32 +2,43 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from typing import Any
+
 from .. import ir
 from ..language.datatypes import BOOL, ArrayType, RecordType
+
+_INLINED = {ir.Launch, ir.Alloc, ir.Store, ir.Zero, ir.Variant, ArrayType}
 
 
 def inline_helpers(program: ir.Program) -> None:
     """Those that remain only compute with numbers, print or raise."""
-    host, wanted = program.host, set[ir.Function]()
-    for function in ir.functions(host):
-        for block in ir.blocks(function.body) if wanted else ():
-            block[:] = [x for each in block for x in _expanded(each, block, wanted, host)]
-        for statement in ir.statements(function.body):
-            typed = (*function.params, *ir.subexpressions(statement.args))
-            if isinstance(statement, ir.Launch | ir.Alloc | ir.Store | ir.Zero) or any(
-                isinstance(x.type, ArrayType) or isinstance(x, ir.Variant) for x in typed
-            ):
-                wanted.add(function)
+    host, functions = program.host, ir.functions(program.host)
+    calls: Counter[ir.Function] = Counter()
+    """How often each of the wanted ones is still called."""
+    kept: dict[Any, Any] = {each: each for each in host.params}
+    """What the copies of a helper share."""
+    for function in functions if len(functions) > 1 else ():
+        nodes = [node for each in ir.statements(function.body) for node in ir.nodes(each)]
+        callees = [x.function for x in nodes if type(x) is ir.Call and x.function not in kept]
+        calls.update(callees)
+        kept |= {x.array: x.array for x in nodes if getattr(x, "array", None)}
+        typed = (getattr(each, "type", None) for each in (*function.params, *nodes))
+        if not (callees or _INLINED & set(map(type, (*nodes, *typed)))):
+            kept[function] = function
+    for function in functions if calls else ():
+        for block in ir.blocks(function.body):
+            block[:] = [x for each in block for x in _expanded(each, block, calls, kept)]
 
 
 def _expanded(
-    statement: ir.Stmt, around: ir.Block, wanted: set[ir.Function], host: ir.Function
+    statement: ir.Stmt, around: ir.Block, calls: Counter[ir.Function], kept: dict[Any, Any]
 ) -> ir.Block:
     call = statement.args[0] if statement.args else None
-    if not isinstance(call, ir.Call) or call.function not in wanted:
+    if not isinstance(call, ir.Call) or call.function not in calls:
         return [statement]
-    own = (x.array for x in ir.accesses(each.body for each in ir.functions(call.function)))
-    callee = ir.clone(call.function, {each: each for each in (*host.params, *own)})
+    calls[call.function] -= 1
+    callee = ir.clone(call.function, kept) if calls[call.function] else call.function
     results = [statement.var] if isinstance(statement, ir.Assign) else []
     if results and isinstance(call.type, RecordType):  # the front end takes it apart at once
         results = [ir.Var(name, type) for name, type in call.type.fields]
@@ -51,8 +62,10 @@ def _expanded(
                 returns = True
                 continue
             done.append(each)
-            loops = isinstance(each, ir.Loop | ir.For)
-            if sum(without_returns(inner, in_loop or loops) for inner in each.blocks):
+            loops = isinstance(each, (ir.Loop, ir.For))
+            if each.blocks and sum(
+                without_returns(inner, in_loop or loops) for inner in each.blocks
+            ):
                 returns = True
                 done += [ir.If(returned, [leave], []).at(each.span)] * loops
         block[:] = done

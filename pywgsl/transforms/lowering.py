@@ -130,7 +130,7 @@ class Lowering:
             if high < 0:
                 return ir.Op(ops.ADD, [length, index], I32)
             return index if low >= 0 else library.call(arithmetic.wrap_index, index, length)
-        if isinstance(expr, ir.Op | ir.Convert) and (expr.type.paired or expr.args[0].type.paired):
+        if isinstance(expr, (ir.Op, ir.Convert)) and (expr.type.paired or expr.args[0].type.paired):
             return lower_pair(expr, library.call)
         if isinstance(expr, ir.Op) and expr.primitive.body:
             return self.plain_division(expr) or library.call(expr.primitive.body, *expr.args)

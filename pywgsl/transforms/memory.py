@@ -84,7 +84,7 @@ def _as(expr: ir.Expr, type: Type) -> ir.Expr:
 
 
 def _reinterpreted(expr: ir.Expr) -> ir.Expr:
-    if not isinstance(expr, ir.Load | ir.Atomic) or isinstance(expr.type, RecordType):
+    if not isinstance(expr, (ir.Load, ir.Atomic)) or isinstance(expr.type, RecordType):
         return expr
     wanted, expr.type = expr.type, expr.array.memory.element
     expr.args[1:] = (_as(arg, expr.type) for arg in expr.args[1:])

@@ -15,7 +15,7 @@ _EXTREMES = (intrinsics.MIN, intrinsics.MAX, intrinsics.CLAMP)
 
 def hide_from_driver(blocks: Sequence[ir.Block], target: Target) -> None:
     statements = [each for block in blocks for each in ir.statements(block)]
-    has_loop = any(isinstance(each, ir.Loop | ir.For) for each in statements)
+    has_loop = any(isinstance(each, (ir.Loop, ir.For)) for each in statements)
 
     def hidden(value: ir.Expr) -> ir.Expr:
         zero = ir.Convert(ir.ZERO, I32) if value.type.scalar is I32 else ir.ZERO

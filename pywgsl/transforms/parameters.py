@@ -23,13 +23,19 @@ def settle_parameters(program: ir.Program, facts: Facts) -> None:
         entry.index.bounds = 0, max(bounds[0][1] - 1, 0)
         first: dict[ir.Expr, Any] = {}
         twins = {}
+        # The loop of a helper or of another kernel keeps the names that it has there.
+        is_inlined = bool(entry.span and entry.span != program.host.span)
         for own, arg, known in zip(
             [*entry.params, *entry.arrays], launch.args[1:], bounds[1:], strict=True
         ):
             if (earlier := first.setdefault(arg, own)) is not own:
                 twins[own] = earlier
+                if is_inlined and isinstance(own, ir.Var) and own.named and not earlier.named:
+                    earlier.name, earlier.named = own.name, True
             elif isinstance(own, ir.Var) and isinstance(arg, ir.Var):
-                own.name, own.named, own.is_size = arg.name, arg.named, arg.is_size
+                if not is_inlined:
+                    own.name, own.named = arg.name, arg.named
+                own.is_size = arg.is_size
                 own.bounds = known if own.type is I32 and known != ANY else None
         numbers = sorted((x for x in first if x.type.scalar), key=lambda x: order.get(x, 0))
         arrays = sorted((x for x in first if not x.type.scalar), key=order.__getitem__)

@@ -5,6 +5,7 @@ The loop's body becomes a function, which each thread calls for several iteratio
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Container
@@ -24,7 +25,7 @@ SHORT, TOGETHER = 60, 4
 
 
 def split_reductions(program: ir.Program, compile: Compile) -> None:
-    on_device = device_values(program.host)
+    on_device = functools.cache(functools.partial(device_values, program.host))
     for block in ir.blocks(program.host.body):
         done: ir.Block = []
         for position, statement in enumerate(block):
@@ -37,7 +38,7 @@ def split_reductions(program: ir.Program, compile: Compile) -> None:
                 }
                 _drop_unused(statement.entry, totals)
                 if totals:
-                    done += _split(statement, totals, statement.args[0] in on_device, compile)
+                    done += _split(statement, totals, statement.args[0] in on_device(), compile)
             done.append(statement)
         block[:] = done
 
@@ -138,7 +139,7 @@ def _loops(
         return ir.For(k, start, stop, ir.integer(width), body)
 
     reached = ir.reached(step)
-    if grouped or len(reached) > SHORT or any(isinstance(x, ir.For | ir.Loop) for x in reached):
+    if grouped or len(reached) > SHORT or any(isinstance(x, (ir.For, ir.Loop)) for x in reached):
         return [loop(ir.integer(0), rounds, 1)]
     whole = ir.Var("whole", I32)
     return [

@@ -76,7 +76,7 @@ class Reporting:
         blocks = [body, *(helper.body for helper in helpers)]
         statements = [each for block in blocks for each in ir.statements(block)]
         if self._target.llvmpipe:
-            loops = (each for each in statements if isinstance(each, ir.Loop | ir.For))
+            loops = (each for each in statements if isinstance(each, (ir.Loop, ir.For)))
             self._probe = next((loop.span for loop in loops if loop.span), None)
         self._define(statements)
         for helper in helpers:

@@ -61,7 +61,7 @@ class _Residence(Places):
                 map(self.is_on_device, statement.args)
             )
             stays = (
-                isinstance(statement, ir.Assign | ir.Alloc) and statement.var not in steps.numbers
+                isinstance(statement, (ir.Assign, ir.Alloc)) and statement.var not in steps.numbers
             )
             if (
                 needs

@@ -99,7 +99,7 @@ class _Survey:
             else (type(expr), getattr(expr, "positions", ()))
         )
         number = self.numbers.setdefault((what, expr.type, *operands), len(self.numbers))
-        own = not isinstance(expr, ir.Member | ir.Convert)
+        own = not isinstance(expr, (ir.Member, ir.Convert))
         self.sizes[number] = own + sum(self.sizes[each] for each in operands if each is not None)
         self.found[id(expr)] = number, len(self.uses[number])
         self.uses[number].append(_Use(place, args, position, name))

@@ -34,7 +34,7 @@ class Places:
         self.reads = Counter(ir.expressions(host.body))
 
     def is_on_device(self, expr: ir.Expr) -> bool:
-        return isinstance(expr, ir.Read | ir.Total) or not self.on_device.isdisjoint(
+        return isinstance(expr, (ir.Read, ir.Total)) or not self.on_device.isdisjoint(
             ir.variables([expr])
         )
 
@@ -97,7 +97,7 @@ class Steps:
             or (var := statement.var) not in self.whole.on_device
         ):
             return False
-        if not isinstance(args[0], ir.Var | ir.Const) and not (
+        if not isinstance(args[0], (ir.Var, ir.Const)) and not (
             self.whole.is_on_device(args[0]) and can_move(args[0])
         ):
             return False

@@ -576,3 +576,77 @@ def test_an_array_in_a_closure_is_read_at_each_call():
 
 def test_a_program_is_pickled():
     close(pickle.loads(pickle.dumps(normalised))(np.float32([0, 2])), [0, 1])
+
+
+@kernel
+def repeated(x: Array[f32], scale: float, times: Const[int], signs: Const[tuple[int, bool]]):
+    out, total = empty_like(x), 0.0
+    for i in threads(len(x)):
+        out[i] = sum(x[i] * scale for _ in range(times)) * signs[0] + signs[1]
+        total += out[i]
+    return out, total if times % 2 else -1.0, times
+
+
+@kernel
+def power_into(x: Array[f32], out: Array[f32], exponent: Const[int]):
+    for i in threads(len(x)):
+        out[i] = math.prod(x[i] for _ in range(exponent))
+
+
+def test_a_host_value_as_a_const():
+    @kernel
+    def run(x, out, count: int):
+        grand = 0.0
+        for k in range(1, count):
+            y, total, times = repeated(x, x[1], k, (-k, k > 1))
+            grand += total + y[0] + times
+        power_into(x, out, int(x[2]))
+        return grand
+
+    x, out = np.float32([1, 2, 3]), np.zeros(3, f32)
+    x.setflags(write=False)
+    assert run(x, out, 4) == (-12 - 2 + 1) + (-1 - 7 + 2) + (-105 - 17 + 3)
+    same(out, x**3)
+    with pytest.raises(ValueError, match="writes `out`, which is read-only"):
+        run(x.copy(), x, 0)
+    assert (
+        "power_into(x, out), which has shaders of its own"
+        in run.specialize(x=Array[f32], out=Array[f32]).wgsl
+    )
+
+
+def test_a_result_that_depends_on_such_a_const_is_refused():
+    @kernel
+    def several(count: Const[int]):
+        return (zeros(1),) * count
+
+    with pytest.raises(TypeError, match="depends on a `Const`"):
+        kernel(lambda n: several(n))(2)
+
+
+def test_strides_limits_and_pieces():
+    @kernel
+    def run(x, sums):
+        count = 0
+        for part, into in pywgsl.pieces((x, "n"), (sums, "n")):
+            count += 1
+            for row in threads(len(part)):
+                into[row] = part[row, 1]
+        order = (1, 0) if x.strides[0] < x.strides[1] else (0, 1)
+        limit = x.device.limits["max-storage-buffer-binding-size"]
+        return count, x.strides, x.offset, x.contiguous, x.transpose(order).shape, limit
+
+    x, sums = asarray(ramp(3, 4)).T[1:], zeros(3)
+    limit = x.device.limits["max-storage-buffer-binding-size"]
+    assert run(x, sums) == (1, (4, 16), 4, False, (3, 3), limit)
+    assert sums.tolist() == [5, 6, 7]
+
+
+def test_a_helper_that_always_raises():
+    def length_of(x):
+        if x.ndim != 1:
+            raise ValueError(f"one axis, not {x.shape}")
+        return len(x)
+
+    with pytest.raises(ValueError, match=r"one axis, not \(2, 3\)"):
+        kernel(lambda x: zeros(length_of(x)))(ramp(2, 3))

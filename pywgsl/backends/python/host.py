@@ -44,7 +44,7 @@ class _HostWriter(Writer):
         self.launchers, self.device = launchers, self.name(Device)
 
     def statement(self, statement: ir.Stmt) -> Iterator[str]:
-        if isinstance(statement, ir.Zero | ir.Store):
+        if isinstance(statement, (ir.Zero, ir.Store)):
             own, args = self.name(statement.array.memory), list(map(self.text, statement.args))
             yield (
                 f"{own}[{args[0]}] = {args[1]}"
@@ -52,7 +52,7 @@ class _HostWriter(Writer):
                 else f"{own} = [0] * {statement.array.memory.length}"
             )
             return
-        if not isinstance(statement, ir.Launch | ir.Alloc | ir.Raise | ir.Print):
+        if not isinstance(statement, (ir.Launch, ir.Alloc, ir.Raise, ir.Print)):
             yield from super().statement(statement)
             return
         args = [self.text(arg) for arg in statement.args]

@@ -57,14 +57,16 @@ class Writer:
         tree, places = ast.parse("\n".join(text for text, _ in lines)), [code.node]
         for _, span in lines:
             places.append(span.node if span and span.code.file is code.file else places[-1])
-        node: Any
-        for node in ast.walk(tree):
+        nodes: list[Any] = list(tree.body)
+        for node in nodes:
             if hasattr(node, "lineno"):
                 place = places[node.lineno]
                 alone = place.lineno == place.end_lineno
                 node.lineno = node.end_lineno = place.lineno
                 node.col_offset = place.col_offset
                 node.end_col_offset = place.end_col_offset if alone else place.col_offset
+            if type(node) is not ast.Name and type(node) is not ast.Constant:
+                nodes += ast.iter_child_nodes(node)
         module = compile(tree, code.file.name, "exec")
         renamed = (
             x.replace(co_name=function.name, co_qualname=function.name)
@@ -119,7 +121,7 @@ class Writer:
             return f"{self.name(expr.function)}({', '.join(args)})"
         if isinstance(expr, ir.Load):
             return f"{self.outside(expr.array.memory.data)}.item({args[0]})"
-        if isinstance(expr, ir.Convert | ir.Bitcast):
+        if isinstance(expr, (ir.Convert, ir.Bitcast)):
             if isinstance(expr, ir.Convert):
                 change = numbers.conversion(types[0], result.scalar, self.wide and result is F32)
             else:

@@ -132,7 +132,7 @@ class BodyWriter:
             if isinstance(args[0], ir.Barrier) and not args[0].array:
                 return self.barriers
             return [
-                f"{'' if isinstance(args[0], ir.Call | ir.Atomic) else '_ = '}{self.text(args[0])};"
+                f"{'' if isinstance(args[0], (ir.Call, ir.Atomic)) else '_ = '}{self.text(args[0])};"
             ]
         if isinstance(statement, ir.If):
             return self.branch(statement)

@@ -90,7 +90,7 @@ fn compact_1(
     }
 }
 
-struct PrefixSumParams { shape: i32, reach: i32 }
+struct PrefixSumParams { x_len: i32, reach: i32 }
 
 @group(0) @binding(7) var<uniform> prefix_sum_params: PrefixSumParams;
 @group(0) @binding(5) var<storage, read> x: array<i32>;
@@ -104,10 +104,10 @@ fn wrap_index(index: i32, length: i32) -> i32 {
 @compute @workgroup_size(256)
 fn prefix_sum(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let i = i32(id.y * groups.x * 256u + id.x);
-    if i >= prefix_sum_params.shape { return; }
+    if i >= prefix_sum_params.x_len { return; }
     var chosen = 0;
     if i >= prefix_sum_params.reach {
-        chosen = x[wrap_index(i - prefix_sum_params.reach, prefix_sum_params.shape)];
+        chosen = x[wrap_index(i - prefix_sum_params.reach, prefix_sum_params.x_len)];
     }
     other[i] = x[i] + chosen;
 }

@@ -25,10 +25,10 @@ fn store_u8(index: i32, value: i32) {
     let at = index >> 2u;
     let shift = (index & 3) * 8;
     let mask = 0xFFu << u32(shift);
-    let new_ = packed_bits(value) << u32(shift);
+    let placed = packed_bits(value) << u32(shift);
     // Other threads write the rest of this word, so a plain store would undo their work.
-    atomicAnd(&out[at], ~mask | new_);
-    atomicOr(&out[at], new_);
+    atomicAnd(&out[at], ~mask | placed);
+    atomicOr(&out[at], placed);
 }
 
 @compute @workgroup_size(256)

@@ -3,11 +3,11 @@
 // With Position=i32, In=f32
 struct Params {
     length: i32,
-    start: i32,
     total_shape1: i32,
     total_shape2: i32,
     grad_shape1: i32,
     grad_shape2: i32,
+    start: i32,
     thread_count: i32,
     kernel_id: i32,
 }

@@ -4,8 +4,8 @@
 struct Params { source_shape1: i32, height: i32, width: i32, thread_count: i32, kernel_id: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
-@group(0) @binding(1) var<storage, read> source: array<u32>;
-@group(0) @binding(2) var<storage, read> index: array<i32>;
+@group(0) @binding(1) var<storage, read> index: array<i32>;
+@group(0) @binding(2) var<storage, read> source: array<u32>;
 @group(0) @binding(3) var<storage, read_write> out: array<u32>;
 @group(0) @binding(4) var<storage, read_write> report: array<atomic<u32>>;
 var<private> raised = false;

@@ -1,6 +1,6 @@
 // check_positions, from kernels.py
 // With Position=i32
-struct Params { length: i32, index_len: i32, kernel_id: i32 }
+struct Params { length: i32, thread_count: i32, kernel_id: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> index: array<i32>;
@@ -33,7 +33,7 @@ fn check_positions(
     @builtin(num_workgroups) groups: vec3u,
 ) {
     let k = i32(id.y * groups.x * 256u + id.x);
-    if k >= params.index_len { return; }
+    if k >= params.thread_count { return; }
     checked_position(index[k], params.length);
     if raised { return; }
 }

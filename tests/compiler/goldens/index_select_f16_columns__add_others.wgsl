@@ -12,11 +12,11 @@ struct Params {
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
-@group(0) @binding(1) var<storage, read> grad: array<u32>;
-@group(0) @binding(2) var<storage, read> index: array<i32>;
-@group(0) @binding(3) var<storage, read> counts: array<i32>;
-@group(0) @binding(4) var<storage, read> others: array<i32>;
-@group(0) @binding(5) var<storage, read_write> total: array<atomic<u32>>;
+@group(0) @binding(1) var<storage, read> index: array<i32>;
+@group(0) @binding(2) var<storage, read> grad: array<u32>;
+@group(0) @binding(3) var<storage, read_write> total: array<atomic<u32>>;
+@group(0) @binding(4) var<storage, read> counts: array<i32>;
+@group(0) @binding(5) var<storage, read> others: array<i32>;
 @group(0) @binding(6) var<storage, read_write> report: array<atomic<u32>>;
 var<private> raised = false;
 

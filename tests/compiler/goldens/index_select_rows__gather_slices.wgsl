@@ -10,8 +10,8 @@ struct Params {
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
-@group(0) @binding(1) var<storage, read> grad: array<vec4f>;
-@group(0) @binding(2) var<storage, read> takers: array<vec4i>;
+@group(0) @binding(1) var<storage, read> takers: array<vec4i>;
+@group(0) @binding(2) var<storage, read> grad: array<vec4f>;
 @group(0) @binding(3) var<storage, read_write> total: array<vec4f>;
 
 @compute @workgroup_size(256)

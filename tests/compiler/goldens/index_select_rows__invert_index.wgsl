@@ -1,7 +1,7 @@
 // invert_index, from gradients.py
 // Note for each slice the first few that took it, counting from 1, and list the others.
 // With Position=i32
-struct Params { index_len: i32, length: i32, room: i32, others_len: i32, kernel_id: i32 }
+struct Params { thread_count: i32, length: i32, others_len: i32, kernel_id: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> index: array<i32>;
@@ -38,12 +38,12 @@ fn wrap_index(index: i32, length: i32) -> i32 {
 @compute @workgroup_size(256)
 fn invert_index(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let k = i32(id.y * groups.x * 256u + id.x);
-    if k >= params.index_len { return; }
+    if k >= params.thread_count { return; }
     let position = checked_position(index[k], params.length);
     if raised { return; }
     let rank = atomicAdd(&counts[position], 1);
-    if rank < params.room {
-        takers[position * params.room + wrap_index(rank, params.room)] = k + 1;
+    if rank < 4 {
+        takers[position * 4 + wrap_index(rank, 4)] = k + 1;
     } else {
         let old = atomicAdd(&counts[params.length], 1);
         others[wrap_index(old, params.others_len)] = k;

@@ -3,11 +3,11 @@
 // With T=vec4u, Position=i32, together=2
 struct Params {
     length: i32,
-    start: i32,
     held: i32,
     source_shape2: i32,
     count: i32,
     width: i32,
+    start: i32,
     bands: i32,
     thread_count: i32,
     kernel_id: i32,

@@ -1,7 +1,7 @@
 // share_between, from kernels.py
 // Both gradients from one reading of arrays that are laid out alike.
 // With T=vec4f
-struct Params { grad_len: i32 }
+struct Params { thread_count: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> grad: array<vec4f>;
@@ -34,7 +34,7 @@ fn shares(grad: vec4f, own: vec4f, other: vec4f) -> vec4f {
 @compute @workgroup_size(256)
 fn share_between(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let i = i32(id.y * groups.x * 256u + id.x);
-    if i >= params.grad_len { return; }
+    if i >= params.thread_count { return; }
     let whole = grad[i];
     let first = a[i];
     let second = b[i];
