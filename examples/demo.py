@@ -3,9 +3,7 @@
 import argparse
 import inspect
 import math
-import struct
 import time
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -45,20 +43,6 @@ def timed(label: str, call: Callable[[], DeviceArray]) -> np.ndarray:
     return result
 
 
-def write_png(path: Path, image: np.ndarray) -> None:
-    """`image` is (3, height, width), from 0 to 1."""
-    pixels = np.rint(255 * image.clip(0, 1)).astype(np.uint8).transpose(1, 2, 0)
-    height, width, _ = pixels.shape
-    rows = b"".join(b"\0" + row.tobytes() for row in pixels)
-    header = struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
-    with path.open("wb") as file:
-        file.write(b"\x89PNG\r\n\x1a\n")
-        for chunk in (b"IHDR" + header, b"IDAT" + zlib.compress(rows), b"IEND"):
-            file.write(
-                struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
-            )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -94,7 +78,7 @@ def main() -> None:
             "avg_pool2d: blur it", lambda: ops.avg_pool2d(image, 9, 1, 4, count_include_pad=False)
         ),
     ]
-    write_png(path, np.concatenate(panels, -1)[0])
+    pywgsl.show(np.moveaxis(np.concatenate(panels, -1)[0], 0, -1), save=path)
     print(f"\nThe five pictures are side by side in {path}.")
 
 

@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-from PIL import Image
 from scipy import ndimage
 
 import pywgsl
@@ -88,7 +87,7 @@ def main(size: int = 256, steps: int = 200) -> None:
     np.testing.assert_allclose(fluid.dye.numpy(), dye, atol=1e-4)
     for _ in range(steps):
         fluid.step(1.0)
-    Image.fromarray((255 * fluid.dye.numpy()).astype(np.uint8)).save("fluid.png")
+    pywgsl.show(fluid.dye, save="fluid.png")
     print("fluid:", pywgsl.benchmark(lambda: fluid.step(1.0), samples=1))
 
 

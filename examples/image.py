@@ -1,7 +1,6 @@
 """A blur and a histogram of a picture of bytes. It writes blurred.png."""
 
 import numpy as np
-from PIL import Image
 from scipy import ndimage
 
 import pywgsl
@@ -60,7 +59,7 @@ def main(size: int = 1024) -> None:
     weights = np.outer(WEIGHTS, WEIGHTS)[..., None]
     expected = (ndimage.convolve(picture.astype(int), weights, mode="nearest") + 8) // 16
     np.testing.assert_array_equal(out.numpy(), expected)
-    Image.fromarray(out.numpy()).save("blurred.png")
+    pywgsl.show(out, save="blurred.png")
 
     histogram(out.reshape(-1), counts)
     np.testing.assert_array_equal(counts.numpy(), np.bincount(expected.ravel(), minlength=256))

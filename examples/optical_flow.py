@@ -1,7 +1,6 @@
 """Warps a frame by an optical flow, with a kernel that feeds an operator. It writes warped.png."""
 
 import numpy as np
-from PIL import Image
 from scipy import ndimage
 
 import pywgsl
@@ -35,7 +34,7 @@ def main(size: int = 512) -> None:
     expected = [ndimage.map_coordinates(each, sources, order=1, mode="nearest") for each in frame]
     np.testing.assert_allclose(warped, expected, atol=1e-4)
     both = np.concatenate([frame, warped], -1).transpose(1, 2, 0)
-    Image.fromarray((255 * both).astype(np.uint8)).save("warped.png")
+    pywgsl.show(both, save="warped.png")
     print("warp:", pywgsl.benchmark(lambda: warp(*arrays), samples=1))
 
 

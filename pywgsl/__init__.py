@@ -29,6 +29,7 @@ from .runtime.selection import checked, current_device, synchronize, use_device
 from .stdlib import *  # noqa: F403
 from .tools import recording, timing
 from .tools.recording import Recording, record
+from .tools.show import show
 from .tools.timing import Profile, Timing, benchmark, profile
 from .tools.tuning import Autotuned, autotune
 
@@ -77,6 +78,7 @@ __all__ = [
     "planned",
     "profile",
     "record",
+    "show",
     "synchronize",
     "use_device",
     "zeros",

@@ -41,7 +41,7 @@ def python(*arguments, cwd=ROOT, input="", **variables):
         input=input,
         capture_output=True,
         text=True,
-        timeout=240,
+        timeout=120,
     )
 
 

@@ -7,6 +7,7 @@ import dask
 import pytest
 
 import pywgsl
+from examples import mpm, path_tracer
 from pywgsl import RaceError
 from pywgsl.stdlib import collectives
 
@@ -30,7 +31,12 @@ SIZES = {
 
 
 def test_no_example_is_left_out():
-    assert {path.stem for path in (ROOT / "examples").glob("*.py")} == {*SIZES, "demo"}
+    assert {path.stem for path in (ROOT / "examples").glob("*.py")} == {
+        *SIZES,
+        "demo",
+        "mpm",
+        "path_tracer",
+    }
 
 
 @pytest.mark.usefixtures("gpu_and_simulator")
@@ -42,6 +48,17 @@ def test_example(name, tmp_path, monkeypatch, capsys):
     with pywgsl.checked(), dask.config.set(scheduler="synchronous"):  # in this thread's context
         main(SIZES[name][pywgsl.current_device().backend == "sim"], **few_steps)
     assert capsys.readouterr().out or list(tmp_path.iterdir())
+
+
+@pytest.mark.usefixtures("gpu_and_simulator")
+def test_the_live_examples_conserve_what_they_should(tmp_path):
+    is_simulated = pywgsl.current_device().backend == "sim"
+    with pywgsl.checked():
+        mpm.check(*(16, 2) if is_simulated else (32, 200))
+        path_tracer.check(*(8, 1) if is_simulated else (48, 4))
+        mpm.main(16, tmp_path / "snow.gif", 2)
+        path_tracer.main(8, tmp_path / "spheres.png", 2)
+    assert len(list(tmp_path.iterdir())) == 2
 
 
 LIBRARY = PRELUDE + "from pywgsl.language.parallel import uniform_load\n"

@@ -10,6 +10,7 @@ from pywgsl import (
     barrier,
     cdiv,
     clamp,
+    i64,
     kernel,
     local_id,
     shared,
@@ -26,9 +27,12 @@ Position = TypeVar("Position")
 
 
 def checked_position(position: Any, length: int) -> int:
-    if position < 0 or position >= length:
-        raise IndexError(f"index {position} is out of range for an axis of length {length}")
-    return int(position)
+    if isinstance(position, i64) and not -(2**31) <= position < 2**31:
+        raise IndexError(f"an index beyond 32 bits is out of range for an axis of length {length}")
+    index = int(position)
+    if index < 0 or index >= length:
+        raise IndexError(f"index {index} is out of range for an axis of length {length}")
+    return index
 
 
 @kernel

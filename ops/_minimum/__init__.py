@@ -122,7 +122,7 @@ def _gradient(grad: Any, own: Any, other: Any, dtype: Any) -> Any:
     else:
         order, back = _order_of_larger(own, other, grad.shape)
     arrays = [_padded(each, grad.ndim).transpose(order) for each in (grad, own, other)]
-    if own.size == grad.size:
+    if arrays[1].shape == arrays[0].shape:
         total = share(*arrays, out=empty(arrays[0].shape, dtype))
     else:
         shares = share(*arrays, out=empty(arrays[0].shape))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import inspect
 from collections.abc import Sequence
 from types import FunctionType
@@ -261,7 +262,10 @@ def run_body(e: Evaluator, declared: dict[str, Type]) -> list[tuple[Value, ir.Sl
     """Run the current helper, and give each value that it may return."""
     b, frame, code = e.b, e.frame, e.scope.code
     if isinstance(code.node, ast.Lambda):
-        return [(e.visit(code.node.body), b.slot())]
+        frame.block = b.block
+        with contextlib.suppress(Raised):
+            return [(e.visit(code.node.body), b.slot())]
+        return []
     run(e, code.body)
     if frame.reachable:
         frame.returns.append((None, b.slot()))

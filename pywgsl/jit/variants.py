@@ -15,7 +15,18 @@ from ..caches import remember
 from ..errors import CompileError, DeviceError
 from ..frontend.arguments import Argument, ElementArgument, Signature, TupleArgument
 from ..frontend.source import code_of
-from ..frontend.values import Tree, Value, describe, is_static, key_of, leaves, map_leaves, parts_of
+from ..frontend.values import (
+    Hole,
+    Tree,
+    Value,
+    describe,
+    is_static,
+    key_of,
+    leaves,
+    map_leaves,
+    parts_of,
+    type_of,
+)
 from ..frontend.variants import Deferred
 from ..language.datatypes import ArrayType, Type, array_of
 from ..language.elements import dtype_of
@@ -70,7 +81,9 @@ def deferred_call(kernel: Kernel, values: Sequence[Value], signature: Signature)
         return signature._replace(arguments=tuple(arguments))
 
     model = _model(kernel, lambda number: signature_for([number] * len(constants), frozenset()))
-    template, types = (model.template, model.result_types) if model else (None, [])
+    template = model and _general(model.template)
+    kinds = _with_numbers(model.template, model.result_types) if model else []
+    types = [each if isinstance(each, Type) else cast(Type, type_of(each)) for each in kinds]
     known: dict[Any, Any] = {}
 
     def run(device: Driver, boxed: frozenset[int], *args: Any) -> Any:
@@ -78,7 +91,9 @@ def deferred_call(kernel: Kernel, values: Sequence[Value], signature: Signature)
         compiled = known.get(key := (boxed, repr(numbers)))
         if compiled is None or not compiled.still_valid():
             compiled = kernel._compiled_for(signature_for(numbers, boxed))
-            if compiled.template is not None and key_of(compiled.template) != key_of(template):
+            if compiled.template is not None and key_of(_general(compiled.template)) != key_of(
+                template
+            ):
                 raise TypeError(
                     f"what `{kernel.__name__}` returns depends on a `Const` that is only known at "
                     "run time; branch on that, or have it fill an array that it is passed"
@@ -89,10 +104,28 @@ def deferred_call(kernel: Kernel, values: Sequence[Value], signature: Signature)
             raise DeviceError(f"`{kernel.__name__}` reaches arrays that are not on {device}")
         with calling(kernel.__name__, None, compiled.still_valid, compiled.obstacle):
             results = compiled.results(device, *args[len(constants) :], *captured)
-        return [_as(device, *pair) for pair in zip(results, types, strict=False)]
+        return [
+            _as(device, *pair)
+            for pair in zip(_with_numbers(compiled.template, results), types, strict=False)
+        ]
 
     inputs = [x for pair in zip(values, signature.arguments, strict=True) for x in _inputs(*pair)]
     return Deferred(run, constants, inputs, template, types)
+
+
+def _general(template: Value) -> Value:
+    """A number that one variant knows at compile time may be another in the next."""
+    return map_leaves(template, "", lambda x, _: Hole(found) if (found := type_of(x)) else x)
+
+
+def _with_numbers(template: Value, values: Sequence[Any]) -> list[Any]:
+    """What goes into each hole of the general template, given what goes into its own."""
+    remaining = iter(values)
+    return [
+        next(remaining) if isinstance(leaf, Hole) else leaf
+        for leaf in leaves(template)
+        if type_of(leaf)
+    ]
 
 
 def _is_data(value: Value) -> bool:
@@ -133,7 +166,7 @@ def _model(kernel: Kernel, signature_for: Callable[[int], Signature]) -> Any:
 def _as(device: Driver, value: Any, type: Type) -> Any:
     """A number may be on the device in one variant, and on the host in another."""
     if isinstance(value, DeviceArray) == isinstance(type, ArrayType):
-        return value
+        return value if isinstance(value, DeviceArray) else held(value, type, True)
     if isinstance(value, DeviceArray):
         return held(value.components.numpy()[()], type, True)
     element = cast(ArrayType, type).element

@@ -16,6 +16,7 @@ from ..language.vectors import Matrix
 from . import strides as views
 from .commands import Clear
 from .device import Device, Driver
+from .gpu.adapter import pygfx_buffer
 from .memory import Allocation
 from .strides import Shape
 from .tensors import as_tensor
@@ -255,6 +256,20 @@ class DeviceArray(_Base):  # type: ignore[misc]
     def torch(self) -> Any:
         """The same as a new CPU tensor."""
         return as_tensor(self.numpy())
+
+    def pygfx(self) -> Any:
+        """A `pygfx.Buffer` over the same memory, such as the positions of a geometry."""
+        array = self.components
+        if array.ndim not in (1, 2) or not array.contiguous or array.offset or not array.size:
+            raise ValueError(
+                "pygfx needs an array of numbers or of short rows that fills its buffer from the "
+                f"start, not a view of shape {array.shape} with the strides {array.strides}"
+            )
+        columns = f"{array.shape[1]}x" if array.ndim == 2 else ""
+        format = columns + array.dtype.str[1:]
+        return pygfx_buffer(
+            self.device.wgpu, self.buffer, nitems=len(array), nbytes=array.nbytes, format=format
+        )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:

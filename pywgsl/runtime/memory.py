@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections import defaultdict, deque
 from collections.abc import Callable
 from typing import Any
@@ -29,7 +30,7 @@ class Allocation:
         "device",
         "filled",
         "mailbox",
-        "released",
+        "release",
         "repacked",
         "shared",
         "size",
@@ -38,7 +39,8 @@ class Allocation:
     def __init__(
         self, device: Any, buffer: Any, released: deque[tuple[Any, bool]], contents: Contents
     ) -> None:
-        self.device, self.buffer, self.released, self.contents = device, buffer, released, contents
+        self.device, self.buffer, self.contents = device, buffer, contents
+        self.release = functools.partial(released.append, (buffer, False))
         self.size: int = buffer.size // 4 * 4
         self.mailbox: Any = None
         """Where the last kernel that used this memory and may raise reports to."""
@@ -49,9 +51,13 @@ class Allocation:
         self.shared = False
         """Whether other wgpu code holds the buffer too."""
 
-    def __del__(self) -> None:
-        # This runs in any thread at any moment, so it takes no lock and leaves wgpu alone.
-        self.released.append((self.buffer, self.shared))
+    # This runs in any thread at any moment, so it takes no lock and leaves wgpu alone. It runs no
+    # Python either, since a Ctrl-C that arrived there would be lost.
+    __del__ = property(operator.attrgetter("release"))
+
+    def share(self) -> None:
+        self.shared = self.filled = True
+        self.release = functools.partial(self.release.func, (self.buffer, True))
 
 
 @functools.lru_cache(maxsize=1024)

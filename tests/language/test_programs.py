@@ -27,6 +27,7 @@ from pywgsl import (
     kernel,
     local_id,
     mat2x2f,
+    pieces,
     threads,
     u8,
     u32,
@@ -628,7 +629,7 @@ def test_strides_limits_and_pieces():
     @kernel
     def run(x, sums):
         count = 0
-        for part, into in pywgsl.pieces((x, "n"), (sums, "n")):
+        for part, into in pieces((x, "n"), (sums, "n")):
             count += 1
             for row in threads(len(part)):
                 into[row] = part[row, 1]

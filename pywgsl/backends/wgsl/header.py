@@ -53,7 +53,7 @@ def steps(block: ir.Block, names: Mapping[ir.Entry, str], depth: int = 1) -> lis
             lines.append(f"{indent}{names[statement.entry]}({arrays})")
         if isinstance(call := next(iter(statement.args), None), ir.Variant):
             arrays = ", ".join(
-                x.name for x in ir.variables(call.args) if isinstance(x.type, ArrayType)
+                x.name for x in call.args if isinstance(x, ir.Var) and isinstance(x.type, ArrayType)
             )
             lines.append(f"{indent}{call.name}({arrays}), which has shaders of its own")
         inner = [steps(each, names, depth + 1) for each in statement.blocks]

@@ -132,3 +132,17 @@ def map_now(gpu: Any, buffer: Any, *how: Any) -> None:
     promise = buffer.map_async(*how)
     gpu._poll()
     promise.sync_wait()
+
+
+def pygfx_buffer(gpu: Any, buffer: Any, **description: Any) -> Any:
+    """A `pygfx.Buffer` that is this one of wgpu's."""
+    import pygfx
+
+    if gpu is not pygfx.renderers.wgpu.get_shared().device:
+        raise DeviceError(
+            "pygfx draws on its own device; make the array inside `with "
+            "use_device(renderer.device):`"
+        )
+    made = pygfx.Buffer(**description)
+    made._wgpu_object = buffer
+    return made

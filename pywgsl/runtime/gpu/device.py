@@ -82,7 +82,7 @@ class GpuDevice(Driver):
 
     def share(self, memory: Allocation) -> Allocation:
         with locked():
-            memory.shared = memory.filled = True
+            memory.share()
             self._shared[memory.buffer] = memory
             self._submit()
         return memory

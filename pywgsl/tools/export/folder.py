@@ -242,6 +242,11 @@ class _Export:
             raise ValueError(
                 f"`{shader.name}` takes its count from the device, which cannot be exported"
             )
+        if any(x.type.paired for site in cast(Messages, shader.decoder).raises for x in site.args):
+            raise ValueError(
+                f"`{shader.name}` raises with a 64-bit or complex number in its message, which "
+                "cannot be exported; convert it"
+            )
         if shader.prints:
             raise ValueError(f"`{shader.name}` calls `print`, which cannot be exported; remove it")
         number, _ = self.shaders.setdefault(
