@@ -168,16 +168,16 @@ def test_fills_strided_copies_tables_and_precise_sums(page, tmp_path):
         for i in threads(2):
             out[i] = table[index[i]] + compensated_sum(x)
 
-    a, b, index, x = zeros((2, 1)), asarray(np.ones((2, 3), f32)), zeros(2, int), zeros(20_000)
+    a, b, index, x = zeros((2, 1)), asarray(np.ones((2, 3), f32)), zeros(2, int), zeros(10**6)
     with record() as recording:
         b[:, :1] = a
         b[0, 1] = 9
         look(index, x, b[:, 2])
     recording.export(tmp_path / "out", {"a": a, "index": index, "x": x}, {"b": b})
-    terms = np.random.default_rng(0).random(20_000, f32) + 0.1
+    terms = np.random.default_rng(0).random(10**6, f32) + 0.1
     (result,) = run(page, {"a": floats(3, 4), "index": ints(7, -10), "x": terms})
     total = terms.sum(dtype=float)
-    np.testing.assert_allclose(result["b"], [3, 9, 1 + total, 4, 1, 70 + total], 2e-7)
+    close(result["b"], [3, 9, 1 + total, 4, 1, 70 + total], 2 * np.spacing(f32(total)))
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from pywgsl import (
     precise,
     threads,
     u32,
+    unroll,
     vec2f,
 )
 
@@ -290,11 +291,12 @@ def test_partial_and_a_records_own_methods():
 @precise
 def compensated_sum(x):
     total = lost = x.dtype(0)
-    for value in x:
-        term = value - lost
-        grown = total + term
-        lost = (grown - total) - term
-        total = grown
+    for start in range(0, len(x), 32):  # Mesa 22.3 would cut a loop of a million rounds short
+        for k in unroll(range(32)):
+            term = x[start + k] - lost
+            grown = total + term
+            lost = (grown - total) - term
+            total = grown
     return total
 
 
@@ -304,7 +306,7 @@ def test_precise_keeps_a_compensated_sum():
         for _ in threads(1):
             out[0] = compensated_sum(x)
 
-    x = np.random.default_rng(0).random(20_000, f32) + 0.1
+    x = np.random.default_rng(0).random(10**6, f32) + 0.1
     add_up(x, out := floats(0))
     exact = x.sum(dtype=float)
     assert abs(out[0] - exact) <= np.spacing(out[0]) < abs(np.cumsum(x)[-1] - exact)
