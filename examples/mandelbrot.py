@@ -4,18 +4,18 @@ mandelbrot.png."""
 import numpy as np
 
 import pywgsl
-from pywgsl import Array2D, i32, kernel, threads
+from pywgsl import Array2D, i32, kernel, threads, vec2f
 
 LIMIT = 200
 
 
 @kernel
-def mandelbrot(steps: Array2D[i32], centre: complex, span: float) -> None:
+def mandelbrot(steps: Array2D[i32], centre: vec2f, span: float) -> None:
     """Count the steps until each point's orbit leaves the circle of radius 2."""
     height, width = steps.shape
     pixel = span / width
     for y, x in threads(height, width):
-        c = centre + pixel * complex(x - width / 2, y - height / 2)
+        c = complex(*(centre + pixel * vec2f(x - width / 2, y - height / 2)))
         z, count = 0j, 0
         while count < LIMIT and z.real**2 + z.imag**2 <= 4.0:
             z = z * z + c
@@ -36,12 +36,12 @@ def with_numpy(size: int) -> np.ndarray:
 
 def main(size: int = 768) -> None:
     steps = np.empty((size, size), i32)
-    mandelbrot(steps, -0.6, 3.0)
+    mandelbrot(steps, vec2f(-0.6, 0.0), 3.0)
     # Orbits at the set's edge are chaotic, so there f32 and f64 part ways.
     assert (steps == with_numpy(size)).mean() > 0.98
     pywgsl.show((steps % LIMIT / LIMIT) ** 0.4, save="mandelbrot.png")
     on_device = pywgsl.empty_like(steps)
-    print("mandelbrot:", pywgsl.benchmark(lambda: mandelbrot(on_device, -0.6, 3), samples=1))
+    print("mandelbrot:", pywgsl.benchmark(lambda: mandelbrot(on_device, (-0.6, 0), 3), samples=1))
 
 
 if __name__ == "__main__":

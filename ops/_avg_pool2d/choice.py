@@ -35,7 +35,7 @@ def _is_small(window: Window) -> bool:
 def _in_two_passes(action: Any, window: Window, source: Any, target: Any) -> None:
     """First along the rows and then down the columns: a window's mean is a mean of means."""
     between = empty((*source.shape[:2], *target.shape[2:]))
-    rest = None if window.divisor is None else 1
+    rest = None if window.divisor is None else 1.0
     for piece in pieces((source, "oy"), (between, "oy")):
         action(window._replace(down=STILL, divisor=rest), *piece)
     for piece in pieces((between, "o"), (target, "o")):

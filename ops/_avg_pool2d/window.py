@@ -14,7 +14,7 @@ class Window(NamedTuple):
     across: Axis
     ceil_mode: bool
     with_padding: bool
-    divisor: int | None
+    divisor: float | None
 
     def output_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         if len(shape) not in (3, 4) or 0 in shape[-3:]:
@@ -62,12 +62,12 @@ def read_window(
     kernel_size: Pair,
     stride: Pair | None,
     padding: Pair,
-    ceil_mode: bool,
-    with_padding: bool,
+    ceil_mode: Any,
+    with_padding: Any,
     divisor: int | None,
 ) -> Window:
-    down, across = [Axis(*x) for x in zip(*pairs(kernel_size, stride, padding), strict=True)]
-    for size, step, pad in (down, across):
+    axes = tuple(zip(*pairs(kernel_size, stride, padding), strict=True))
+    for size, step, pad in axes:
         if not (0 < size < 2**30 and 0 < step < 2**30):
             raise RuntimeError(
                 f"`kernel_size` and `stride` must be positive and below 2**30, not {size} and "
@@ -77,6 +77,10 @@ def read_window(
             raise RuntimeError(
                 f"`padding` must be from 0 to half of the window's size {size}, not {pad}"
             )
-    if divisor is not None and operator.index(divisor) == 0:
+    if divisor is not None and not isinstance(divisor, SupportsIndex):
+        raise TypeError(f"`divisor_override` must be an int, not {divisor!r}")
+    if divisor is not None and divisor == 0:
         raise RuntimeError("`divisor_override` cannot be zero")
-    return Window(down, across, bool(ceil_mode), bool(with_padding), divisor)
+    down, across = [Axis(int(size), int(step), int(pad)) for size, step, pad in axes]
+    by = None if divisor is None else float(divisor)
+    return Window(down, across, bool(ceil_mode), bool(with_padding), by)

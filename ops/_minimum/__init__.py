@@ -4,7 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from pywgsl import Const, DeviceArray, empty, f16, f32, i8, i16, i32, i64, kernel, pieces, u8
+from pywgsl import (
+    ArrayND,
+    Const,
+    DeviceArray,
+    empty,
+    f16,
+    f32,
+    i8,
+    i16,
+    i32,
+    i64,
+    kernel,
+    pieces,
+    u8,
+)
 
 from .._arrays import Operand, check_gradient, dtype_name, floats, operand, refuse, run
 from .._casts import cast
@@ -23,7 +37,7 @@ def _promoted(a: Any, b: Any) -> Any:
     for name, each in (("input", a), ("other", b)):
         if dtype_name(each) not in NAMES:
             raise NotImplementedError(
-                f"`{name}` must be of real numbers or bools, not {dtype_name(each)}"
+                f"`{name}` must be one of {', '.join(NAMES[:-1])}, not {dtype_name(each)}"
             )
     first, second = NAMES.index(dtype_name(a)), NAMES.index(dtype_name(b))
     ranks = [((k > 0) + (k > 5), each.ndim > 0) for k, each in ((first, a), (second, b))]
@@ -61,6 +75,8 @@ def _padded(array: Any, rank: Any) -> Any:
 
 
 def _broadcast(a: Any, b: Any) -> tuple[int, ...]:
+    if not (isinstance(a, ArrayND) and isinstance(b, ArrayND)):
+        raise TypeError("`minimum` takes two arrays; `x[k, ...]` is one element as an array")
     rank = max(a.ndim, b.ndim)
     pairs = tuple(zip(*[(1,) * (rank - x.ndim) + x.shape for x in (a, b)], strict=True))
     for axis, (left, right) in enumerate(pairs[::-1], 1):

@@ -24,7 +24,7 @@ from ..runtime.strides import as_shape
 from ..runtime.tensors import host_array
 from ..stdlib import arrays
 from ..stdlib.numeric import SUBSTITUTES
-from .copying import copy_into
+from .copying import as_item, copy_into
 from .splitting import pieces
 
 
@@ -46,13 +46,20 @@ def asarray(x: Any, dtype: Any = None) -> DeviceArray:
         if dtype is None:
             found = np.asarray(x).dtype
             dtype = {"f": float, "i": int, "c": complex}.get(found.kind, found)
-        array = np.asarray(x, storable(dtype))
+        array = np.asarray(_as_items(x, storable(dtype)), storable(dtype))
     wanted = storable(array.dtype if dtype is None else dtype)
     if wanted.names and not array.dtype.names:
         raise TypeError("upload the scalars, then group them with `.view(...)`")
     if array.dtype.kind in "iu" and wanted.kind in "iu":
         check_fits(array, wanted, "x")
     return upload(device, array, wanted)
+
+
+def _as_items(x: Any, dtype: np.dtype[Any]) -> Any:
+    """Nested lists with each record as NumPy takes it."""
+    if not dtype.names or not (isinstance(x, list) or is_record_class(type(x))):
+        return x
+    return [_as_items(each, dtype) for each in x] if isinstance(x, list) else as_item(x, dtype)
 
 
 def empty(shape: Any, dtype: Any = float) -> DeviceArray:

@@ -7,6 +7,7 @@ object, which others may hold too. This follows the objects through each functio
 from __future__ import annotations
 
 import ast
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from .tracing import Trace
 
 Route = tuple[str, ...]
 """Attributes and indices, one after the other."""
-ANY, MAX_STEPS = "*", 6
+ANY, NUMPYS, MAX_STEPS = "*", "an array of NumPy's", 6
 
 
 class Site(NamedTuple):
@@ -25,7 +26,7 @@ class Site(NamedTuple):
     kind: str
     node: Any = None
     text: str = ""
-    """The parameter, or the element as it was written."""
+    """The parameter, the element as it was written, or `NUMPYS`."""
 
 
 class Holds(NamedTuple):
@@ -38,10 +39,17 @@ class Holds(NamedTuple):
     """The parts of that which have been assigned since."""
 
 
+class Debt(NamedTuple):
+    """A change at `route` of an array's element, which still has to be stored back."""
+
+    site: Site
+    route: Route
+    change: Any
+
+
 Objects = frozenset[Holds]
 State = frozenset[tuple[str, Any]]
-"""For a name, each `Holds` and each assignment that made it stale. For "", each pair of an
-element's site and an assignment that still has to be stored back."""
+"""For a name, each `Holds` and each assignment that made it stale. For "", each `Debt`."""
 
 
 def check_aliases(trace: Trace) -> None:
@@ -57,9 +65,14 @@ def _returned_by(code: Code, trace: Trace, results: dict[ast.AST, Objects]) -> O
     return results[code.node]
 
 
+def _may_be_same(a: str, b: str) -> bool:
+    """A named tuple's field has both a name and a position."""
+    return a == b or ANY in (a, b) or a.isdigit() != b.isdigit()
+
+
 def _starts(route: Route, start: Route) -> bool:
     pairs = zip(route, start, strict=False)
-    return len(start) <= len(route) and all(a == b or ANY in (a, b) for a, b in pairs)
+    return len(start) <= len(route) and all(itertools.starmap(_may_be_same, pairs))
 
 
 def _part(objects: Iterable[Holds], *route: str) -> Objects:
@@ -80,6 +93,15 @@ def _within(objects: Iterable[Holds], *route: str) -> Objects:
     return frozenset(x._replace(inner=route + x.inner) for x in objects if len(x.inner) < MAX_STEPS)
 
 
+def _names_in(node: ast.AST) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+
+
+def _copier(route: Route) -> str:
+    """What copies enough to change this part."""
+    return "copy.deepcopy" if len(set(route) - {ANY}) > 1 else "copy.copy"
+
+
 def _key(node: Any) -> str:
     if isinstance(node, ast.Attribute):
         return node.attr
@@ -93,6 +115,8 @@ class _Function:
             (x.arg, Holds((), Site("parameter", text=x.arg))) for x in code.parameters
         )
         self.returned: Objects = frozenset()
+        self.wanted: dict[ast.AST, str] = {}
+        """For a node of which only one attribute is read, that."""
         self.jumps: dict[type, list[State]] = {ast.Break: [], ast.Continue: []}
         self.nested = {x.name: x for x in code.nodes if isinstance(x, ast.FunctionDef)}
         for each in code.nodes:
@@ -103,7 +127,7 @@ class _Function:
         if isinstance(self.code.node, ast.Lambda):
             return self.value(self.code.node.body)
         if self.block(self.code.body):
-            self.settle(lambda site: True)
+            self.settle()
         return self.returned
 
     def error(self, node: ast.AST, through: str, hint: str = "") -> CompileError:
@@ -118,20 +142,22 @@ class _Function:
     def facts(self, name: str, kind: type) -> list[Any]:
         return [fact for owner, fact in self.state if owner == name and isinstance(fact, kind)]
 
-    def settle(self, wanted: Callable[[Site], bool]) -> None:
-        for site, node in sorted(self.facts("", tuple), key=lambda each: each[1].lineno):
-            if wanted(site):
-                raise self.error(
-                    node,
-                    f"the element `{site.text}`",
-                    f"Store it back with `{site.text} = ...` on every path, or change a copy: "
-                    f"`copy.copy({site.text})`.",
-                )
+    def settle(self, wanted: Callable[[Debt], bool] = lambda debt: True) -> None:
+        for debt in sorted(filter(wanted, self.facts("", Debt)), key=lambda x: x.change.lineno):
+            text = debt.site.text
+            hint = (
+                f"Store it back with `{text} = ...` on every path, or change"
+                if isinstance(debt.site.node, ast.Subscript)
+                else "Change"
+            )
+            raise self.error(
+                debt.change, f"the element `{text}`", f"{hint} a `{_copier(debt.route)}` of it."
+            )
 
     def new(self, node: ast.AST, kind: str = "new", text: str = "") -> Objects:
         """What came from here in an earlier round of a loop is another object."""
         site = Site(kind, node, text)
-        self.settle(lambda each: each == site)
+        self.settle(lambda debt: debt.site == site)
         older = site._replace(kind="older") if kind == "new" else site
         self.state = frozenset(
             (name, x._replace(site=older) if isinstance(x, Holds) and x.site == site else x)
@@ -167,6 +193,8 @@ class _Function:
         trace, base = self.trace, self.trace.bases.get(node)
         if isinstance(node, ast.Name):
             return self.read(node)
+        if isinstance(node, ast.Attribute):
+            self.wanted[node.value] = node.attr
         if isinstance(node, ast.NamedExpr):
             self.bind(node.target, found := self.value(node.value))
             return found
@@ -186,13 +214,21 @@ class _Function:
             if isinstance(x, ast.expr) and not isinstance(node, ast.Lambda)
         }
         everything: Objects = frozenset().union(*given.values())
+        if node in trace.functions and not trace.callees.get(node):
+            return _within(everything | self.defaults(node), ANY)
+        is_view = "transpose" in (
+            name := ast.unparse(getattr(node, "func", node))
+        ) or name.endswith((".T", ".diag"))
+        if is_view and any(each.site.text == NUMPYS for each in everything):
+            return everything
         if trace.callees.get(node):
             return frozenset().union(
                 *(self.called(node, x, given) for x in trace.callees[node].values())
             )
         if isinstance(node, (ast.Attribute, ast.Subscript)):
             if base == "array":
-                self.settle(lambda site: site.text == ast.unparse(node))
+                text, key = ast.unparse(node), self.wanted.get(node, ANY)
+                self.settle(lambda x: x.site.text == text and _may_be_same(x.route[0], key))
                 return self.new(node, "element", ast.unparse(node))
             if base == "object":
                 return frozenset([Holds((), Site("outside"))])
@@ -208,14 +244,21 @@ class _Function:
                 )
         if isinstance(node, (ast.IfExp, ast.BoolOp, ast.Starred)):
             return _part(everything, ANY) if isinstance(node, ast.Starred) else everything
-        made = self.new(node)
+        is_array = bool(everything) and all(each.site.text == NUMPYS for each in everything)
+        made = self.new(node, text=NUMPYS * (node in trace.numpys or is_array))
+        if name.endswith("deepcopy"):  # in which two parts that were one object still are
+            copy = Site("new", node)
+            return frozenset(
+                Holds(x.inner, copy, (str(id(x.site.node)), x.site.text, *x.route))
+                for x in everything
+            )
         if isinstance(node, (ast.Tuple, ast.List)) or node in trace.made:
             items = node.args if isinstance(node, ast.Call) else node.elts
             keys = trace.fields.get(node) or map(str, range(len(items)))
             spread = any(isinstance(each, ast.Starred) for each in items)
             for key, item in zip(keys, items, strict=False):
                 made |= _within(given[item], ANY if spread else key)
-        elif trace.fields.get(node) and "deepcopy" not in ast.unparse(getattr(node, "func", node)):
+        elif trace.fields.get(node):
             # A copy, or `replace`, whose other fields are the same objects.
             source = given[node.args[0]] if getattr(node, "args", None) else self.receiver(node)
             for key in set(trace.fields[node]) - {x.arg for x in getattr(node, "keywords", ())}:
@@ -225,6 +268,10 @@ class _Function:
         for keyword in getattr(node, "keywords", ()) if trace.fields.get(node) else ():
             made |= _within(given[keyword.value], keyword.arg)
         return made
+
+    def defaults(self, node: Any) -> Objects:
+        given = getattr(getattr(node, "args", None), "defaults", ())
+        return frozenset().union(*map(self.value, given))
 
     def receiver(self, node: Any) -> Objects:
         function = getattr(node, "func", None)
@@ -240,7 +287,8 @@ class _Function:
                 own = (x.arg for x in callee.parameters if x is not callee.node.args.vararg)
                 passed = dict(zip(own, values, strict=False))
                 passed |= {x.arg: given[x.value] for x in node.keywords if x.arg}
-        anything = frozenset().union(self.receiver(node), *given.values())
+        held = _part(given.get(getattr(node, "func", None), ()), ANY)
+        anything = held.union(self.receiver(node), *given.values())
         made, found = self.new(node), set[Holds]()
         for inner, site, route, _ in _returned_by(callee, self.trace, self.results):
             if site.kind == "parameter":
@@ -260,11 +308,18 @@ class _Function:
 
     def bind(self, target: Any, objects: Objects) -> None:
         if isinstance(target, ast.Name):
+            self.settle(lambda debt: target.id in _names_in(debt.site.node))
             kept = {each for each in self.state if each[0] != target.id}
             self.state = frozenset(kept | {(target.id, each) for each in objects})
         elif isinstance(target, (ast.Tuple, ast.List)):
             spread = any(isinstance(each, ast.Starred) for each in target.elts)
-            for position, each in enumerate(target.elts):
+            # A name has its object by the time that a part of that is assigned.
+            needed = {
+                x for each in target.elts if not isinstance(each, ast.Name) for x in _names_in(each)
+            }
+            for position, each in sorted(
+                enumerate(target.elts), key=lambda x: bool(_names_in(x[1]) & needed)
+            ):
                 self.bind(each, _part(objects, ANY if spread else str(position)))
         elif isinstance(target, ast.Starred):
             self.bind(target.value, _within(objects, ANY))
@@ -279,7 +334,7 @@ class _Function:
             if isinstance(node, ast.Subscript):
                 self.value(node.slice)
             if base == "array":
-                return self.stored(target, node, tuple(route), objects)
+                return self.stored(target, node, tuple(route))
             # A matrix's rows are objects too, and assigning to it changes them.
             node, route = node.value, [*[ANY] * (base == "matrix"), _key(node), *route]
         if not isinstance(node, ast.Name):
@@ -288,16 +343,16 @@ class _Function:
         for _, site, at, _ in changed:
             if site.kind in ("parameter", "outside"):
                 whose = (
-                    "the caller's variable" if site.kind == "parameter" else "a value from outside"
+                    "what the caller passed" if site.kind == "parameter" else "a value from outside"
                 )
-                raise self.error(
-                    target,
-                    whose,
-                    f"Copy it first, as in `{node.id} = copy.copy({node.id})`, and return the "
-                    "result.",
-                )
-            self.state |= {("", (site, target))} if site.kind == "element" else set()
-            self.spoil(target, lambda x: x == site, at, node.id, tuple(route[:-1]))  # noqa: B023
+                hint = f"Change a copy: `{node.id} = {_copier((*at, route[-1]))}({node.id})`."
+                raise self.error(target, whose, hint)
+            self.state |= (
+                {("", Debt(site, (*at, route[-1]), target))} if site.kind == "element" else set()
+            )
+            self.spoil(target, site, at, node.id, tuple(route[:-1]))
+        if self.trace.bases.get(target):  # a vector or matrix holds numbers, not objects
+            return
         if ANY not in route:
             self.state = frozenset(
                 (
@@ -322,14 +377,14 @@ class _Function:
     def spoil(
         self,
         target: ast.AST,
-        sites: Callable[[Site], bool],
+        site: Site,
         at: Route,
         name: str = "",
         through: Route = (),
     ) -> None:
         """Make each name stale that holds the object `at` a site, but for `name` on that route."""
         for other, held in self.state:
-            if isinstance(held, Holds) and sites(held.site) and _starts(at, held.route):
+            if isinstance(held, Holds) and held.site == site and _starts(at, held.route):
                 rest = at[len(held.route) :]
                 is_gone = any(rest[: len(each)] == each for each in held.replaced)
                 way = held.inner + rest
@@ -337,18 +392,16 @@ class _Function:
                 if not is_gone and not is_own:
                     self.state |= {(other, target)}
 
-    def stored(self, target: ast.AST, element: ast.AST, route: Route, objects: Objects) -> None:
-        text, sites = ast.unparse(element), {each.site for each in objects}
-        owed = {
-            ("", x)
-            for x in self.facts("", tuple)
-            if x[0].text == text or (isinstance(x[0].node, ast.Call) and x[0] in sites)
-        }
-        self.state -= owed
-        if route and not owed:
-            self.spoil(
-                target, lambda site: site.kind == "element" and site.text == text, route[:-1]
-            )
+    def stored(self, target: ast.AST, element: ast.AST, route: Route) -> None:
+        text = ast.unparse(element)
+        debts = (x for x in self.facts("", Debt) if x.site.text == text)
+        paid = [x for x in debts if x.route[: len(route)] == route and ANY not in route]
+        self.state -= {("", each) for each in paid}
+        payers = {each.site for each in paid}
+        for site in {x.site for _, x in self.state if isinstance(x, Holds) and x.site.text == text}:
+            if site.kind == "element" and site not in payers:
+                for at in [each.route[:-1] for each in paid] or [route[:-1]] * bool(route):
+                    self.spoil(target, site, at)
 
     def block(self, statements: Iterable[ast.stmt]) -> bool:
         """Says whether it can run to its end."""
@@ -385,26 +438,39 @@ class _Function:
                 if node.target in self.trace.fields
                 else frozenset()
             )
-            self.bind(node.target, self.new(node) | held)
+            arrays = [x for x in old if x.site.text == NUMPYS and not x.inner]
+            for each in arrays:
+                self.spoil(node.target, each.site, each.route, node.target.id)  # type: ignore[union-attr]
+            self.bind(node.target, self.new(node) | held | frozenset(arrays))
         elif isinstance(node, (ast.Assign, ast.AnnAssign)):
             objects = self.value(node.value)
             for target in getattr(node, "targets", None) or [node.target]:  # type: ignore[union-attr]
                 self.bind(target, objects)
-        elif not isinstance(node, ast.FunctionDef):
+        elif isinstance(node, ast.FunctionDef):
+            self.bind(ast.Name(node.name), _within(self.defaults(node), ANY))
+        else:
             given = [self.value(x) for x in ast.iter_child_nodes(node) if isinstance(x, ast.expr)]
             if isinstance(node, ast.Return):
                 self.returned = self.returned.union(*given)
-                self.settle(lambda site: True)
+                self.settle()
         return not isinstance(node, (ast.Return, ast.Raise))
 
     def loop(self, node: ast.For | ast.While) -> bool:
         outer = self.jumps
-        items = _part(self.value(node.iter), ANY) if isinstance(node, ast.For) else frozenset()
+        whole = self.value(node.iter) if isinstance(node, ast.For) else frozenset()
+        # The loop goes on reading what it was given.
+        source = ast.Name(
+            f"for ... in {ast.unparse(getattr(node, 'iter', node))}", lineno=node.lineno
+        )
+        self.bind(
+            source, whole if isinstance(getattr(node, "iter", None), ast.Name) else frozenset()
+        )
         top: State | None = None
         while self.state != top:
             top, self.jumps = self.state, {ast.Break: [], ast.Continue: []}
             if isinstance(node, ast.For):
-                self.bind(node.target, items)
+                self.read(source)
+                self.bind(node.target, _part(whole, ANY))
             else:
                 self.value(node.test)
             if self.block(node.body):

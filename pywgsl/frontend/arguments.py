@@ -27,10 +27,11 @@ class ElementArgument(NamedTuple):
 class ConstArgument:
     """A compile-time value. Unlike the values themselves, `1`, `1.0` and `True` differ here."""
 
-    __slots__ = ("key", "value")
+    __slots__ = ("is_typed", "key", "value")
 
-    def __init__(self, value: Any, key: Any) -> None:
-        self.value, self.key = value, key
+    def __init__(self, value: Any, key: Any, is_typed: bool = False) -> None:
+        self.value, self.key, self.is_typed = value, key, is_typed
+        """An `np.int64` is a literal, unless its parameter asks for that type."""
 
     def __hash__(self) -> int:
         return hash(self.key)

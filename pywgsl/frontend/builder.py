@@ -54,6 +54,8 @@ class Builder:
         """For a host array that is `whole[indices]`: those. A loop reaches it through `whole`."""
         self.arrays: list[ir.Array] = []
         """The shared and local arrays made so far."""
+        self.whole_tests: set[ir.Var] = set()
+        """The results of `==` and `!=` on vectors."""
         self.host_arrays: set[ir.Array] = set()
         """Those of them that belong to host code: the states of `Rng`s."""
         self.parted: dict[ir.Array, None] = {}

@@ -61,6 +61,11 @@ def _call(e: Evaluator, callee: Value, args: Sequence[Value], keywords: dict[str
         hint = unsupported.HABITS.get(getattr(callee, "__name__", ""), "")
         raise b.error(f"{describe(callee)} cannot be called", hint)
     name = getattr(callee, "__name__", type(callee).__name__)
+    if str(getattr(callee, "__module__", "")).startswith("numpy") and not isinstance(
+        callee, (np.ufunc, type)
+    ):
+        e.calls_numpy |= not e.scope.code.in_library
+        e.trace(b.span and b.span.node, np.ndarray)
     if isinstance(callee, Hashable):
         if callee in _SPECIAL_METHODS and args and not keywords:
             if method := own_method(e, args[0], _SPECIAL_METHODS[callee]):

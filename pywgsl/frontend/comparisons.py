@@ -25,6 +25,7 @@ from .values import (
     Value,
     describe,
     field_names,
+    is_generated,
     is_static,
     parts_of,
     type_of,
@@ -80,9 +81,8 @@ def combine(b: Builder, tests: Iterable[Value], decisive: bool) -> Value:
 
 
 def _compares_fields(cls: type) -> bool:
-    """Whether this is a frozen dataclass with the `==` that `dataclasses` writes."""
-    code = getattr(cls.__eq__, "__code__", None)
-    return field_names(cls) is not None and code is not None and code.co_filename == "<string>"
+    """Whether this is a dataclass with the `==` that `dataclasses` writes."""
+    return field_names(cls) is not None and is_generated(cls.__eq__)
 
 
 def _equal(b: Builder, left: Value, right: Value) -> Value:

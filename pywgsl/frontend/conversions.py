@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import ir
 from ..language import operators as ops
-from ..language.datatypes import BOOL, C64, F32, I32, I32_MIN, I64, U32, U32_MAX, U64, Type
+from ..language.datatypes import BOOL, C64, F32, I32, I32_MAX, I32_MIN, I64, U32, U32_MAX, U64, Type
 from ..language.primitive import INTEGERS, LONGS, host_value
 from ..language.vectors import CLASSES
 from .builder import Builder
@@ -93,6 +93,11 @@ def common_type(b: Builder, values: Sequence[Value], what: str) -> Type:
             f"{what} cannot combine {' with '.join(dict.fromkeys(map(a_type, types)))}",
             "The product of a matrix and a vector is `m @ v`." if mixed else "",
         )
+    if any(type_of(x) is I32 and not _adapts(x) for x in values):  # which a known u64 can join
+        types = [
+            I32 if type(x) is np.uint64 and x <= I32_MAX else y
+            for x, y in zip(values, types, strict=True)
+        ]
     scalars = {each.scalar for each in types}
     scalar = next(name for name in (C64, F32, U64, I64, U32, I32, BOOL) if name in scalars)
     for value, each in zip(values, types, strict=True):
@@ -114,7 +119,9 @@ def constant(b: Builder, value: Any, type: Type) -> ir.Const:
             )
     elif type not in (BOOL, C64):
         low, high = type.scalar.limits
-        if not (value == value and abs(value) != math.inf and low <= int(value) <= high):
+        if not (
+            value == value and value not in (math.inf, -math.inf) and low <= int(value) <= high
+        ):
             hint = ""
             if type == I32 and 0 <= value <= U32_MAX:
                 hint = "`int` has 32 bits and a sign. Convert the other operand with `u32(...)`."
@@ -191,7 +198,7 @@ def coerce(b: Builder, value: Value, target: Type, what: str) -> Value:
                 "Round it with `int(...)`, `round(...)` or `math.floor(...)`, or divide with `//`."
             )
         raise b.error(f"{what} must be {a_type(target)}, not {a_type(source)}", hint)
-    if _clash(source.scalar, target.scalar) and not _adapts(value):
+    if _clash(source.scalar, target.scalar) and not (_adapts(value) or is_known_long):
         mixed_signs(b, source.scalar, target.scalar)
     if is_literal(value) and target in (F32, I32):
         return constant(b, value, target).value

@@ -111,7 +111,9 @@ def load(b: Builder, element: Element) -> Value:
     elif not isinstance(position, ir.Var):
         return array.memory.data[position]
     part = None if element.is_whole else item
-    return b.bind(ir.Load(array, position_of(b, element), part), f"{array.name}_value")
+    value = b.bind(ir.Load(array, position_of(b, element), part), f"{array.name}_value")
+    value.literal = array.memory.unsigned
+    return value
 
 
 def storable(b: Builder, value: Value, element: Type, name: str) -> ir.Expr:

@@ -95,7 +95,9 @@ class Evaluator:
         self.need_constants: set[Any] = set()
         """The calls that only compile if their numbers are known at compile time."""
         self.changes_values = False
-        """Whether a component or a field of a name is assigned anywhere."""
+        """Whether a component or a field is assigned anywhere."""
+        self.calls_numpy = False
+        """Whether it calls a function of NumPy's, which in Python may give an array."""
         self.traced: Trace | None = None
 
     def trace(self, node: ast.AST | None, detail: Any) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from .. import ir
-from ..language.datatypes import I32, Type
+from ..language.datatypes import I32, I32_MIN, I64, U32_MAX, U64, Type
 from .builder import Builder
 from .conversions import common_type, operand
 from .values import (
@@ -47,7 +47,10 @@ def common_template(b: Builder, values: Sequence[Value], vary: bool = False) -> 
         return with_parts(first, [common_template(b, column, vary) for column in columns])
     if types[0] is None or (not vary and len({key_of(value) for value in values}) == 1):
         return first
-    return Hole(common_type(b, values, "this"))
+    common, numbers = common_type(b, values, "this"), [x for x in values if type(x) is int]
+    if common is I32 and not all(I32_MIN <= each <= U32_MAX for each in numbers):
+        common = U64 if max(numbers) > I64.limits[1] else I64
+    return Hole(common)
 
 
 def _contrast(first: Value, second: Value) -> str:
@@ -87,7 +90,7 @@ def fill_holes(
 
 def only_literals(type: Type, values: Sequence[Value]) -> bool:
     """Whether a variable that holds one of these values may still meet a u32."""
-    return type == I32 and all(
+    return type in (I32, I64) and all(
         value >= 0 if isinstance(value, int) else getattr(value, "literal", False)
         for value in values
     )

@@ -17,6 +17,7 @@ from ..language.elements import type_named_by
 from ..language.intrinsics import bitcast
 from ..language.primitive import LONGS, PRIMITIVES, Primitive
 from ..language.types import u32
+from ..language.vectors import CLASSES
 from ..stdlib import complexes, linalg, rng
 from ..stdlib.rng import Rng
 from . import unsupported
@@ -34,6 +35,7 @@ from .values import (
     assemble,
     describe,
     is_literal,
+    is_static,
     parts_of,
     type_of,
 )
@@ -57,11 +59,11 @@ def _copy(e: Evaluator, value: Value, /) -> Value:
         isinstance(each, (ArrayRef, HostArray))
         for each in (value, *(parts_of(value) or {}).values())
     ):
-        raise e.b.error("an array cannot be copied like this", "Make another, and assign to it.")
+        raise e.b.error(f"{describe(value)} cannot be copied in a kernel", "Make another.")
     return e.b.copy(value)
 
 
-@form(np.array, np.asarray)
+@form(np.array)
 def _array(e: Evaluator, items: Value, /, dtype: Value = None) -> Value:
     def build(value: Value) -> Value:
         if type_of(value):
@@ -79,8 +81,41 @@ def _array(e: Evaluator, items: Value, /, dtype: Value = None) -> Value:
     return convert(e.b, made, scalar.scalar.shaped(shape_of(made))) if scalar else made
 
 
+def _filled(e: Evaluator, shape: Value, value: Value, dtype: Value = None) -> Value:
+    lengths = tuple(shape) if isinstance(shape, (tuple, list)) else (shape,)
+    scalar = type_named_by(dtype) or numeric_type(e.b, value, "this")
+    whole = is_static(lengths) and scalar.scalar.shaped(
+        tuple(static_int(e.b, x, "a length") for x in lengths)
+    )
+    if whole not in CLASSES:
+        raise e.b.error(
+            "in a kernel NumPy only makes vectors and small matrices", unsupported.HABITS["zeros"]
+        )
+    return convert(e.b, value, whole)
+
+
+form(np.full)(_filled)
+form(np.zeros)(lambda e, shape, dtype=None: _filled(e, shape, 0.0, dtype))
+form(np.ones)(lambda e, shape, dtype=None: _filled(e, shape, 1.0, dtype))
+for _function, _test in ((np.equal, ops.EQUAL), (np.not_equal, ops.NOT_EQUAL)):
+    form(_function)(
+        lambda e, *pair, test=_test: each_component(
+            e.b, functools.partial(apply, e.b, test), pair, "this"
+        )
+    )
+
+
+def _check_by_component(e: Evaluator, test: Value) -> None:
+    if isinstance(test, ir.Var) and test in e.b.whole_tests:
+        raise e.b.error(
+            "`==` and `!=` on vectors give one bool, where NumPy's arrays would give one for each",
+            "Write `np.equal(a, b)` or `np.not_equal(a, b)` to compare by component.",
+        )
+
+
 @form(np.where)
 def _where(e: Evaluator, test: Value, a: Value, b: Value, /) -> Value:
+    _check_by_component(e, test)
     return _select(e, b, a, test)
 
 
@@ -100,6 +135,7 @@ def _summary(function: Any, combine: Any) -> None:
             raise b.error(
                 f"{what} cannot take the whole array `{a.name}`", unsupported.HABITS["sum"]
             )
+        _check_by_component(e, a)
         rank = len(shape_of(a := _array(e, a)))
         along = None if axis is None else static_int(b, axis, "`axis`")
         if along is not None and not -rank <= along < rank:

@@ -8,6 +8,7 @@ from types import FunctionType
 
 import numpy as np
 
+from .. import ir
 from ..language import operators as ops
 from ..language.datatypes import BOOL, F32
 from ..language.intrinsics import SAME
@@ -114,6 +115,8 @@ def _compare(e: Evaluator, node: ast.Compare) -> Value:
         in_set = isinstance(other, ast.Set) and isinstance(operator, (ast.In, ast.NotIn))
         right = spread(e, other.elts) if in_set else e.visit(other)  # type: ignore[attr-defined]
         holds = compare(b, operator, left, right)
+        if isinstance(holds, ir.Var) and arithmetic.shape_of(left) and not holds.type.shape:
+            b.whole_tests.add(holds)
         before = node.comparators[position - 1] if position else node.left
         if type_of(left) == F32 and isinstance(operator, (ast.Eq, ast.NotEq)):
             if ast.dump(before) == ast.dump(other):

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..language.annotations import annotations_of
 from ..language.elements import class_of, element_of
 from ..language.vectors import Composite
 from ..runtime.array import DeviceArray
@@ -82,7 +83,7 @@ def attribute(b: Builder, guards: Guards, holder: Any, name: str) -> Value:
 def admit(b: Builder, value: Any, name: str) -> Value:
     """A Python object as a compile-time value. Containers that could change are refused."""
     if isinstance(value, np.generic) and not isinstance(
-        value, (np.int32, np.uint32, np.float32, np.bool_, np.complex64)
+        value, (np.int32, np.uint32, np.float32, np.bool_, np.complex64, np.uint64)
     ):
         return value.item()
     if isinstance(value, TypeVar) and value in b.types:
@@ -123,10 +124,13 @@ def admit(b: Builder, value: Any, name: str) -> Value:
                     f"`{name}` has the attribute `{min(extra)}`, which is not one of its fields",
                     "Declare it as a field, or compute it in a property.",
                 )
+        written = annotations_of(type(value)) if np.int64 in map(type, parts.values()) else {}
         return with_parts(
             value,
             [
-                admit(b, part, name + f"_{key}" * isinstance(part, Captured))
+                part
+                if written.get(key) is type(part) is np.int64
+                else admit(b, part, name + f"_{key}" * isinstance(part, Captured))
                 for key, part in parts.items()
             ],
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
+from types import FunctionType
 from typing import Any, NamedTuple, NoReturn
 
 from .. import ir
@@ -12,7 +13,7 @@ from ..analysis.access import entry_access
 from ..errors import CompileError
 from ..ir.source import Span, own_nodes
 from ..language import operators as ops
-from ..language.datatypes import MatrixType, StructType, Type, VectorType
+from ..language.datatypes import StructType, Type, VectorType
 from ..language.intrinsics import SELECT
 from ..language.vectors import swizzle_indices
 from ..stdlib import arrays
@@ -41,6 +42,7 @@ from .values import (
     ArrayRef,
     HostArray,
     Value,
+    a_type,
     describe,
     field_names,
     parts_of,
@@ -71,6 +73,7 @@ def place_of(e: Evaluator, node: ast.expr) -> Place:
     found = e.visit(node, role="place")
     if isinstance(found, ArrayRef):
         raise e.b.error(f"a whole row of `{found.name}` cannot be assigned", SLICE_HINT)
+    e.changes_values |= isinstance(found, Part) or not getattr(found, "is_whole", True)
     return found
 
 
@@ -112,6 +115,7 @@ def _attribute(e: Evaluator, node: ast.Attribute, going_on: bool = False) -> Any
     if isinstance(item, VectorType) and (positions := swizzle_indices(name, item.shape[0])):
         if len(set(positions)) < len(positions) or (going_on and len(positions) > 1):
             raise b.error(f"`.{name}` cannot be assigned like this", "Assign each component once.")
+        e.trace(node, item)
         key = [positions if len(positions) > 1 else positions[0]]
     if isinstance(base, Element):
         return (
@@ -132,7 +136,7 @@ def _subscript(e: Evaluator, node: ast.Subscript, going_on: bool = False) -> Any
             return host_place(b, base, index)
         return subscript(b, base, index) if isinstance(index, str) else locate(b, base, index)
     key: Any = picked(b, item, index) if isinstance(item, Type) and item.shape else None
-    if isinstance(item, MatrixType):
+    if key is not None:
         e.trace(node, item)
     elif item in (tuple, list) and isinstance(index, int):
         key = str(index % max(len(get(e, base) if isinstance(base, (Named, Part)) else base), 1))
@@ -182,7 +186,6 @@ def get(e: Evaluator, place: Place) -> Value:
 def put(e: Evaluator, place: Place, value: Value) -> None:
     b = e.b
     if isinstance(place, Named):
-        e.changes_values = True
         rebind(e, place.name, place.value, value)
     elif isinstance(place, HostArray):
         e.call(arrays.assign, [place, value], {})
@@ -206,20 +209,21 @@ def put(e: Evaluator, place: Place, value: Value) -> None:
         b.emit(ir.Write(place.array.handle, *place.indices, stored))
 
 
-def _shares(b: Builder, positions: list[int], value: Value) -> Iterator[tuple[int, Value]]:
-    """What each of several positions gets of a value. A number goes to them all."""
-    if shape_of(value)[:1] not in ((), (len(positions),)) or not type_of(value):
-        raise b.error(f"{describe(value)} cannot be assigned to {len(positions)} components")
-    return (
-        (at, component(b, value, k) if shape_of(value) else value) for k, at in enumerate(positions)
-    )
+def _shares(b: Builder, whole: Type, key: Picked, value: Value) -> Iterator[tuple[int, Value]]:
+    """What each position of the first axis gets of a value, which broadcasts as in NumPy."""
+    rank = len(whole.shape) - sum(not isinstance(each, list) for each in key)
+    shape, positions = numeric_type(b, value, "a component").shape, key[0]
+    if len(shape) > rank or (len(shape) == rank and shape[0] != len(positions)):
+        raise b.error(f"{describe(value)} cannot be assigned to this part of {a_type(whole)}")
+    for k, position in enumerate(positions):
+        yield position, component(b, value, k) if len(shape) == rank else value
 
 
 def _each_element(e: Evaluator, place: Any, value: Value) -> Iterator[tuple[Element, Value]]:
     if isinstance(place, Element):
         yield place, value
         return
-    for position, part in _shares(e.b, place.key[0], value):
+    for position, part in _shares(e.b, place.whole.item, place.key, value):
         yield from _each_element(e, _components(place.whole, [position, *place.key[1:]]), part)
 
 
@@ -229,6 +233,12 @@ def _replaced(e: Evaluator, whole: Value, key: Any, value: Value) -> Value:
         fields = (parts_of(whole) or {}) | {key: value}
         if field_names(type(whole)) is None:
             return with_parts(whole, list(fields.values()))
+        if isinstance(type(whole).__setattr__, FunctionType) and users_class(
+            type(whole)
+        ) is not type(whole):
+            raise b.error(
+                f"`{type(whole).__name__}` defines `__setattr__`, which kernels do not call"
+            )
         return records.typed(b, type(whole), fields)
     own = numeric_type(b, whole, "this")
     if not key:
@@ -240,7 +250,7 @@ def _replaced(e: Evaluator, whole: Value, key: Any, value: Value) -> Value:
         parts = [apply(b, SELECT, old, new, test) for old, test in zip(parts, tests, strict=True)]
     else:
         for position, part in (
-            _shares(b, first, value) if isinstance(first, list) else [(first, value)]
+            _shares(b, own, key, value) if isinstance(first, list) else [(first, value)]
         ):
             parts[position] = _replaced(e, parts[position], key[1:], part)
     return construct(b, own, parts)
@@ -265,6 +275,7 @@ def _augmented(e: Evaluator, node: ast.AugAssign) -> None:
     if isinstance(old, list):
         raise b.error("a list cannot be changed in a kernel", "Use a tuple.")
     new = binary(e, node.op, old, e.visit(node.value), in_place=True)
+    e.changes_values |= e.calls_numpy and bool(shape_of(old))  # whose arrays change in place
     outer, b.span = b.span, Span(e.scope.code, target)
     rebind(e, target.id, old, new)
     b.span = outer

@@ -137,7 +137,7 @@ def _argument(
     e: Evaluator, name: str, argument: Argument, labels: list[str] | None = None
 ) -> Value:
     if isinstance(argument, ConstArgument):
-        return outside.admit(e.b, argument.value, name)
+        return argument.value if argument.is_typed else outside.admit(e.b, argument.value, name)
     if isinstance(argument, ElementArgument):
         read = ir.Read(cast(HostArray, _argument(e, name, argument.array)).handle, [])
         return operand(e.b, e.b.bind(read, name), argument.number)

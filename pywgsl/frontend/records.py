@@ -12,14 +12,14 @@ from ..language.elements import type_named_by
 from .builder import Builder
 from .conversions import coerce
 from .outside import admit, check_class
-from .values import Value, assemble, field_names, parts_of
+from .values import Value, assemble, field_names, is_generated, parts_of
 
 
 def build(b: Builder, cls: type, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
     check_class(b, cls, constructing=True)
     fields = field_names(cls) or ()
     maker = cls.__new__ if issubclass(cls, tuple) else cls.__init__
-    generated = getattr(getattr(maker, "__code__", None), "co_filename", "").startswith("<string>")
+    generated = is_generated(maker)
     signature = inspect.signature(cls)
     if not generated or (
         tuple(signature.parameters) != fields and set(signature.parameters) != set(fields)

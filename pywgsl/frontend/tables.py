@@ -46,4 +46,5 @@ def table_of(b: Builder, array: np.ndarray, name: str) -> Value:
         for extreme in extremes:
             constant(b, extreme.item(), element)
         b.tables[id(array)] = table(name, array.astype(dtype_of(element))), array
+        b.tables[id(array)][0].array.memory.unsigned = element is I32 and array.dtype.kind == "u"
     return b.tables[id(array)][0]

@@ -6,10 +6,22 @@ import ast
 from collections import defaultdict
 from typing import Any
 
+import numpy as np
+
 from ..ir.source import Code
 from ..language.datatypes import StructType, Type
 from .scopes import Closure
-from .values import AnyArray, Transient, Value, field_names, parts_of, type_of, users_class
+from .values import (
+    AnyArray,
+    Method,
+    Partial,
+    Transient,
+    Value,
+    field_names,
+    parts_of,
+    type_of,
+    users_class,
+)
 
 
 def can_change(value: Value) -> bool:
@@ -36,6 +48,10 @@ class Trace:
         """Those that gave a record, with its fields; none for a tuple or an iterator."""
         self.made: set[ast.AST] = set()
         """The calls of a record's class."""
+        self.numpys: set[ast.AST] = set()
+        """The calls of NumPy's functions. In Python they give arrays, which `+=` changes."""
+        self.functions: set[ast.AST] = set()
+        """The expressions that gave a method or a function, which may hold values."""
         self.callees: defaultdict[ast.AST, dict[ast.AST, Code]] = defaultdict(dict)
         self.bases: dict[ast.AST, str] = {}
         """Whether a part was taken of an "array", a "vector", a "matrix" or an "object"."""
@@ -46,12 +62,16 @@ class Trace:
             self.codes[code.node] = code
         if isinstance(node, ast.expr) and can_change(result):
             self.changeable.add(node)
+            if isinstance(result, (Closure, Method, Partial)):
+                self.functions.add(node)
             if not shape_of_type(result):
                 self.fields[node] = field_names(type(result)) or ()
 
     def note(self, node: ast.AST, detail: Any) -> None:
         if isinstance(detail, Code):
             self.callees[node] |= {} if detail.in_library else {detail.node: detail}
+        elif detail is np.ndarray:
+            self.numpys.add(node)
         elif isinstance(node, ast.Call):
             self.made.add(node)
         elif isinstance(detail, AnyArray):

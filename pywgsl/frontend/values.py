@@ -243,6 +243,12 @@ def record_class(cls: type) -> type:
     return type(cls.__name__, (cls,), {"_stands_for": cls, "__module__": cls.__module__})
 
 
+def is_generated(method: Any) -> bool:
+    """Whether `dataclasses` or `namedtuple` wrote it. Pickling may have lost its file's name."""
+    name = getattr(getattr(method, "__code__", None), "co_qualname", "")
+    return name == "<lambda>" or name.startswith("__create_fn__")
+
+
 def users_class(cls: Any) -> type:
     return vars(cls).get("_stands_for", cls)
 

@@ -145,6 +145,8 @@ class Memory:
     """Whether its one element is declared as a plain variable."""
     data: Any = None
     """A table's constant elements, as a flat NumPy array."""
+    unsigned: bool = False
+    """Whether a table's i32 were narrowed from a type with no sign, and so may meet one."""
 
 
 @dataclass(eq=False)

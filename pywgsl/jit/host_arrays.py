@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import DeviceError
-from ..language.datatypes import I64, StructType
+from ..language.datatypes import I32, I64, StructType
 from ..runtime import strides as views
 from ..runtime.array import DeviceArray, storable, upload
 from ..runtime.commands import Writes
@@ -173,6 +173,7 @@ def _upload(device: Driver, group: list[ArrayArgument], read: bool) -> list[Devi
     ):
         sent = upload(device, arrays[0], narrowed(group[0], read))
         sent._memory.repacked = not arrays[0].flags.c_contiguous
+        sent._memory.narrowed = arrays[0].itemsize == 8 and group[0].element is I32
         return [sent] * len(group)
     if any(narrowed(each) != each.array.dtype for each in group):
         names = " and ".join(f"`{each.name}`" for each in group)

@@ -129,7 +129,7 @@ class Constant(Parameter):
                 raise TypeError(f"`{name}` must be a str, not {type(value).__name__}")
             elif isinstance(value, list):
                 value = tuple(value)
-        return ConstArgument(value, key_of(value))
+        return ConstArgument(value, key_of(value), expected is np.int64)
 
     def example(self, name: str, types: dict[Any, Type]) -> Any:
         raise _open(name, "...")
@@ -256,6 +256,12 @@ class ArrayParameter(Parameter):
                 f"`{name}` must be laid out as `pywgsl.dtype({record})`, not {array.dtype}; make "
                 f"it with that dtype, or convert it with `.astype(pywgsl.dtype({record}))`"
             )
+        if isinstance(array, _StandIn):
+            return TypeError(
+                f"`{name}` must hold {element}, not {array.element}"
+                + "; an int64 host array is only an `Array[i64]` where it is annotated so"
+                * (element is I64)
+            )
         known = isinstance(element, Type)
         wanted = dtype_of(element.scalar if known else C64 if array.dtype.kind == "c" else F32).name
         fix = f"`np.asarray({name}, np.{wanted})`, or `.to(torch.{wanted})` for a tensor"
@@ -331,6 +337,8 @@ class Operand(Parameter):
         value = plain_number(value)
         if value is None or isinstance(value, str):
             return ConstArgument(value, value)
+        if isinstance(value, np.generic) and (narrow := element_of(value.dtype)) and narrow.packed:
+            value = value.item()
         if own := type_of(value):
             if own is I32 and not I32_MIN <= value <= I32_MAX:
                 own = I64
@@ -439,4 +447,5 @@ def stand_in(value: Any) -> Any:
     if isinstance(value, ir.Var):
         return host_value(0, value.type)
     parts = None if isinstance(value, Tree) else parts_of(value)
+    value = tuple(value) if isinstance(value, list) else value
     return with_parts(value, list(map(stand_in, parts.values()))) if parts else value

@@ -30,6 +30,7 @@ class Allocation:
         "device",
         "filled",
         "mailbox",
+        "narrowed",
         "release",
         "repacked",
         "shared",
@@ -46,6 +47,8 @@ class Allocation:
         """Where the last kernel that used this memory and may raise reports to."""
         self.repacked = False
         """Whether it holds, in C order, a host array that is not contiguous."""
+        self.narrowed = False
+        """Whether it holds an int64 host array as i32."""
         self.filled = False
         """Whether the host or a command may have written it."""
         self.shared = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..language.parallel import apart, new_array, packed, threads
-from ..language.types import ArrayND
+from ..language.types import ArrayND, i64, u64
 
 
 def empty(shape: Any, dtype: Any = float) -> Any:
@@ -42,6 +42,8 @@ def filled(array: Any, value: Any) -> Any:
 
 
 def assign(target: Any, value: Any) -> None:
+    if target.dtype in (i64, u64) and isinstance(value, int):
+        value = target.dtype(value)  # while it still has Python's range
     source = (
         apart(value, target).broadcast_to(target.shape) if isinstance(value, ArrayND) else value
     )

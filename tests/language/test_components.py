@@ -91,6 +91,9 @@ ALLOWED = [
     "w = a[1]; w.x = 5; a[1] = w; v.xy = a[1]",
     "a[0].x = 5; a[n - 1][n - 2] += 3; a[1].yx = v.xy; v.xy = a[0] + a[1] + a[2]",
     "t = local(vec2f, 2); t[n - 2].y = 4; v.xy = t[0] + 2 * t[1]",
+    "m[:, :2] = vec2f(7, 8)",
+    "m[:] = v; v.x = 5",
+    "w = np.eye(2); w *= n; w[0, 1] = 4; v.xy = w[0]",
     "w = larger(v.xy, v.yx); w.x = 0; p.pos = w",
 ]
 REFUSED = {
@@ -110,7 +113,18 @@ REFUSED = {
     "w = v if n > 2 else -v; w.x = 9": "`v`, which",
     "w = vec3f(0)\nfor k in range(n):\n    w.x += 1\n    w = v": "`v`, which",
     "w = v; f = lambda: w.x; v.x = 9; p.mass = f()": "`w`, which",
-    "clear(v)": "the caller's variable",
+    "clear(v)": "what the caller passed",
+    "first, w = pair = Pair(p, vec2f(1)); w.x = 7; v.xy = pair.second": "`pair`, which",
+    "v.x, w = 5, v; m[0] = w": "`w`, which",
+    "for c in v:\n    v.z = 10\n    p.mass += c": "`for ... in v`, which",
+    "f = p.same; p.mass = 8; v.x = f().mass": "`f`, which",
+    "def f(w=v):\n    return w.x\nv.x = 7; p.mass = f()": "`f`, which",
+    "q = copy.deepcopy(Pair(p, p.pos)); q.second.x = 3; p = q.first": "`q`, which",
+    "w = np.eye(2); u = w; u *= 3; v.xy = w[0]": "`w`, which",
+    "w = np.eye(2) * n; u = w.T; u[0, 1] = 9; v.xy = w[1]": "`w`, which",
+    "w = a[0]; w.x = 9; a[0].y = 0; p.pos = a[n - 3]": r"the element `a\[0\]`",
+    "k = 0; w = a[k]; w.x = 9; k += 1; a[k] = w; p.pos = a[0]": r"the element `a\[k\]`",
+    "w = a[0]; u = a[0]; w.x = 9; a[0] = w; p.pos = u": "`u`, which",
     "w = ORIGIN; w.x = 9; p.pos = ORIGIN": "a value from outside",
     "w = a[0]; w.x = 9; p.pos = a[n - 3]": r"the element `a\[0\]`",
     "w = a[0]; w.x = 9\nif n > 5:\n    a[0] = w\np.pos = a[n - 3]": r"the element `a\[0\]`",
@@ -149,6 +163,7 @@ def test_a_change_that_would_show_elsewhere_is_refused(lines, module):
         "v[:2] = v",
         "w = vec2i(0); w.x = 0.5",
         "m.T[0] = 1",
+        "p.mass = np.any(v == v.zyx)",
     ],
 )
 def test_other_refusals_are_no_crash(lines, module):
@@ -262,6 +277,7 @@ def test_host_code_makes_views_and_returns_records():
     assert type(head) is Ball and float(head.mass) == 5 and made == Ball(vec2f(1, 2), 0.5)
     balls[2] = Ball(vec2f(7), 8)
     assert balls["mass"].tolist() == [5, 2, 8]
+    assert asarray([Ball(vec2f(1), 4), Ball(vec2f(2), 6)], Ball)["mass"].tolist() == [4, 6]
     assert pywgsl.full(2, Ball(vec2f(1), 4))["mass"].tolist() == [4, 4]
 
 

@@ -120,7 +120,9 @@ def miscellany(m):
         1.0 * np.all(w < 1), 1.0 * np.isnan(v).sum(), np.array([[v[0], 1], [2, w[1]]]),
         np.linalg.norm(m), np.linalg.norm(m, 1), np.linalg.norm(m, math.inf), np.linalg.norm(v),
         np.linalg.norm(v, 1), np.linalg.norm(v, 3), np.linalg.norm(v, math.inf), m * m - 2 * m,
-        np.identity(3), np.asarray(v).copy(), np.negative(np.transpose(m)),
+        np.identity(3), np.array(v).copy(), np.zeros(2) + np.ones((2, 2)) @ np.full(2, v[0]),
+        1.0 * np.equal(v, v[0]).sum() + np.not_equal(v, v).any(),
+        np.negative(np.transpose(m)),
     )  # fmt: skip
 
 

@@ -3,6 +3,7 @@
 import itertools
 import math
 import operator
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -331,3 +332,35 @@ def test_a_device_with_f16_stores_them_without_atomics():
     assert atomics_in(halve, asarray(x), out) != native
     with np.errstate(over="ignore"):
         same(out.numpy(), (x / 2).astype(f16))
+
+
+class Scale(NamedTuple):
+    by: i64
+
+
+GOLDEN, SMALL, SCALE, BIG = u64(0x9E3779B9), np.uint64([1, 2]), Scale(i64(2**30)), (1, 2**40)
+SMALL.setflags(write=False)
+
+
+@pytest.mark.usefixtures("everywhere")
+def test_compile_time_values_keep_their_width():
+    @kernel
+    def run(words: Array[u32], byte, n: int, factor: pywgsl.Const[i64]):
+        signed, unsigned = pywgsl.full(6, n * n, i64), empty(2, u64)
+        for i in threads(range(2, 3)):
+            least = 2**62
+            for k in range(2):
+                least = min(least, signed[k])
+            signed[1], signed[2] = factor * i + byte, SCALE.by * i + (GOLDEN >> 31) * i
+            signed[3], signed[4], signed[5] = BIG[i - 1], 2**41 if i else 0, least
+            unsigned[0], unsigned[1] = GOLDEN * words[0], u64(8) ^ SMALL[i - 1]
+        return signed, unsigned
+
+    signed, unsigned = run(np.uint32([2**31]), np.uint8(200), 2**20, 2**30)
+    assert signed.tolist() == [2**40, 2**31 + 200, 2**31 + 2, 2**40, 2**41, 2**40]
+    assert unsigned.tolist() == [0x9E3779B9 * 2**31, 10]
+
+
+def test_a_narrowed_array_has_no_view():
+    with pytest.raises(TypeError, match=r"annotate it `Array\[i64\]`"):
+        kernel(lambda x: x.view(i32))(np.array([-1, 258]))

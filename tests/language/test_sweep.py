@@ -664,8 +664,8 @@ def test_on_the_host(row, module, capsys):
 COOPERATING = ("atomic_", "subgroup_", "workgroup", "local", "shared", "barrier", "threads")
 NOT_NUMERIC = """ascontiguousarray breakpoint empty empty_like enumerate full full_like isinstance
 list print reversed tuple type unroll zeros zeros_like zip current_device pieces"""
-ELSEWHERE = """Rng all angle any array asarray complex complex64 conjugate copy cross diag eye
-identity imag max min negative outer prod real shape sum trace transpose"""
+ELSEWHERE = """Rng all angle any array complex complex64 conjugate copy cross diag equal eye
+identity imag max min negative not_equal ones outer prod real shape sum trace transpose"""
 """Those for complex numbers, vectors and matrices, which have their own tests."""
 
 

@@ -92,3 +92,11 @@ def test_bad_arguments_raise_what_torch_raises_before_any_launch(shape, options)
     with record() as recording, pytest.raises(theirs.type):
         ops.avg_pool2d(x, *options)
     assert not recording.launches
+
+
+def test_flags_of_any_type_and_long_integers():
+    x = np.ones((1, 5, 5), np.float32)
+    assert ops.avg_pool2d(x, 4, ceil_mode=1, count_include_pad=0).shape == (1, 2, 2)
+    assert ops.avg_pool2d(x, 4, ceil_mode=None, divisor_override=2**31).tolist() == [[[2.0**-27]]]
+    with pytest.raises(RuntimeError, match="below 2"):
+        ops.avg_pool2d(x, 2**31)

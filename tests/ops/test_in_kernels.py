@@ -20,7 +20,7 @@ def forward(image, flow, channels, window: int):
 
 @kernel
 def backward(grad, image, grid, channels):
-    pooled = ops.avg_pool2d_backward(grad, image, (3, 3), 1, 1)
+    pooled = ops.avg_pool2d_backward(grad, image, [3, 3], 1, 1)
     kept, _ = ops.minimum_backward(pooled, image, image[:1], wanted=(True, False))
     return ops.grid_sample_backward(
         ops.index_select_backward(kept, image, 1, channels), image, grid

@@ -40,6 +40,8 @@ def broadcast_to(x: DeviceArray, rank: int, *shape: int) -> DeviceArray:
 
 def view(x: DeviceArray, rank: int, element: Type) -> DeviceArray:
     """As if the elements of `x` were single items, whatever axes they have."""
+    if x._memory.narrowed:
+        raise TypeError("`view` needs the bytes of an int64 array; annotate it `Array[i64]`")
     scalars = x.components
     if scalars.ndim > rank:
         scalars = scalars.reshape((*x.shape[: rank - 1], -1))

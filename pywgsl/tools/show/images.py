@@ -39,6 +39,8 @@ def on_device(image: Any) -> DeviceArray:
     array = image.components if isinstance(image, DeviceArray) else host_array(image)
     if array is None:
         raise TypeError(f"an image must be an array, not {type(image).__name__}")
+    if isinstance(image, DeviceArray) and image.ndim < 2:
+        raise ValueError(f"an image has rows and columns, not the shape {image.shape}")
     if array.ndim not in (2, 3) or array.shape[2:] not in ((), (3,), (4,)) or not array.size:
         raise ValueError(
             f"an image must have the shape (h, w), (h, w, 3) or (h, w, 4), not {array.shape}"
@@ -57,6 +59,8 @@ def encoded(images: Iterable[Any], kind: str) -> bytes:
 
     pictures = []
     for image in map(on_device, images):
+        if kind == "GIF" and max(image.shape) > 65535:
+            raise ValueError(f"a GIF's sides are at most 65,535 pixels, not {image.shape[:2]}")
         with use_device(image.device):
             pack_pixels(image, words := empty(image.shape[:2], u32))
         picture = Image.fromarray(words.numpy()[..., None].view(np.uint8))

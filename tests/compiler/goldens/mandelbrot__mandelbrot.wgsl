@@ -1,8 +1,8 @@
 // mandelbrot, from mandelbrot.py
 // Count the steps until each point's orbit leaves the circle of radius 2.
 struct Params {
-    centre_real: f32,
-    centre_imag: f32,
+    centre_x: f32,
+    centre_y: f32,
     height: i32,
     width: i32,
     pixel: f32,
@@ -20,11 +20,12 @@ fn complex_product(a: vec2f, b: vec2f) -> vec2f {
 fn mandelbrot(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let centre = vec2f(params.centre_real, params.centre_imag);
+    let centre = vec2f(params.centre_x, params.centre_y);
     let x = thread % params.width;
     let y = thread / params.width;
-    let c = centre
-        + vec2f(f32(x) - f32(params.width) / 2.0, f32(y) - f32(params.height) / 2.0) * params.pixel;
+    let sum = centre
+        + params.pixel * vec2f(f32(x) - f32(params.width) / 2.0, f32(y) - f32(params.height) / 2.0);
+    let c = vec2f(sum.x, sum.y);
     var z = vec2f(0.0);
     var count = 0;
     loop {
