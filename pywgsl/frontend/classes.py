@@ -15,10 +15,8 @@ import numpy as np
 
 from .. import ir
 from ..errors import CompileError
-from ..language.datatypes import BOOL, C64, F32, I32, I64, U32, U64
+from ..language.datatypes import F32, LADDER
 from .values import Value, type_of
-
-_RANKS = {BOOL: 0, I32: 1, U32: 1, I64: 2, U64: 2, F32: 3, C64: 4}
 
 
 class Kind(NamedTuple):
@@ -28,7 +26,7 @@ class Kind(NamedTuple):
 
 
 def rank_of(value: Value) -> int:
-    return _RANKS.get(getattr(type_of(value), "scalar", F32), 3)
+    return LADDER.get(getattr(type_of(value), "scalar", F32), 3)
 
 
 class Classes:

@@ -11,7 +11,21 @@ import numpy as np
 
 from .. import ir
 from ..language import operators as ops
-from ..language.datatypes import BOOL, C64, F32, I32, I32_MAX, I32_MIN, I64, U32, U32_MAX, U64, Type
+from ..language.datatypes import (
+    BOOL,
+    C64,
+    F32,
+    I32,
+    I32_MAX,
+    I32_MIN,
+    I64,
+    LADDER,
+    U32,
+    U32_MAX,
+    U64,
+    Type,
+    signs_clash,
+)
 from ..language.primitive import INTEGERS, LONGS, host_value
 from ..language.vectors import CLASSES
 from .builder import Builder
@@ -28,7 +42,6 @@ from .values import (
     type_of,
 )
 
-_LADDER = {BOOL: 0, I32: 1, U32: 1, I64: 2, U64: 2, F32: 3, C64: 4}
 _COMPLEX_HINT = "Take its `.real`, its `.imag` or its `abs(...)`."
 _OVERFLOWS_F32 = 2.0**128 - 2.0**103
 
@@ -54,15 +67,6 @@ def hint_for_number(value: Value) -> str:
     if isinstance(value, FunctionType):
         return f"Call it: `{value.__name__}()`."
     return TEXT_HINT if isinstance(value, str) else ""
-
-
-def _clash(first: Type, second: Type) -> bool:
-    """Whether they are integers of which neither holds every value of the other."""
-    return {first, second} in ({I32, U32}, {I32, U64}, {I64, U64})
-
-
-def widens_to(source: Type, target: Type) -> bool:
-    return _LADDER[source.scalar] <= _LADDER[target.scalar] and not _clash(source, target)
 
 
 def mixed_signs(b: Builder, first: Type, second: Type) -> None:
@@ -101,7 +105,7 @@ def common_type(b: Builder, values: Sequence[Value], what: str) -> Type:
     scalars = {each.scalar for each in types}
     scalar = next(name for name in (C64, F32, U64, I64, U32, I32, BOOL) if name in scalars)
     for value, each in zip(values, types, strict=True):
-        if _clash(each.scalar, scalar) and not _adapts(value):
+        if signs_clash(each.scalar, scalar) and not _adapts(value):
             mixed_signs(b, each.scalar, scalar)
     if shapes and scalar.paired:
         raise b.error(f"a vector cannot hold {a_type(scalar)}", "Convert it to 32 bits first.")
@@ -185,7 +189,7 @@ def coerce(b: Builder, value: Value, target: Type, what: str) -> Value:
             hint = f"Write `{target}(...)`."
         raise b.error(f"{what} must be {a_type(target)}, not {describe(value)}", hint)
     is_known_long = source in LONGS and target in INTEGERS and not isinstance(value, ir.Var)
-    if _LADDER[source.scalar] > _LADDER[target.scalar] and not is_known_long:
+    if LADDER[source.scalar] > LADDER[target.scalar] and not is_known_long:
         hint = "Compare it, or write `bool(...)`."
         if source is C64 or (source in LONGS and target is not BOOL):
             hint = (
@@ -198,7 +202,7 @@ def coerce(b: Builder, value: Value, target: Type, what: str) -> Value:
                 "Round it with `int(...)`, `round(...)` or `math.floor(...)`, or divide with `//`."
             )
         raise b.error(f"{what} must be {a_type(target)}, not {a_type(source)}", hint)
-    if _clash(source.scalar, target.scalar) and not (_adapts(value) or is_known_long):
+    if signs_clash(source.scalar, target.scalar) and not (_adapts(value) or is_known_long):
         mixed_signs(b, source.scalar, target.scalar)
     if is_literal(value) and target in (F32, I32):
         return constant(b, value, target).value

@@ -42,7 +42,7 @@ class Unreadable:
     error: CompileError
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Closure(Tree):
     """A function. While it has a `scope` it sees that as it changes; see `freeze`."""
 

@@ -15,7 +15,7 @@ from .iteration import unrolled
 from .values import Tree, Value, describe, field_names, is_static, parts_of, type_of
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Text(Tree):
     """A template for `str.format`, and the run-time scalars that go into it."""
 

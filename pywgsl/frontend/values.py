@@ -41,7 +41,7 @@ class Tree:
         return None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class HostArray(Tree):
     """An array as host code holds it: in a variable, with its shape beside it."""
 
@@ -68,7 +68,7 @@ def axis_labels(rank: int) -> list[str]:
     return ["len"] if rank == 1 else [f"shape{axis}" for axis in range(rank)]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class ArrayRef(Tree):
     """An array on the device, or the sub-array at `start` once `depth` axes are indexed."""
 
@@ -102,7 +102,7 @@ class ArrayRef(Tree):
 AnyArray = HostArray | ArrayRef
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Range(Tree):
     """A `range` with a bound that is known only at run time."""
 
@@ -118,7 +118,7 @@ class Range(Tree):
         return Range(*parts)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Method(Tree):
     """A function with its `self`."""
 
@@ -136,7 +136,7 @@ class Method(Tree):
         return self.function
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Partial(Tree):
     """What `functools.partial` gives."""
 
@@ -158,14 +158,14 @@ class Transient:
     description = "an iterator"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Stream(Transient):
     """An iterator whose length is known at compile time. Advancing it may emit statements."""
 
     items: Iterator[Value]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Counted(Transient):
     """An iterator whose length is known at run time."""
 
@@ -173,7 +173,7 @@ class Counted(Transient):
     item: Callable[[Value], Value]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Grid(Transient):
     """What `threads(...)` and `workgroups(...)` give."""
 
@@ -256,7 +256,7 @@ def users_class(cls: Any) -> type:
 def as_record(value: Any) -> Any:
     """The fields that a plain dataclass has now, as a value. Anything else stays as it is."""
     cls: Any = type(value)
-    if field_names(cls) is not None or not is_record_class(cls):
+    if field_names(cls) is not None or isinstance(value, Tree) or not is_record_class(cls):
         return value
     return assemble(record_class(cls), [getattr(value, x.name) for x in dataclasses.fields(cls)])
 

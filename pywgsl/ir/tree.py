@@ -130,7 +130,7 @@ class Index(Expr):
         """The subject's, with an int or a size for each axis."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Memory:
     """What WGSL declares: a storage binding, a workgroup's or a thread's array, or a table."""
 
@@ -149,7 +149,7 @@ class Memory:
     """Whether a table's i32 were narrowed from a type with no sign, and so may meet one."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Array:
     """An array as the author sees it. Several share one `Memory` if their arguments overlap."""
 
@@ -295,7 +295,7 @@ class Barrier(Expr):
         self.array, self.type = array, array and array.element
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Function:
     """One specialisation of a helper, or a kernel's host code."""
 
@@ -312,7 +312,7 @@ class Function:
     """Whether it is a parallel loop's body, so that a `raise` ends only this call."""
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Entry(Function):
     """What each thread of a launch runs. `index` counts the threads, or workgroups, to `count`."""
 
@@ -331,7 +331,7 @@ class Entry(Function):
     """The compile-time arguments, as `name=value`."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Program:
     """A kernel for one kind of arguments. `host` takes its numbers and arrays, in order.
 

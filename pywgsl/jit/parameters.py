@@ -14,7 +14,6 @@ import numpy as np
 from .. import ir
 from ..backends.python.numbers import held
 from ..frontend.arguments import Argument, ConstArgument, ElementArgument, TupleArgument
-from ..frontend.conversions import widens_to
 from ..frontend.values import (
     AnyArray,
     Tree,
@@ -40,6 +39,7 @@ from ..language.datatypes import (
     StructType,
     Type,
     array_of,
+    widens_to,
 )
 from ..language.elements import (
     dtype_of,

@@ -147,3 +147,16 @@ BOOL, F16, BF16 = ScalarType("b", 8, "bool"), ScalarType("f", 16), ScalarType("f
 I8, U8, I16, U16 = (ScalarType(kind, bits) for bits in (8, 16) for kind in "iu")
 I32, U32, F32 = ScalarType("i", 32), ScalarType("u", 32), ScalarType("f", 32)
 I64, U64, C64 = ScalarType("i", 64), ScalarType("u", 64), ScalarType("c", 64, "complex")
+
+
+LADDER = {BOOL: 0, I32: 1, U32: 1, I64: 2, U64: 2, F32: 3, C64: 4}
+"""A number converts by itself to a type that stands higher."""
+
+
+def signs_clash(first: Type, second: Type) -> bool:
+    """Whether they are integers of which neither holds every value of the other."""
+    return {first, second} in ({I32, U32}, {I32, U64}, {I64, U64})
+
+
+def widens_to(source: Type, target: Type) -> bool:
+    return LADDER[source.scalar] <= LADDER[target.scalar] and not signs_clash(source, target)

@@ -9,7 +9,6 @@ import contextlib
 import functools
 import os
 import sys
-import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -41,6 +40,8 @@ def adapters() -> list[Any]:
     # Without this variable Mesa prints a complaint that has nothing to do with computing.
     quiet = sys.platform == "linux" and not os.environ.get("XDG_RUNTIME_DIR")
     if quiet:
+        import tempfile
+
         os.environ["XDG_RUNTIME_DIR"] = tempfile.gettempdir()
     try:
         found = wgpu().gpu.enumerate_adapters_sync()
