@@ -93,6 +93,17 @@ def _within(objects: Iterable[Holds], *route: str) -> Objects:
     return frozenset(x._replace(inner=route + x.inner) for x in objects if len(x.inner) < MAX_STEPS)
 
 
+def _deep_copy(objects: Objects, site: Site) -> Objects:
+    """Two parts that were one object still are. Each is known by the first place that holds it."""
+    found = set[Holds]()
+    for x in objects:
+        holders = (y for y in objects if y.site == x.site and _starts(x.route, y.route))
+        first = min(holders, key=lambda y: (len(y.route), y.inner))
+        route = (str(first.inner), *x.route[len(first.route) :])
+        found |= _within(_part([Holds((), site)], *route), *x.inner)
+    return frozenset(found)
+
+
 def _names_in(node: ast.AST) -> set[str]:
     return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
 
@@ -118,6 +129,8 @@ class _Function:
         self.wanted: dict[ast.AST, str] = {}
         """For a node of which only one attribute is read, that."""
         self.jumps: dict[type, list[State]] = {ast.Break: [], ast.Continue: []}
+        self.tops: dict[ast.AST, State] = {}
+        """What each loop settled on. Going on from there keeps nested loops from multiplying."""
         self.nested = {x.name: x for x in code.nodes if isinstance(x, ast.FunctionDef)}
         for each in code.nodes:
             if isinstance(each, ast.Assign) and isinstance(each.value, ast.Lambda):
@@ -246,12 +259,8 @@ class _Function:
             return _part(everything, ANY) if isinstance(node, ast.Starred) else everything
         is_array = bool(everything) and all(each.site.text == NUMPYS for each in everything)
         made = self.new(node, text=NUMPYS * (node in trace.numpys or is_array))
-        if name.endswith("deepcopy"):  # in which two parts that were one object still are
-            copy = Site("new", node)
-            return frozenset(
-                Holds(x.inner, copy, (str(id(x.site.node)), x.site.text, *x.route))
-                for x in everything
-            )
+        if name.endswith("deepcopy"):
+            return _deep_copy(everything, Site("new", node))
         if isinstance(node, (ast.Tuple, ast.List)) or node in trace.made:
             items = node.args if isinstance(node, ast.Call) else node.elts
             keys = trace.fields.get(node) or map(str, range(len(items)))
@@ -466,6 +475,7 @@ class _Function:
             source, whole if isinstance(getattr(node, "iter", None), ast.Name) else frozenset()
         )
         top: State | None = None
+        self.state |= self.tops.get(node, frozenset())
         while self.state != top:
             top, self.jumps = self.state, {ast.Break: [], ast.Continue: []}
             if isinstance(node, ast.For):
@@ -476,7 +486,7 @@ class _Function:
             if self.block(node.body):
                 self.jumps[ast.Continue].append(self.state)
             self.state = top.union(*self.jumps[ast.Continue])
-        breaks, self.jumps = self.jumps[ast.Break], outer
+        breaks, self.jumps, self.tops[node] = self.jumps[ast.Break], outer, self.state
         if self.block(node.orelse):
             breaks.append(self.state)
         self.state = frozenset().union(*breaks)

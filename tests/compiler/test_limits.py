@@ -65,6 +65,19 @@ def test_nested_loops_that_retype_a_name_do_not_multiply_the_work(module):
     assert work(16) < 8 * work(8)
 
 
+def test_nested_loops_that_assign_components_do_not_multiply_the_work(module):
+    def work(depth):
+        lines = [
+            f"{' ' * (4 + k)}for k{k} in range(v):\n"
+            f"{' ' * (5 + k)}w{k} = vec2i(k{k}); w{k}.x = v; x[{k}] = w{k}.y"
+            for k in range(depth)
+        ]
+        return calls_made(lambda: module(HEAD + "\n".join(lines)).example.wgsl)
+
+    work(1)
+    assert work(12) < 16 * work(6)
+
+
 def test_the_deepest_nesting_runs(module):
     example = module(nested("if v > -{}:", 59)).example
     example(x := np.array([5, -99], np.int32))

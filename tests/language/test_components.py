@@ -82,6 +82,7 @@ ALLOWED = [
     "x = v.x; w = v.xy; v.x = 9; w.y = x; p.pos = w",
     "q = copy.copy(p); q.mass = 5; v.x = q.mass",
     "q = copy.deepcopy(p); q.pos.x = 5; v.xy = q.pos",
+    "for k in range(n):\n    p = copy.deepcopy(p)\n    p.pos.x += k",
     "q = dataclasses.replace(p, pos=vec2f(1)); q.pos.x = 5; p.mass = 2; v.xy = q.pos",
     "q = p.moved(ORIGIN); q.pos.x = 5; v.xy = q.pos",
     "old = p.pos; p.pos += 1; p.pos.x = 0; v.xy = old",
@@ -120,6 +121,8 @@ REFUSED = {
     "f = p.same; p.mass = 8; v.x = f().mass": "`f`, which",
     "def f(w=v):\n    return w.x\nv.x = 7; p.mass = f()": "`f`, which",
     "q = copy.deepcopy(Pair(p, p.pos)); q.second.x = 3; p = q.first": "`q`, which",
+    "q = Pair(p, p.pos)\nfor k in range(n):\n    q = copy.deepcopy(q)\n"
+    "q.second.x = 3; p = q.first": "`q`, which",
     "w = np.eye(2); u = w; u *= 3; v.xy = w[0]": "`w`, which",
     "w = np.eye(2) * n; u = w.T; u[0, 1] = 9; v.xy = w[1]": "`w`, which",
     "w = a[0]; w.x = 9; a[0].y = 0; p.pos = a[n - 3]": r"the element `a\[0\]`",
