@@ -59,8 +59,9 @@ def _together(how: Sampling, elements: Any, count: int, points: int) -> int:
 
 
 def forward(how: Sampling, shape: tuple[int, ...], input: Any, grid: Any) -> Any:
-    out, points = empty(shape, input.dtype), _listed(grid)
+    points = _listed(grid)
     last, count = _channels_last(input, points.shape[1])
+    out = empty(shape, input.dtype)
     samples = out.reshape(*shape[:2], points.shape[1])
     in_lanes(_sample, (count, widest(points)), last, points, samples, how)
     return out

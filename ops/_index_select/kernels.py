@@ -27,9 +27,9 @@ Position = TypeVar("Position")
 
 
 def checked_position(position: Any, length: int) -> int:
-    if isinstance(position, i64) and not -(2**31) <= position < 2**31:
-        raise IndexError(f"an index beyond 32 bits is out of range for an axis of length {length}")
     index = int(position)
+    if isinstance(position, i64) and i64(index) != position:
+        raise IndexError(f"an index beyond 32 bits is out of range for an axis of length {length}")
     if index < 0 or index >= length:
         raise IndexError(f"index {index} is out of range for an axis of length {length}")
     return index
