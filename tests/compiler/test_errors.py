@@ -12,7 +12,7 @@ from pywgsl import CompileError
 from pywgsl.frontend import program, unsupported  # noqa: F401  (it gathers the rules)
 from pywgsl.frontend.evaluator import RULES
 
-from ..support import PRELUDE, assert_golden, load_module, python
+from ..support import PRELUDE, ROOT, assert_golden, load_module, python
 
 HERE = Path(__file__).parent
 _, *PARTS = re.split(r"^== (.*)\n", (HERE / "mistakes.txt").read_text(), flags=re.MULTILINE)
@@ -35,7 +35,7 @@ def test_the_text_of_each_error(tmp_path, monkeypatch):
             _ = example.wgsl
         assert caught.value.locations, name
         texts.append(f"== {name}\n{caught.value}\n".replace(f"example{number}.py", "example.py"))
-    assert_golden(HERE / "goldens/errors.txt", "\n".join(texts))
+    assert_golden(HERE / "goldens/errors.txt", "\n".join(texts).replace(f"{ROOT}/", ""))
 
 
 def test_every_node_of_the_grammar_is_compiled_or_explained():

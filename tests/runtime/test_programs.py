@@ -72,6 +72,7 @@ def test_a_host_loop_can_be_interrupted(tmp_path):
     import os, signal, threading
     from tests.runtime.test_programs import count_up
     count_up(zeros(8), 1).numpy()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     try:
         count_up(zeros(8), 2**31 - 1)
