@@ -131,9 +131,8 @@ class BodyWriter:
         if isinstance(statement, ir.Eval):
             if isinstance(args[0], ir.Barrier) and not args[0].array:
                 return self.barriers
-            return [
-                f"{'' if isinstance(args[0], (ir.Call, ir.Atomic)) else '_ = '}{self.text(args[0])};"
-            ]
+            discard = "" if isinstance(args[0], (ir.Call, ir.Atomic)) else "_ = "
+            return [f"{discard}{self.text(args[0])};"]
         if isinstance(statement, ir.If):
             return self.branch(statement)
         if isinstance(statement, ir.Loop):
