@@ -28,7 +28,10 @@ def refuse_tangent(tensor: Any) -> None:
     forward = torch.autograd.forward_ad
     if getattr(forward, "_current_level", 0) >= 0:
         if torch.compiler.is_compiling() or forward.unpack_dual(tensor).tangent is not None:
-            raise NotImplementedError("pywgsl's operators have no forward-mode derivatives")
+            raise NotImplementedError(
+                "this call has no forward-mode derivative; those of "
+                "the four operators in `pywgsl.ops` have, on tensors and outside torch.compile"
+            )
 
 
 def operand(value: Any, name: str) -> Operand:

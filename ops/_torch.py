@@ -75,12 +75,29 @@ def _tensor(value: Any, name: str, beside: Sequence[Any]) -> Tensor:
         if torch.compiler.is_compiling():
             return torch.as_tensor(value, device=device)
         return torch.tensor(np.array(operand(value, name)), device=device)
-    refuse_tangent(value)
     return value
 
 
 def _tensors(**values: Any) -> list[Tensor]:
     return [_tensor(value, name, list(values.values())) for name, value in values.items()]
+
+
+def _is_transformed(*tensors: Tensor) -> bool:
+    """Whether forward mode or `torch.func` follows one. A registered operator can have neither."""
+    if torch.compiler.is_compiling():
+        for each in tensors:
+            refuse_tangent(each)
+        return False
+    return any(
+        torch._C._functorch.is_functorch_wrapped_tensor(each)
+        or torch.autograd.forward_ad.unpack_dual(each).tangent is not None
+        for each in tensors
+    )
+
+
+def _as_kernel(kernel: Any, tensors: Sequence[Tensor], dtype: torch.dtype, *options: Any) -> Tensor:
+    widened = (x.float() if x.dtype == torch.bfloat16 else x for x in tensors)
+    return kernel(*widened, *options).to(dtype)
 
 
 def _gradients_like(tensors: Sequence[Tensor], wanted: Sequence[bool]) -> tuple[Tensor, ...]:
@@ -131,7 +148,11 @@ _minimum_backward_op = _define(
 
 
 def minimum(input: Any, other: Any) -> Tensor:
-    return _minimum_op(*_tensors(input=input, other=other))
+    pair = _tensors(input=input, other=other)
+    if _is_transformed(*pair):
+        dtype = torch.result_type(*pair)
+        return _as_kernel(_minimum.minimum, [each.to(dtype) for each in pair], dtype)
+    return _minimum_op(*pair)
 
 
 def minimum_backward(
@@ -206,6 +227,8 @@ _index_select_backward_op = _define(
 
 def index_select(input: Any, dim: int, index: Any) -> Tensor:
     source, positions = _tensors(input=input, index=index)
+    if _is_transformed(source):
+        return _as_kernel(_index_select.index_select, [source, positions], source.dtype, dim)
     return _index_select_op(source, operator.index(dim), positions)
 
 
@@ -267,7 +290,12 @@ def _pooling(
 
 
 def avg_pool2d(input: Any, *options: Any) -> Tensor:
-    return _avg_pool2d_op(*_tensors(input=input), *_pooling(*options))
+    (images,), window = _tensors(input=input), _pooling(*options)
+    if _is_transformed(images):
+        return _as_kernel(
+            _avg_pool2d.avg_pool2d, [images], images.dtype, *_avg_pool2d.passable(tuple(window))
+        )
+    return _avg_pool2d_op(images, *window)
 
 
 def avg_pool2d_backward(grad_output: Any, input: Any, *options: Any) -> Tensor:
@@ -322,6 +350,8 @@ def grid_sample(input: Any, grid: Any, *options: Any) -> Tensor:
         dtype = torch.promote_types(images.dtype, points.dtype)
         dtype = torch.promote_types(dtype, torch.float32) if kind == "cpu" else dtype
         images, points = images.to(dtype), points.to(dtype)
+    if _is_transformed(images, points):
+        return _as_kernel(_grid_sample.grid_sample, [images, points], images.dtype, *how)
     return _grid_sample_op(images, points, *how)
 
 
@@ -341,9 +371,13 @@ def _grid_sample_gradient(ctx: Any, grad: Tensor) -> tuple[Any, ...]:
     )
 
 
-def _grid_sample_second(ctx: Any, *grads: Tensor) -> None:
-    raise NotImplementedError("pywgsl's grid_sample has no second derivative")
+def _grid_sample_second(ctx: Any, *grads: Tensor) -> tuple[Any, ...]:
+    *how, wanted = ctx.options
+    cotangents = tuple(x.float() if y else None for x, y in zip(grads, wanted, strict=True))
+    tensors = [each.float() for each in ctx.saved_tensors]
+    found = _grid_sample.second(cotangents, *tensors, _grid_sample.sampling(*how))
+    return *(x.to(y.dtype) for x, y in zip(found, ctx.saved_tensors, strict=True)), *[None] * 4
 
 
 _grid_sample_op.register_autograd(_grid_sample_gradient, setup_context=_save)
-_grid_sample_backward_op.register_autograd(_grid_sample_second)
+_grid_sample_backward_op.register_autograd(_grid_sample_second, setup_context=_save)

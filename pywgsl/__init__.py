@@ -19,6 +19,7 @@ from .bulk.pool import empty_cache, memory_stats
 from .bulk.splitting import pieces
 from .errors import CompileError, DeviceError, RaceError, UninitializedError
 from .jit import pickling
+from .jit.derivatives import grad, jvp, value_and_grad, vjp
 from .jit.kernel import Kernel, kernel
 from .jit.planning import planned
 from .language import *  # noqa: F403
@@ -72,6 +73,8 @@ __all__ = [
     "from_buffer",
     "full",
     "full_like",
+    "grad",
+    "jvp",
     "kernel",
     "memory_stats",
     "pieces",
@@ -81,6 +84,8 @@ __all__ = [
     "show",
     "synchronize",
     "use_device",
+    "value_and_grad",
+    "vjp",
     "zeros",
     "zeros_like",
 ]

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from pywgsl import Const, ascontiguousarray, empty, kernel, pieces
+from pywgsl import Const, ascontiguousarray, custom_vjp, empty, kernel, pieces
 
 from .._arrays import check_floats, check_gradient, floats, run
 from .._layout import can_bind
@@ -15,7 +15,7 @@ from .window import Window, pairs, read_window
 PLAIN = {int, bool, tuple, type(None)}
 
 
-def _passable(options: tuple[Any, ...]) -> tuple[Any, ...]:
+def passable(options: tuple[Any, ...]) -> tuple[Any, ...]:
     """A kernel takes no lists."""
     if PLAIN.issuperset(map(type, options)):
         return options
@@ -25,16 +25,25 @@ def _passable(options: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def forward(input: Any, *options: Any) -> Any:
-    return run(avg_pool2d, [floats(input, "input")], *_passable(options))
+    return run(avg_pool2d, [floats(input, "input")], *passable(options))
 
 
 def backward(grad_output: Any, input: Any, *options: Any) -> Any:
     like, grad = floats(input, "input"), floats(grad_output, "grad_output")
     outline = like.shape, like.strides, like.dtype
-    return run(gradient, [grad], *outline, *_passable(options), beside=like)
+    return run(gradient, [grad], *outline, *passable(options), beside=like)
+
+
+def _pool_rule(grad: Any, result: Any, input: Any, *options: Any) -> Any:
+    return gradient(grad, input.shape, input.strides, input.dtype, *options), *[None] * len(options)
+
+
+def _gradient_rule(cotangent: Any, result: Any, grad: Any, *rest: Any) -> Any:
+    return avg_pool2d(cotangent, *rest[3:]), *[None] * len(rest)
 
 
 @kernel
+@custom_vjp(_pool_rule)
 def avg_pool2d(input: Any, *options: Any) -> Any:
     check_floats(input.dtype, "input")
     window = read_window(*options)
@@ -43,6 +52,7 @@ def avg_pool2d(input: Any, *options: Any) -> Any:
 
 
 @kernel
+@custom_vjp(_gradient_rule)
 def gradient(grad: Any, shape: Any, strides: Any, dtype: Const[Any], *options: Any) -> Any:
     """For an input of this shape, layout and dtype."""
     check_floats(dtype, "input")

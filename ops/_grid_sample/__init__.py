@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from pywgsl import Const, kernel
+from pywgsl import Const, custom_vjp, empty, kernel, threads, vjp
 
 from .._arrays import check_floats, check_gradient, dtype_name, floats, operand, run
 from . import choice
-from .taps import Sampling
+from .kernels import pixels_at, positions_of, taps_around
+from .taps import Sampling, blend
 
 MODES = ("bilinear", "nearest", "bicubic")
 PADDINGS = ("zeros", "border", "reflection")
@@ -55,7 +56,35 @@ def backward(grad_output: Any, input: Any, grid: Any, *options: Any) -> tuple[An
     return run(gradients, [grad, *arrays], mode, padding_mode, bool(align_corners), wanted)
 
 
+def plain(input: Any, grid: Any, how: Sampling) -> Any:
+    """As its formula reads. What the tuned kernels lack is derived from this."""
+    out, sizes = empty(output_shape(input, grid), input.dtype), list(input.shape[2:])
+    for n, channel, *point in threads(out.shape):
+        axes = taps_around(positions_of(grid[(n, *point)], sizes, how), sizes, how)
+        out[(n, channel, *point)] = blend(pixels_at(input[n, channel], axes), axes)
+    return out
+
+
 @kernel
+def second(cotangents: Any, grad: Any, input: Any, grid: Any, how: Const[Sampling]) -> Any:
+    """What the cotangents of the two gradients give `grad`, `input` and `grid`."""
+
+    def first(grad: Any, input: Any, grid: Any) -> Any:
+        return vjp(lambda input, grid: plain(input, grid, how), input, grid)[1](grad)
+
+    return vjp(first, grad, input, grid)[1](cotangents)
+
+
+def _sample_rule(grad: Any, result: Any, *args: Any, wanted: Any) -> Any:
+    return *gradients(grad, *args, wanted[:2]), None, None, None
+
+
+def _gradients_rule(cotangents: Any, result: Any, *args: Any) -> Any:
+    return *second(cotangents, *args[:3], sampling(*args[3:6])), None, None, None, None
+
+
+@kernel
+@custom_vjp(_sample_rule)
 def grid_sample(
     input: Any, grid: Any, mode: Const[Any], padding: Const[Any], align_corners: Const[Any]
 ) -> Any:
@@ -65,6 +94,7 @@ def grid_sample(
 
 
 @kernel
+@custom_vjp(_gradients_rule)
 def gradients(
     grad: Any,
     input: Any,

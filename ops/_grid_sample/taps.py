@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pywgsl import clamp, select, u32
+from pywgsl import clamp, custom_vjp, select, u32
 
 A = -0.75
 """The parameter of Keys' cubic kernel."""
@@ -51,6 +51,12 @@ def phase_of(distance: float, period: float) -> float:
     return abs(distance) - period * np.floor(abs(distance) / period)
 
 
+def _padding_rule(grad: float, padded: float, position: float, size: int, how: Sampling) -> Any:
+    """As in PyTorch, and unlike in `clamp`, a position on the border itself has no slope."""
+    return grad * padding_slope(position, size, how), None, None
+
+
+@custom_vjp(_padding_rule)
 def padded_position(position: float, size: int, how: Sampling) -> float:
     """Move a position that lies outside onto the pixels."""
     if how.padding == "reflection":

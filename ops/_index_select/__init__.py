@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pywgsl import Const, DeviceError, kernel
+from pywgsl import Const, DeviceError, custom_vjp, kernel
 
 from .._arrays import Operand, check_floats, check_gradient, dtype_name, floats, operand, run
 from . import choice
@@ -64,13 +64,23 @@ def backward(grad_output: Any, input: Any, dim: int, index: Any) -> Any:
     return run(gradient, arrays, dim, like.shape, like.dtype, beside=like)
 
 
+def _select_rule(grad: Any, result: Any, input: Any, index: Any, dim: int) -> Any:
+    return gradient(grad, index, dim, input.shape, input.dtype), None, None
+
+
+def _gradient_rule(cotangent: Any, result: Any, grad: Any, index: Any, dim: int, *_: Any) -> Any:
+    return index_select(cotangent, index, dim), None, None, None, None
+
+
 @kernel
+@custom_vjp(_select_rule)
 def index_select(input: Any, index: Any, dim: int) -> Any:
     shape = output_shape(input.shape, dim, index)
     return choice.forward(dim % max(input.ndim, 1), shape, input, index.reshape(-1))
 
 
 @kernel
+@custom_vjp(_gradient_rule)
 def gradient(grad: Any, index: Any, dim: int, shape: Any, dtype: Const[Any]) -> Any:
     """For an input of this shape and dtype."""
     check_floats(dtype, "input")

@@ -8,6 +8,7 @@ from pywgsl import (
     ArrayND,
     Const,
     DeviceArray,
+    custom_vjp,
     empty,
     f16,
     f32,
@@ -15,8 +16,10 @@ from pywgsl import (
     i16,
     i32,
     i64,
+    jvp,
     kernel,
     pieces,
+    threads,
     u8,
 )
 
@@ -94,7 +97,25 @@ def _order_of_larger(a: Any, b: Any, shape: tuple[int, ...]) -> tuple[list[int],
     return memory_order(b.broadcast_to(shape))
 
 
+def _minimum_rule(grad: Any, result: Any, input: Any, other: Any, *, wanted: Any) -> Any:
+    return gradients(grad, input, other, wanted)
+
+
+def plain(input: Any, other: Any) -> Any:
+    """For floats, as its formula reads."""
+    out = empty(_broadcast(input, other))
+    a, b = input.broadcast_to(out.shape), other.broadcast_to(out.shape)
+    for point in threads(out.shape):
+        out[point] = np.minimum(float(a[point]), float(b[point]))
+    return out
+
+
+def _gradients_rule(cotangents: Any, result: Any, grad: Any, input: Any, other: Any, _: Any) -> Any:
+    return jvp(plain, (input, other), cotangents)[1], None, None, None
+
+
 @kernel
+@custom_vjp(_minimum_rule)
 def minimum(input: Any, other: Any) -> Any:
     shape, dtype = _broadcast(input, other), _promoted(input, other)
     a, b = cast(input, dtype), cast(other, dtype)
@@ -106,6 +127,7 @@ def minimum(input: Any, other: Any) -> Any:
 
 
 @kernel
+@custom_vjp(_gradients_rule)
 def gradients(grad: Any, input: Any, other: Any, wanted: Const[tuple[bool, bool]]) -> Any:
     shape, dtype = _broadcast(input, other), _promoted(input, other)
     if dtype.kind != "f":

@@ -32,10 +32,12 @@ def program_access(program: ir.Program, entries: Mapping[ir.Launch, Access]) -> 
     for statement in ir.statements(program.host.body):
         if isinstance(statement, ir.Assign) and isinstance(statement.var.type, ArrayType):
             source = statement.args[0]
-            while isinstance(source, ir.View):
+            while isinstance(source, ir.View) and not source.is_new:
                 source = source.args[0]
             sources[statement.var].append(source)
     found = Access(set(), set(), set())
+    if any(getattr(each, "is_new", False) for each in ir.expressions(program.host.body)):
+        found.read.update(program.host.params)  # a derivative's copies are not followed
     for launch, access in entries.items():
         for arrays, reached in zip(access, found, strict=True):
             pairs = zip(launch.entry.arrays, launch.arrays, strict=True)

@@ -25,6 +25,8 @@ class Effects:
 
     def reads(self, expr: ir.Expr) -> bool:
         """Whether this node, apart from its operands, depends on memory."""
+        if isinstance(expr, ir.View):
+            return expr.may_copy
         return isinstance(expr, (ir.Load, ir.Fetch)) or (
             isinstance(expr, ir.Call) and self._summary(expr.function)[0]
         )
@@ -35,6 +37,8 @@ class Effects:
             return bool(expr.primitive.collective)
         if isinstance(expr, ir.Call):
             return self._summary(expr.function)[1]
+        if isinstance(expr, ir.View):
+            return expr.writes
         return isinstance(expr, (ir.Atomic, ir.Barrier, ir.Variant))
 
     def statement_acts(self, statement: ir.Stmt) -> bool:

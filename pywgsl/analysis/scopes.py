@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Container
+from collections import Counter, defaultdict
+from collections.abc import Collection, Container
 from typing import Any
 
 from .. import ir
@@ -51,3 +51,12 @@ def last_uses(function: ir.Function) -> dict[ir.Stmt, list[ir.Var]]:
     for var, (_, last) in _stretches(function.body, arrays).items():
         found[last].append(var)
     return found
+
+
+def own_arrays(bodies: Collection[ir.Block]) -> set[ir.Memory]:
+    """The `local` arrays that only one of these functions uses, which can then declare them."""
+    users = Counter(
+        x for body in bodies for x in {node.array.memory for node in ir.accesses([body])}
+    )
+    cleared = (x for body in bodies for x in ir.statements(body) if isinstance(x, ir.Zero))
+    return {each.array.memory for each in cleared if users[each.array.memory] == 1}

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from .. import ir
 from ..errors import CompileError
 from ..ir.source import Span
+from .scopes import own_arrays
 
 
 class Divergence(NamedTuple):
@@ -22,7 +23,7 @@ class Divergence(NamedTuple):
 
 
 Taint = Divergence | None
-Variables = dict[ir.Expr, Divergence]
+Variables = dict[ir.Expr | ir.Memory, Divergence]
 
 
 class State(NamedTuple):
@@ -34,7 +35,7 @@ def check_uniformity(entry: ir.Entry) -> bool:
     """Says whether there was anything to check."""
     blocks = [each.body for each in ir.functions(entry)]
     if found := any(_collective(expr) for block in blocks for expr in ir.expressions(block)):
-        _Analysis().body(entry.body, {}, None)
+        _Analysis(own_arrays(blocks)).body(entry.body, {}, None)
     return found
 
 
@@ -68,7 +69,9 @@ def _jumps(block: ir.Block, kinds: Any) -> bool:
 
 
 class _Analysis:
-    def __init__(self) -> None:
+    def __init__(self, own: set[ir.Memory]) -> None:
+        self.own = own
+        """The arrays that are variables of one function, and so as uniform as what goes in."""
         self.results: dict[Any, Taint] = {}
         self.spans: list[Span | None] = []
         self.heads: dict[ir.Stmt, State] = {}
@@ -105,7 +108,9 @@ class _Analysis:
             own = Divergence("`local_id()`" if "local" in expr.builtin else "the subgroup")
         elif isinstance(expr, (ir.Load, ir.Atomic)):
             memory = expr.array.memory
-            if memory.written or memory.space != "storage":
+            if memory in self.own:
+                own = state.variables.get(memory)
+            elif memory.written or memory.space != "storage":
                 kind = {"workgroup": "the shared array", "local": "the local array"}.get(
                     memory.space
                 )
@@ -132,6 +137,9 @@ class _Analysis:
         taint = _first([self.value(arg, state) for arg in statement.args])
         if isinstance(statement, ir.Assign):
             self.assign(statement.var, taint, state)
+        elif isinstance(statement, (ir.Store, ir.Zero)) and statement.array.memory in self.own:
+            if taint := taint or state.control:
+                state.variables[statement.array.memory] = taint
         elif isinstance(statement, ir.If):
             control = state.control or (taint and Divergence(taint.source, statement.span))
             after = _join(

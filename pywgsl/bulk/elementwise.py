@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any, cast
@@ -15,12 +16,14 @@ from ..errors import CompileError
 from ..frontend.source import keep_text
 from ..frontend.values import HostArray, is_static, type_of
 from ..ir.target import Target
+from ..jit.derivatives import applying
 from ..jit.host_arrays import check_writable, device_of, narrowed, write_back
 from ..jit.inspection import Inspectable
 from ..jit.kernel import kernel
 from ..jit.parameters import ArrayArgument, ArrayParameter, Gathered, example_array, plain_number
 from ..jit.pickling import reduced
 from ..jit.planning import planned
+from ..jit.tensors import any_followed
 from ..language.annotations import annotations_of
 from ..language.datatypes import (
     F32,
@@ -67,6 +70,8 @@ class Elementwise(Inspectable):
             each.__name__ = f"{function.__name__.strip('<>')}_{suffix}"
         self._elements, self._runs = map(kernel, kernels)
         self._planned = planned(self._apply)
+        self._whole = applying(self)
+        """The call as one kernel, which PyTorch can follow."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced(self, self._function, Elementwise)
@@ -108,6 +113,9 @@ class Elementwise(Inspectable):
         )
         inputs = [(given[k], type) for k, type in zip(passed, types, strict=True)]
         return plain._replace(deferred=Deferred(run, (), inputs, arrays[0], [result]))
+
+    def _with_function(self, function: FunctionType) -> Elementwise:
+        return Elementwise(function)
 
     def __repr__(self) -> str:
         return f"<elementwise {self._function.__qualname__}>"
@@ -164,6 +172,10 @@ class Elementwise(Inspectable):
 
     def __call__(self, *args: Any, out: Any = None, **keywords: Any) -> Any:
         """Apply the function. The result is the kind of array that the arguments are."""
+        torch = sys.modules.get("torch")
+        if torch is not None and out is None and not keywords:
+            if torch.compiler.is_dynamo_compiling() or any_followed(args):
+                return self._whole(*args)
         return self._planned(*args, out=out, **keywords)
 
     def _apply(self, *args: Any, out: Any, **keywords: Any) -> Any:
@@ -265,7 +277,8 @@ def _operand(value: Any, name: str) -> Any:
         raise TypeError(f"`{name}` must hold scalars, not {call.arrays[0].element}")
     if needs_grad(value):
         raise ValueError(
-            f"`{name}` requires grad, and @elementwise has no gradients; pass `.detach()`"
+            f"`{name}` requires grad, which needs only tensors and numbers, by position, and no "
+            "`out`; else pass `.detach()`"
         )
     return call.arrays[0]
 

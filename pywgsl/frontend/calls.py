@@ -17,21 +17,22 @@ from .. import ir
 from ..errors import CompileError
 from ..language import operators as ops
 from ..language.datatypes import BF16, BOOL, C64, F16, F32, I32
+from ..language.derivatives import stop_gradient
 from ..language.elements import is_record_class, type_named_by
 from ..language.intrinsics import unpack2x16float
 from ..language.primitive import PRIMITIVES
 from ..language.vectors import vec2f
-from ..stdlib import numeric, storage
+from ..stdlib import gradients, numeric, storage
 from . import outside, records, unsupported
 from .arithmetic import apply, construct
 from .attributes import attribute_of
 from .conversions import convert, truth
-from .evaluator import Evaluator, rule
+from .evaluator import RULES, Evaluator, rule
 from .forms import FORMS
-from .helpers import bind_arguments, call_function, call_helper
+from .helpers import bind_arguments, call_as_written, call_helper
 from .operators import own_method
 from .scopes import Closure
-from .values import Method, Partial, Value, describe, is_static, record_class, type_of
+from .values import Method, Partial, Tree, Value, describe, is_static, record_class, type_of
 from .variants import Inlined, call_deferred
 
 _signature = functools.cache(inspect.signature)
@@ -51,6 +52,8 @@ def _call(e: Evaluator, callee: Value, args: Sequence[Value], keywords: dict[str
         return call_helper(e, callee, args, keywords)
     if isinstance(callee, Partial):
         return e.call(callee.function, [*callee.args, *args], callee.keywords | keywords)
+    if isinstance(callee, Tree) and (type(callee), "apply") in RULES:
+        return RULES[type(callee), "apply"](e, callee, args, keywords)
     if isinstance(callee, Method):
         if callee.function is getattr(type(callee.receiver), "_replace", None) and not args:
             return records.replace(b, callee.receiver, keywords)
@@ -81,7 +84,9 @@ def _call(e: Evaluator, callee: Value, args: Sequence[Value], keywords: dict[str
     if callee is dataclasses.replace and len(args) == 1:
         return records.replace(b, args[0], keywords)
     if isinstance(callee, FunctionType) and not _is_foreign(callee):
-        return call_function(e, callee, args, keywords)
+        if e.differentiating and ("backward" in callee.__dict__ or callee is stop_gradient):
+            return RULES[ast.Call, "with a rule"](e, callee, args, keywords)
+        return call_as_written(e, callee, args, keywords)
     if isinstance(callee, type) and (found := _make(e, callee, args, keywords)) is not None:
         return _classed(e, callee, args, found)
     return _call_object(e, callee, name, args, keywords)
@@ -156,6 +161,8 @@ def _make(e: Evaluator, cls: type, args: Sequence[Value], keywords: dict[str, Va
         return apply(b, ops.TO_F32 if target is F32 else ops.TO_I32, value)
     if target in ops.NARROWINGS:
         return apply(b, ops.NARROWINGS[target], value)
+    if e.differentiating and target in (F16, BF16):
+        return e.call(gradients.narrowed, [value, cls], {})
     if target is BF16:
         return e.call(storage.unpacked, [e.call(storage.bfloat_bits, [value], {}), cls], {})
     if target == F16:
@@ -220,7 +227,7 @@ def _call_own(
         raise b.error(f"`{name}` cannot be called like this: {error}") from None
     except CompileError as error:
         raise error if error.locations else b.error(error.cause, error.hint) from None
-    if found.deferred and not (e.plain and found.function):
+    if found.deferred and not ((e.plain or e.differentiating) and found.function):
         e.has_shortcuts |= bool(found.function)
         return call_deferred(b, name, found.deferred)
     if found.signature:

@@ -99,6 +99,10 @@ class Evaluator:
         self.calls_numpy = False
         """Whether it calls a function of NumPy's, which in Python may give an array."""
         self.traced: Trace | None = None
+        self.differentiating = self.has_derivatives = False
+        """Whether a derivative will be taken of the code that is being run, and of any."""
+        self.library: Any = None
+        """Compiles a function of `stdlib` for a transform."""
 
     def trace(self, node: ast.AST | None, detail: Any) -> None:
         """Tell the check of `aliases` what a node called, or of what it took a part."""

@@ -22,7 +22,7 @@ from ..language.elements import type_named_by
 from ..language.primitive import EVERYTHING, INTEGERS, LONGS, PRIMITIVES, Primitive
 from ..language.types import ArrayND
 from ..language.vectors import CLASSES
-from ..stdlib import complexes, longs, numeric, special  # noqa: F401  (they declare built-ins)
+from ..stdlib import complexes, gradients, longs, numeric, special  # noqa: F401  (they declare built-ins)
 from . import text
 from .arithmetic import add, apply, each_component, negate, subtract
 from .builder import Builder
@@ -101,9 +101,15 @@ form(np.invert)(
     )
 )
 form(np.square)(lambda e, x, /: apply(e.b, ops.MULTIPLY, x, x))
-form(np.clip)(
-    lambda e, x, low, high, /: e.call(np.minimum, [e.call(np.maximum, [x, low], {}), high], {})
-)
+
+
+@form(np.clip)
+def _clip(e: Evaluator, x: Value, low: Value, high: Value, /) -> Value:
+    if e.differentiating:
+        return e.call(gradients.clip, [x, low, high], {})
+    return e.call(np.minimum, [e.call(np.maximum, [x, low], {}), high], {})
+
+
 form(np.negative)(lambda e, x, /: negate(e.b, x))
 form(operator.index)(
     lambda e, x, /: x if isinstance(x, ir.Var) and x.type in LONGS else as_int(e.b, x, "this")

@@ -30,6 +30,7 @@ from .values import (
     Hole,
     Transient,
     Value,
+    arrays_in,
     assemble,
     is_static,
     key_of,
@@ -107,7 +108,7 @@ def closure_of(e: Evaluator, function: FunctionType) -> Closure:
     )
 
 
-def call_function(
+def call_as_written(
     e: Evaluator, function: FunctionType, args: Sequence[Value], keywords: dict[str, Value]
 ) -> Value:
     if "wgsl_body" in function.__dict__:
@@ -301,7 +302,7 @@ def _fold(e: Evaluator, request: Value, declared: dict[str, Type]) -> Value:
 
 def specialise(e: Evaluator, template: Value, declared: dict[str, Type]) -> Specialisation:
     b = e.b
-    key = key_of(template), b.grid
+    key = key_of(template), b.grid, e.differentiating
     found = e.specialisations.get(key)
     if isinstance(found, Specialisation):
         b.step(found.steps)  # drivers inline every call
@@ -310,13 +311,16 @@ def specialise(e: Evaluator, template: Value, declared: dict[str, Type]) -> Spec
     code = closure.code
     own = _is_whole_function(e, closure)
     function = ir.Function(
-        closure.function.__name__ if own else code.name, span=Span(code, code.node)
+        (closure.function.__name__ if own else code.name), span=Span(code, code.node)
     )
-    function.comment = (ast.get_docstring(code.node) or "").partition("\n\n")[0]
+    if not isinstance(code.node, ast.Lambda):
+        function.comment = (ast.get_docstring(code.node) or "").partition("\n\n")[0]
 
     labels = ["", *(each.arg for each in code.parameters)]
     closure, *arguments = signatures.parameters(function, template, labels)
     made = len(b.arrays)
+    if e.differentiating:
+        function.given = [each.array for each in arrays_in(template)]
     for param in function.params:
         b.classes.also(param, [])
 

@@ -16,6 +16,8 @@ from . import (  # noqa: F401  (rules)
     attributes,
     calls,
     comprehensions,
+    custom_rules,
+    derivatives,
     expressions,
     loops,
     names,
@@ -63,10 +65,20 @@ class Evaluated(NamedTuple):
     """Whether the globals that it read are unchanged."""
     result: Value
     """A template of what it returns, with a hole for each value that the host function gives."""
-    captured: list[Callable[[], Any]]
+    captured: dict[Any, Callable[[], Any]]
     """What fetches each device array that is no argument."""
     has_shortcuts: bool
     """Whether it would come out differently as a `plain` one, with every loop in it."""
+    has_derivatives: bool
+
+
+class Derived(NamedTuple):
+    """What a kernel runs in place of its function's body."""
+
+    name: str
+    callee: Value
+    arguments: Callable[[list[Value]], tuple[Any, dict[str, Value]]]
+    """Gives those for the callee. It may take more values than the function has parameters."""
 
 
 def _result(b: Builder, value: Value, slot: ir.Slot) -> Value:
@@ -87,25 +99,37 @@ def evaluate_kernel(
     function: FunctionType,
     signature: Signature,
     plain: bool = False,
+    derived: Derived | None = None,
     debugging: bool = False,
     traced: Trace | None = None,
 ) -> Evaluated:
     """The `*args` of a kernel that wraps a function take the names of that one's parameters."""
     code, described = code_of(function), described_by(function)
     e = Evaluator(new_scope(code, function))
-    b, host, e.traced = e.b, e.host, traced
+    b, host, e.traced, e.library = e.b, e.host, traced, _for_transform
     b.types, b.debugging = dict(signature.types), debugging
-    host.name, host.span = function.__name__, Span(described, described.node)
+    host.name, host.span = (
+        derived.name if derived else function.__name__,
+        Span(described, described.node),
+    )
     host.comment = summary_of(function)
     e.within, e.plain = (function, signature), plain
     check_definition(e, code)
-    for parameter, argument in zip(code.parameters, signature.arguments, strict=True):
+    values, count = [], len(code.parameters)
+    for parameter, argument in zip(code.parameters, signature.arguments, strict=False):
         b.span, labels = Span(code, parameter), None
         if parameter is code.node.args.vararg and described is not code:
             labels = [each.arg for each in described.parameters]
-        bind_name(e, parameter.arg, _argument(e, parameter.arg, argument, labels))
+        values.append(_argument(e, parameter.arg, argument, labels))
+        bind_name(e, parameter.arg, values[-1])
     b.span = host.span
-    returns = [(_result(b, value, slot), slot) for value, slot in run_body(e, {})]
+    if derived:
+        values += (_argument(e, "d_result", each) for each in signature.arguments[count:])
+        args, keywords = derived.arguments(values)
+        returns = [(e.call(derived.callee, args, keywords), b.slot())]
+    else:
+        returns = run_body(e, {})
+    returns = [(_result(b, value, slot), slot) for value, slot in returns]
     template, _ = signatures.finish(b, host, returns, [])
     statements = ir.reached(host)
     if not any(
@@ -120,16 +144,17 @@ def evaluate_kernel(
     for array in b.arrays:
         array.name = array.name or array.memory.name
     if e.changes_values and not (traced or debugging):  # a second run gathers what the check needs
-        evaluate_kernel(function, signature, plain, traced=(traced := Trace()))
+        evaluate_kernel(function, signature, plain, derived, traced=(traced := Trace()))
         check_aliases(traced)
     if b.has_breakpoint and not debugging:
-        return evaluate_kernel(function, signature, plain, debugging=True)
+        return evaluate_kernel(function, signature, plain, derived, debugging=True)
     return Evaluated(
         ir.Program(host),
         e.guards.checker(),
         template,
-        [x for _, x in b.captured.values()],
+        {key: fetch for key, (_, fetch) in b.captured.items()},
         e.has_shortcuts,
+        e.has_derivatives,
     )
 
 
@@ -185,8 +210,17 @@ def _without_loop(e: Evaluator, returns: bool) -> None:
 
 def _on_device(function: FunctionType) -> Evaluator:
     e = Evaluator(new_scope(code_of(function), function))
-    e.b.grid = Grid((), False, (1,), False)
+    e.b.grid, e.library = Grid((), False, (1,), False), _for_transform
     return e
+
+
+def _for_transform(function: FunctionType, *arguments: Any, size: int) -> ir.Function:
+    """Host code if it takes an array. With a `size`, it works with a workgroup of that many."""
+    if any(isinstance(each, ArrayType) for each in arguments):
+        kinds = (x if isinstance(x, Type) else ConstArgument(x, None) for x in arguments)
+        return evaluate_kernel(function, Signature(tuple(kinds), ())).program.host
+    group = ir.Entry("", index=ir.ZERO, count=None, size=size, grouped=True) if size else None
+    return library_function(function, *arguments, within=group)
 
 
 def library_function(
@@ -214,6 +248,9 @@ def _library_function(
         ArrayRef(x) if isinstance(x, ir.Array) else Hole(x) if isinstance(x, Type) else x
         for x in arguments
     ]
+    if closure.code.node.args.vararg:
+        count = len(closure.code.parameters) - 1
+        given[count:] = [tuple(given[count:])]
     found = specialise(e, (closure, *given), declared_types(e, closure)).function
     for array in e.b.arrays:
         array.name = array.name or array.memory.name

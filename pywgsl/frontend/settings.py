@@ -38,7 +38,7 @@ def settings_of(function: FunctionType, signature: Signature) -> list[str]:
         name: str = getattr(value, "__name__", type(value).__name__)
         return str(type_named_by(value) or name)
 
-    pairs = zip(code_of(function).parameters, signature.arguments, strict=True)
+    pairs = zip(code_of(function).parameters, signature.arguments, strict=False)
     own = {each.arg for each in described_by(function).parameters}
     constants = [
         f"{x.arg}={shown(y.value)}"

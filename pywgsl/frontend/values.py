@@ -152,6 +152,43 @@ class Partial(Tree):
         return Partial(parts[0], parts[1], dict(zip(self.keywords, parts[2:], strict=True)))
 
 
+@dataclass(eq=False, repr=False)
+class Derivative(Tree):
+    """A function that is derived from another.
+
+    `kind` is "grad" or "value_and_grad"; "pullback" or "pushforward", which first take a cotangent
+    or the tangents; or "value", which is the function on copies of its arrays. Each of `paths`
+    leads, by positions, to a part of the arguments that is differentiated.
+    """
+
+    function: Value
+    kind: str
+    paths: tuple[tuple[int, ...], ...]
+    several: bool = True
+    """Whether its gradients come as a tuple."""
+    has_aux: bool = False
+    description = "a function"
+
+    def parts(self) -> dict[str, Value]:
+        return {".function.": self.function}
+
+    def with_parts(self, parts: Sequence[Value]) -> Derivative:
+        return dataclasses.replace(self, function=parts[0])
+
+    def key(self) -> Any:
+        return self.kind, self.paths, self.several, self.has_aux
+
+
+def gradient_of(function: Value, kind: str, argnums: Any, has_aux: Any) -> Derivative:
+    several = isinstance(argnums, (tuple, list))
+    positions = tuple(argnums) if several else (argnums,)
+    if not positions or not all(isinstance(x, (int, np.integer)) for x in positions):
+        raise TypeError(f"`argnums` must be an int or a tuple of ints, not {describe(argnums)}")
+    if len(set(positions)) < len(positions):
+        raise TypeError(f"`argnums` names an argument twice: {positions}")
+    return Derivative(function, kind, tuple((int(x),) for x in positions), several, bool(has_aux))
+
+
 class Transient:
     """A value that is used up where it stands, as an iterator is: no name may hold it."""
 
@@ -315,6 +352,13 @@ def leaves(value: Value) -> Iterator[Value]:
     else:
         for part in parts.values():
             yield from leaves(part)
+
+
+def arrays_in(value: Value) -> Iterator[ArrayRef]:
+    if isinstance(value, ArrayRef):
+        yield value
+    for part in (parts_of(value) or {}).values():
+        yield from arrays_in(part)
 
 
 def hole_paths(value: Value, path: Path = ()) -> Iterator[Path]:

@@ -37,6 +37,7 @@ _HIDDEN = {
     "shape",
     "subject",
     "plain",
+    "cells",
     "run",
 }
 

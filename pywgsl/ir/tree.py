@@ -24,7 +24,7 @@ class Expr:
 
 
 class Const(Expr):
-    """A literal: `value` is the `host_value` of its type."""
+    """A literal: `value` is the `host_value` of its type, or None for no array."""
 
     args: list[Expr] = []  # noqa: RUF012
 
@@ -167,6 +167,8 @@ class Array:
     """A `local` or `shared` array of records is one array for each field."""
     raw: bool = False
     """Indexed by the compiler's own code, with positions that need no checking or wrapping."""
+    collects: bool = False
+    """Whether it sums gradients, so that threads may add to it through a broadcast view."""
 
 
 class Position(Expr):
@@ -215,7 +217,17 @@ class View(Expr):
 
     @property
     def may_copy(self) -> bool:
-        return self.method in ("apart", "packed")
+        return self.method in ("apart", "packed", "unshared", "copied", "snapshot", "saved")
+
+    @property
+    def is_new(self) -> bool:
+        """Whether it always has memory of its own."""
+        return self.method in ("copied", "snapshot", "saved", "zeroed")
+
+    @property
+    def writes(self) -> bool:
+        """Whether it only changes the elements of `args[0]`, by those of `args[1]`."""
+        return self.method in ("restore", "add")
 
 
 class Variant(Expr):
@@ -310,6 +322,10 @@ class Function:
     span: Span | None = None
     is_iteration: bool = False
     """Whether it is a parallel loop's body, so that a `raise` ends only this call."""
+    rule: Any = None
+    """Its own derivative, a `transforms.derivatives.Rule`. It then changes none of its arguments."""
+    given: list[Array] = field(default_factory=list)
+    """Where derivatives are taken: the arrays that a helper on the device is passed."""
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -424,6 +440,9 @@ class If(Stmt):
 class Loop(Stmt):
     """Repeats its block until something leaves it."""
 
+    cells: Sequence[Var] = ()
+    """In the form that is differentiated: the variables that go from one round to the next."""
+
     def __init__(self, body: Block) -> None:
         super().__init__(blocks=(body,))
 
@@ -433,6 +452,9 @@ class For(Stmt):
 
     Lowering replaces `args` with the start, the test before each round, and the next value.
     """
+
+    cells: Sequence[Var] = ()
+    """As for a `Loop`."""
 
     def __init__(self, var: Var, start: Expr, stop: Expr, step: Expr, body: Block) -> None:
         super().__init__(start, stop, step, blocks=(body,))

@@ -5,10 +5,12 @@ from __future__ import annotations
 import copy
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from ..language.datatypes import RecordType, Type
+from ..language import operators as ops
+from ..language.datatypes import BOOL, RecordType, Type
+from ..language.primitive import host_value
 from .tree import (
     ZERO,
     Alloc,
@@ -25,6 +27,7 @@ from .tree import (
     Const,
     Construct,
     Continue,
+    Convert,
     Entry,
     Expr,
     Function,
@@ -35,6 +38,7 @@ from .tree import (
     Load,
     Member,
     Memory,
+    Op,
     Position,
     Program,
     Region,
@@ -178,9 +182,13 @@ _NAMED = Var, Array, Memory, Function, Entry, Region
 _PARTS = {Program, *_NAMED, *Expr.__subclasses__(), *Stmt.__subclasses__(), list, tuple} - {Const}
 
 
-def clone(root: T, known: Mapping[Any, Any] | None = None) -> T:
-    """A copy that shares nothing that a pass changes. `known` says what to put for some parts."""
-    made = {ZERO: ZERO, **(known or {})}
+def clone(root: T, made: dict[Any, Any] | None = None) -> T:
+    """A copy that shares nothing that a pass changes.
+
+    `made` says what to put for some parts. It gains the copy of each variable, array and function.
+    """
+    made = {} if made is None else made
+    made[ZERO] = ZERO
 
     def new(old: Any) -> Any:
         cls = type(old)
@@ -230,3 +238,15 @@ def from_scalars(type: Type, scalar: Callable[[Type], Expr]) -> Expr:
         return Construct([from_scalars(each, scalar) for _, each in type.fields], type)
     parts = [scalar(type.scalar) for _ in range(math.prod(type.shape))]
     return Construct(parts, type) if type.shape else parts[0]
+
+
+def to_word(scalar: Expr, word: Type) -> Expr:
+    """One of `scalars_of` a value, as an array of i32 or f32 holds it."""
+    change = Convert if scalar.type is BOOL else Bitcast
+    return scalar if scalar.type is word else change(scalar, word)
+
+
+def from_word(word: Expr, type: Type) -> Expr:
+    if type is BOOL:
+        return Op(ops.NOT_EQUAL, [word, Const(host_value(0, word.type), word.type)], BOOL)
+    return word if type is word.type else Bitcast(word, type)

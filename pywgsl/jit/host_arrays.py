@@ -15,7 +15,7 @@ from ..runtime.array import DeviceArray, storable, upload
 from ..runtime.commands import Writes
 from ..runtime.device import Driver
 from ..runtime.selection import current_driver
-from ..runtime.tensors import as_tensor, is_tensor, needs_grad
+from ..runtime.tensors import as_tensor, is_tensor
 from .parameters import ArrayArgument, Gathered
 from .results import on_the_host
 
@@ -42,12 +42,6 @@ def run_with_transfers(compiled: Any, device: Driver, call: Gathered) -> Any:
     for k in outputs:
         check_writable(arguments[k])
     gives_host_arrays = compiled.template is not None and 0 < len(on_host) == len(arguments)
-    for each in arguments if gives_host_arrays else ():
-        if needs_grad(each.given):
-            raise ValueError(
-                f"`{each.name}` requires grad, and a kernel's result has no gradient; pass "
-                "`.detach()`"
-            )
     unknown = [True] * len(arguments) if compiled.has_variants and on_host else []
     arrays = uploaded(device, arguments, unknown or compiled.written, unknown or compiled.read)
     remaining = iter(arrays)

@@ -111,6 +111,12 @@ class Interface:
         kinds = [parameter.take(value, name, call) for (name, parameter), value in pairs]
         return Signature(tuple(kinds), tuple(types.items())), call
 
+    def arguments(self, values: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """The call that `bind` turns into these values, with its defaults written out."""
+        pairs = zip(self.signature.parameters, values, strict=False)
+        bound = inspect.BoundArguments(self.free, {x: y for x, y in pairs if x not in self.fixed})  # type: ignore[arg-type]
+        return bound.args, bound.kwargs
+
     def examples(self) -> list[Any]:
         values = []
         for position, (name, parameter) in enumerate(self.parameters):

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 import inspect
+import os
 import re
 import sys
 import warnings
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, Generic, Never
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Never
 
 from ..caches import remember
 from ..errors import CompileError
@@ -27,6 +29,7 @@ from .interface import Interface
 from .parameters import ArrayArgument, Constant, Gathered, stand_in
 from .pickling import reduced
 from .planning import Planner
+from .tensors import any_followed
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -44,6 +47,9 @@ MAX_VERSIONS = 8
 """How many sets of values of its globals one variant keeps programs for."""
 
 
+by_token: weakref.WeakValueDictionary[str, Kernel] = weakref.WeakValueDictionary()
+
+
 class _BoundKernels(dict[Any, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         return _BoundKernels, ()
@@ -55,6 +61,12 @@ class Kernel(Inspectable, Generic[R]):
     __module__ = "pywgsl"
     __name__: str
     __qualname__: str
+    _on_tensors: ClassVar[Callable[..., Any]]
+    """It takes derivatives, so `jit.derivatives` supplies it."""
+    _derivation: Any = None
+    """What tells the programs of a derivative from others of the same function."""
+    _body: Any = None
+    """A `frontend.program.Derived`, for a kernel that is derived from its function."""
 
     def __init__(
         self,
@@ -67,7 +79,11 @@ class Kernel(Inspectable, Generic[R]):
         self._choices = dict(choices or {})
         self._planned: Planner | None = None
         """Once its host code has turned out to do more than a launch."""
-        self._programs: dict[Signature, list[Compiled]] = {}
+        self._programs: dict[Any, list[Compiled]] = {}
+        self._derivatives: dict[Any, Kernel] = {}
+        self._token = os.urandom(16).hex()
+        """Its name in a graph of PyTorch's."""
+        by_token[self._token] = self
 
     def __repr__(self) -> str:
         return f"<kernel {self.__qualname__}>"
@@ -88,7 +104,8 @@ class Kernel(Inspectable, Generic[R]):
         # Programs refer to the object, so they are kept in it: then its arrays die with it.
         bound = state.setdefault("_pywgsl_kernels", _BoundKernels())
         if (key := (self, id(instance))) not in bound:
-            bound[key] = Kernel(self._function, self._nearby, self._choices | choice)
+            bound[key] = self._with(choice)
+            bound[key]._programs = {}
         return bound[key]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -117,6 +134,9 @@ class Kernel(Inspectable, Generic[R]):
 
     def __call__(self, *args: Any, **keywords: Any) -> R:
         """Run the kernel. With only device arrays, this queues the work and returns at once."""
+        torch = sys.modules.get("torch")
+        if torch is not None and torch.compiler.is_dynamo_compiling():
+            return Kernel._on_tensors(self._token, args, keywords)
         try:
             return (self._planned or self._call)(args, keywords)
         except CompileError as error:
@@ -129,18 +149,24 @@ class Kernel(Inspectable, Generic[R]):
             compiled, device = interface.recognised.get((quick[0], chosen.get()), (None, None))
             if compiled and compiled.still_valid():
                 return compiled.run(device, *quick[1], *[x() for x in compiled.captured])
+        if any_followed(values):
+            return Kernel._on_tensors(self._token, args, keywords)
+        return self._run(values, (args, keywords), quick)
+
+    def _run(self, values: Any, given: Any, quick: Any = None) -> R:
+        interface = self._interface
         signature, call = interface.take(values)
         compiled = self._with_captured(signature, call)
         device = device_of(call.arrays)
         if (asked := chosen.get()) and asked.backend == "sim" != device.backend:
             text = f"this call is not simulated, because its arrays are on {device.name}; pass "
             text += "NumPy arrays, or make them inside `use_device`"
-            warnings.warn(text, RuntimeWarning, 3 + bool(self._planned))
+            warnings.warn(text, RuntimeWarning, 4 + bool(self._planned))
         if quick:
             remember(interface.recognised, (quick[0], asked), (compiled, device), MAX_VARIANTS)
         if compiled.worth_a_plan and not self._planned:
             self._planned = Planner(self._call, self.__name__, eager=False)
-        with calling(self.__name__, (args, keywords), compiled.still_valid, compiled.obstacle):
+        with calling(self.__name__, given, compiled.still_valid, compiled.obstacle):
             return run_with_transfers(compiled, device, call)
 
     def _example(self, target: Target, values: Sequence[Any] | None = None) -> Any:
@@ -166,6 +192,11 @@ class Kernel(Inspectable, Generic[R]):
         other._programs = self._programs
         return other
 
+    def _with_function(self, function: FunctionType) -> Kernel:
+        if self._body:
+            raise TypeError("write a function that calls the derivative, and decorate that")
+        return Kernel(function, self._nearby, self._choices)
+
     @functools.cached_property
     def _interface(self) -> Interface:
         return Interface(code_of(self._function), self._function, self._nearby, self._choices)
@@ -181,14 +212,15 @@ class Kernel(Inspectable, Generic[R]):
         return compiled
 
     def _compiled_for(self, signature: Signature) -> Compiled:
-        versions = self._programs.get(signature, [])
+        key = signature, self._derivation
+        versions = self._programs.get(key, [])
         for compiled in versions:
             if compiled.still_valid():
                 return compiled
         from .program import Compiled  # most of the time that an import would take
 
-        compiled = Compiled(self._function, signature)
-        remember(self._programs, signature, [compiled, *versions][:MAX_VERSIONS], MAX_VARIANTS)
+        compiled = Compiled(self._function, signature, self._body)
+        remember(self._programs, key, [compiled, *versions][:MAX_VERSIONS], MAX_VARIANTS)
         return compiled
 
 

@@ -17,6 +17,7 @@ from ..runtime.device import Driver
 from ..runtime.selection import is_checked
 from ..runtime.shader import Shader
 from ..runtime.sim import SimulatedDevice
+from ..runtime.strides import repeats
 from .placement import is_addressable, place, share_bindings
 
 MAX_LAYOUTS = 512
@@ -37,6 +38,8 @@ class Slot(NamedTuple):
     """Whether it writes single components of elements."""
     owner_axes: int | None
     """What `word_owners` found for it."""
+    collects: bool
+    """Whether it may be a broadcast view even if it is written."""
 
     def owns_words(self, array: DeviceArray) -> bool:
         if self.owner_axes is None or not self.element.packed:
@@ -111,20 +114,21 @@ class Launcher:
         self, device: Driver, arrays: Sequence[DeviceArray]
     ) -> tuple[Shader, Any, tuple[int, ...]]:
         slots = self._slots
-        placements = [
-            place(x, slot.element, gather=slot.contended or slot.parted)
-            for x, slot in zip(arrays, slots, strict=True)
-        ]
         # What is proved of each array alone does not hold for two that overlap.
         updated = Counter(x._memory for x, slot in zip(arrays, slots, strict=True) if slot.updated)
         contended = [
-            slot.contended or (slot.updated and updated[x._memory] > 1)
+            slot.contended
+            or (slot.updated and (updated[x._memory] > 1 or repeats(x.shape, x.strides)))
             for x, slot in zip(arrays, slots, strict=True)
         ]
         gathered = [x or slot.parted for x, slot in zip(contended, slots, strict=True)]
+        placements = [
+            place(x, slot.element, gather=y)
+            for x, slot, y in zip(arrays, slots, gathered, strict=True)
+        ]
         share_bindings(arrays, placements, [slot.written for slot in slots], gathered)
-        for placed, (name, _, _, written, *_) in zip(placements, slots, strict=True):
-            if written and placed.broadcast:
+        for placed, (name, _, _, written, *_, collects) in zip(placements, slots, strict=True):
+            if written and placed.broadcast and not collects:
                 raise ValueError(
                     f"the kernel writes `{name}`, which is a broadcast view; pass a copy"
                 )

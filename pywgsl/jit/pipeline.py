@@ -22,7 +22,7 @@ from ..analysis.uniformity import check_uniformity
 from ..backends.wgsl.module import Module, write_modules
 from ..frontend.arguments import Signature
 from ..frontend.gpu_forms import byte_size
-from ..frontend.program import Evaluated, evaluate_kernel, library_function
+from ..frontend.program import Derived, Evaluated, evaluate_kernel, library_function
 from ..frontend.source import code_of
 from ..ir.source import Span
 from ..ir.target import Layout, Target
@@ -45,6 +45,7 @@ from ..transforms.layout import lay_out, place_elements
 from ..transforms.lowering import Library, Lowering, Shortcuts, drop_needless_bounds
 from ..transforms.opaque import hide_from_driver
 from ..transforms.parameters import number_entries, settle_parameters
+from ..transforms.pruning import prune_program
 from ..transforms.reductions import split_reductions
 from ..transforms.reporting import Reporting, drop_faults, drop_identity
 from ..transforms.residence import keep_on_device
@@ -95,11 +96,16 @@ def _library_function(python: FunctionType, *arguments: Any, **options: Any) -> 
     return function
 
 
-def compile_program(function: FunctionType, signature: Signature, plain: bool) -> Evaluated:
+def compile_program(
+    function: FunctionType, signature: Signature, plain: bool, derived: Derived | None
+) -> Evaluated:
     code = code_of(function)
     with _collector_paused(), owning_crashes(Span(code, code.node)):
-        evaluated = evaluate_kernel(function, signature, plain)
+        evaluated = evaluate_kernel(function, signature, plain, derived)
         program, host = evaluated.program, evaluated.program.host
+        if evaluated.has_derivatives:  # a call that has a rule can go if its results are unused
+            _run(program, inline_helpers, program, True)
+            _run(program, prune_program, program)
         _run(program, inline_helpers, program)
         _run_on(program, [each.body for each in ir.everything(program)], remove_regions)
         functions = ir.functions(host)

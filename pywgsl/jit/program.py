@@ -15,6 +15,7 @@ from ..backends.python.host import host_function
 from ..backends.wgsl.header import program_header
 from ..backends.wgsl.module import Written, write_modules
 from ..frontend.arguments import Signature
+from ..frontend.program import Derived
 from ..frontend.values import Hole, HostArray, Value, assemble, parts_of, users_class
 from ..ir.target import Target
 from ..language.datatypes import ArrayType, RecordType, Type
@@ -26,12 +27,17 @@ from .pipeline import compile_program, compile_shader, lower_entry
 
 
 class Compiled:
-    def __init__(self, function: FunctionType, signature: Signature, plain: bool = False) -> None:
-        self.program, self.still_valid, self.template, self.captured, has_shortcuts = (
-            compile_program(function, signature, plain)
+    def __init__(
+        self, function: FunctionType, signature: Signature, derived: Any = None, plain: bool = False
+    ) -> None:
+        self.program, self.still_valid, self.template, captured, has_shortcuts, _ = compile_program(
+            function, signature, plain, derived and Derived(*derived)
         )
+        self.captured, self.captured_keys = list(captured.values()), list(captured)
         self._plain = (
-            functools.partial(Compiled, function, signature, True) if has_shortcuts else None
+            functools.partial(Compiled, function, signature, derived, True)
+            if has_shortcuts
+            else None
         )
         host, self.example = self.program.host, functools.cache(self._example)
         accesses = {each: entry_access(each.entry) for each in ir.launches(self.program)}
@@ -124,6 +130,7 @@ def _launcher(entry: ir.Entry, access: Access) -> Launcher:
             x in shared,
             x in entry.parted,
             owners.get(x),
+            x.collects,
         )
         for x in entry.arrays
     ]

@@ -3,6 +3,7 @@
 Everything here is ordinary Python with a meaning on the host. Nothing imports the compiler.
 """
 
+from .derivatives import custom_vjp, stop_gradient
 from .elements import dtype
 from .intrinsics import (
     bitcast,
@@ -145,6 +146,7 @@ __all__ = [
     "count_one_bits",
     "count_trailing_zeros",
     "cross",
+    "custom_vjp",
     "determinant",
     "distance",
     "dot",
@@ -192,6 +194,7 @@ __all__ = [
     "sign",
     "smoothstep",
     "step",
+    "stop_gradient",
     "subgroup_all",
     "subgroup_and",
     "subgroup_any",

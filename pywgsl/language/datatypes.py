@@ -160,3 +160,12 @@ def signs_clash(first: Type, second: Type) -> bool:
 
 def widens_to(source: Type, target: Type) -> bool:
     return LADDER[source.scalar] <= LADDER[target.scalar] and not signs_clash(source, target)
+
+
+def has_derivative(type: Type) -> bool:
+    """Whether there are floats in it."""
+    if isinstance(type, ArrayType):
+        return has_derivative(type.element)
+    if isinstance(type, StructType):
+        return any(has_derivative(each.type) for each in type.fields.values())
+    return type.scalar is not None and type.scalar.kind in "fc"

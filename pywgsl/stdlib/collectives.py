@@ -7,11 +7,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..language.derivatives import custom_vjp
+from ..language.intrinsics import select
 from ..language.parallel import barrier, local_id, shared, uniform_load, unroll, workgroup_size
 
 V = TypeVar("V")
 
 
+@custom_vjp(lambda g, y, value: select(0.0, workgroup_sum(g), local_id() == 0))
 def broadcast_first(value: V) -> V:
     chosen = shared(type(value), 1, zero=False)
     if local_id() == 0:
@@ -38,16 +41,24 @@ def reduce_workgroup(value: Any, combine: Callable[[Any, Any], Any]) -> Any:
     return uniform_load(partial)
 
 
+@custom_vjp(lambda g, y, value: workgroup_sum(g))
 def workgroup_sum(value: Any) -> Any:
     """The sum of `value` over the workgroup, in every thread."""
     return reduce_workgroup(+value, lambda a, b: a + b)
 
 
+def among_equals(g: Any, extreme: Any, value: Any) -> Any:
+    wins = np.where(np.equal(value, extreme), 1.0, 0.0)
+    return wins * workgroup_sum(g) / workgroup_sum(wins)
+
+
+@custom_vjp(among_equals)
 def workgroup_min(value: Any) -> Any:
     """The least `value` in the workgroup, in every thread. A NaN wins."""
     return reduce_workgroup(value, np.minimum)
 
 
+@custom_vjp(among_equals)
 def workgroup_max(value: Any) -> Any:
     """The greatest `value` in the workgroup, in every thread. A NaN wins."""
     return reduce_workgroup(value, np.maximum)

@@ -15,6 +15,7 @@ import numpy as np
 
 from ..language import operators as ops
 from ..language.datatypes import C64
+from ..language.derivatives import custom_vjp
 from ..language.intrinsics import bitcast
 from ..language.primitive import PRIMITIVES, F, Primitive, extends
 from ..language.types import f32, u32
@@ -131,6 +132,11 @@ def sine(x: float) -> float:
     return x * (1.0 - q * (1 / 6 - q * (1 / 120 - q / 5040))) if abs(x) < 0.4 else math.sin(x)
 
 
+def _rect_backward(g: complex, z: complex, r: float, phi: float) -> tuple[float, float]:
+    return g.real * math.cos(phi) + g.imag * sine(phi), g.imag * z.real - g.real * z.imag
+
+
+@custom_vjp(_rect_backward)
 def rect(r: float, phi: float) -> complex:
     return complex(r * math.cos(phi), phi if phi == 0.0 else r * sine(phi))
 

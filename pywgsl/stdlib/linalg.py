@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..language.datatypes import F32
-from ..language.intrinsics import bitcast, clamp, cross, determinant, length, normalize
+from ..language.derivatives import custom_vjp
+from ..language.intrinsics import bitcast, clamp, cross, determinant, length, normalize, select
 from ..language.parallel import unroll
 from ..language.types import f32, u32
 from ..language.vectors import CLASSES, vec2f, vec3f
@@ -127,10 +128,20 @@ def inv(a: Any) -> Any:
     return solve(a, eye(len(a)))
 
 
+def over(value: Any, size: float) -> Any:
+    # Zero where the size is, as for the slope of a length at the origin.
+    return value * select(1.0 / select(size, 1.0, size == 0.0), 0.0, size == 0.0)
+
+
+@custom_vjp(lambda g, size, m: over(g, size) * m)
+def frobenius(m: Any) -> float:
+    return math.sqrt((m * m).sum())
+
+
 def norm(x: Any, ord: Any = None) -> Any:
     if len(np.shape(x)) == 2:
         if ord is None or ord == "fro":
-            return math.sqrt((x * x).sum())
+            return frobenius(x)
         if ord in (2, -2, "nuc"):
             sizes = svd(x, compute_uv=False)
             return sizes.sum() if ord == "nuc" else sizes[0 if ord == 2 else -1]
@@ -209,6 +220,32 @@ def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
     return found if full_matrices else SVDResult(found.U[:, :size], found.S, found.Vh[:size])
 
 
+def divided(m: Any, divisor: Any) -> Any:
+    """Each entry over `divisor(row, column)`. Two zeros give zero, which a repeated value needs."""
+    rows, columns = np.shape(m)
+    pairs = [[(m[r, c], divisor(r, c)) for c in range(columns)] for r in range(rows)]
+    return np.array(
+        [[x / select(y, 1.0, (x == 0.0) & (y == 0.0)) for x, y in row] for row in pairs]
+    )
+
+
+def skew(m: Any) -> Any:
+    return m - m.T
+
+
+def _svd_backward(g: SVDResult, found: SVDResult, a: Any) -> Any:
+    (u, s, vh), (rows, n) = found, np.shape(a)
+    sizes = (*s, *(0.0,) * (rows - n))
+
+    def gap(r: Any, c: Any) -> float:
+        return 1.0 if r == c else (sizes[c] - sizes[r]) * (sizes[c] + sizes[r])
+
+    left = divided(skew(u.T @ g.U)[:, :n], gap) @ diag(s)
+    right = diag(s) @ divided(skew(vh @ g.Vh.T), gap) + diag(g.S)
+    return u @ (left + eye(rows, n) @ right) @ vh
+
+
+@custom_vjp(_svd_backward)
 def tall_svd(a: Any) -> SVDResult:
     # Hestenes' method: turn pairs of columns until all are perpendicular.
     scale, n = scale_of(a), np.shape(a)[1]
@@ -232,8 +269,18 @@ def tall_svd(a: Any) -> SVDResult:
 def eigh(a: Any, UPLO: str = "L") -> EighResult:
     need_matrix(a, "eigh", 3)
     n, lower = len(a), a if UPLO == "L" else a.T
-    b = np.array([[lower[max(r, c), min(r, c)] for c in range(n)] for r in range(n)])
-    scale = scale_of(b)
+    return jacobi(np.array([[lower[max(r, c), min(r, c)] for c in range(n)] for r in range(n)]))
+
+
+def _eigh_backward(g: EighResult, found: EighResult, b: Any) -> Any:
+    values, v = found
+    turns = divided(0.5 * skew(v.T @ g.eigenvectors), lambda r, c: values[c] - values[r])
+    return v @ (diag(g.eigenvalues) + turns) @ v.T
+
+
+@custom_vjp(_eigh_backward)
+def jacobi(b: Any) -> EighResult:
+    n, scale = len(b), scale_of(b)
     b, turns = b * (1.0 / scale), tuple(eye(n))
     # Jacobi's method: each turn of two rows, and of the same columns, clears one entry.
     for _ in range(SWEEPS):
@@ -254,6 +301,22 @@ def eigvalsh(a: Any, UPLO: str = "L") -> Any:
     return eigh(a, UPLO).eigenvalues
 
 
+def _polar_backward(g: Any, factors: Any, a: Any, side: str) -> tuple[Any, None]:
+    # Unlike the singular vectors, the factors are smooth where singular values repeat.
+    stretch, turn = 0.5 * (g[1] + g[1].T), factors[0]
+    direct = turn @ stretch if side == "right" else stretch @ turn
+    total = g[0] + (a @ stretch if side == "right" else stretch @ a)
+    u, s, vh = np.linalg.svd(a, full_matrices=False)
+    inner = u.T @ total @ vh.T
+    result = direct + u @ divided(skew(inner), lambda r, c: s[r] + s[c]) @ vh
+    if len(u) > len(s):
+        result = result + (total @ vh.T - u @ inner) @ diag(1.0 / s) @ vh
+    if len(vh.T) > len(s):
+        result = result + u @ diag(1.0 / s) @ (u.T @ total - inner @ vh)
+    return result, None
+
+
+@custom_vjp(_polar_backward)
 def polar(a: Any, side: str = "right") -> tuple[Any, Any]:
     """`(u, p)` with `a = u @ p`, as in SciPy: `u` is orthogonal and `p` symmetric.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import ir
@@ -11,8 +12,8 @@ from ..language.datatypes import BOOL, ArrayType, RecordType
 _INLINED = {ir.Launch, ir.Alloc, ir.Store, ir.Zero, ir.Variant, ArrayType}
 
 
-def inline_helpers(program: ir.Program) -> None:
-    """Those that remain only compute with numbers, print or raise."""
+def inline_helpers(program: ir.Program, spare_rules: bool = False) -> None:
+    """Those that remain only compute with numbers, print or raise, or have a rule and are spared."""
     host, functions = program.host, ir.functions(program.host)
     calls: Counter[ir.Function] = Counter()
     """How often each of the wanted ones is still called."""
@@ -24,30 +25,48 @@ def inline_helpers(program: ir.Program) -> None:
         calls.update(callees)
         kept |= {x.array: x.array for x in nodes if getattr(x, "array", None)}
         typed = (getattr(each, "type", None) for each in (*function.params, *nodes))
-        if not (callees or _INLINED & set(map(type, (*nodes, *typed)))):
+        if not (callees or _INLINED & set(map(type, (*nodes, *typed)))) or (
+            spare_rules and function.rule and not function.rule.is_derived
+        ):
             kept[function] = function
+
+    def body_of(function: ir.Function) -> ir.Function | None:
+        if function not in calls:
+            return None
+        calls[function] -= 1
+        return ir.clone(function, dict(kept)) if calls[function] else function
+
     for function in functions if calls else ():
         for block in ir.blocks(function.body):
-            block[:] = [x for each in block for x in _expanded(each, block, calls, kept)]
+            expand_calls(block, body_of)
 
 
-def _expanded(
-    statement: ir.Stmt, around: ir.Block, calls: Counter[ir.Function], kept: dict[Any, Any]
-) -> ir.Block:
-    call = statement.args[0] if statement.args else None
-    if not isinstance(call, ir.Call) or call.function not in calls:
-        return [statement]
-    calls[call.function] -= 1
-    callee = ir.clone(call.function, kept) if calls[call.function] else call.function
-    results = [statement.var] if isinstance(statement, ir.Assign) else []
-    if results and isinstance(call.type, RecordType):  # the front end takes it apart at once
-        results = [ir.Var(name, type) for name, type in call.type.fields]
-        for each in around:
-            if isinstance(each, ir.Assign) and each.args[0].args == [statement.var]:  # type: ignore[attr-defined]
-                each.args[0] = results[each.args[0].positions[0]]  # type: ignore[attr-defined]
+def expand_calls(block: ir.Block, body_of: Callable[[ir.Function], ir.Function | None]) -> None:
+    """Inline each call for which there is a body. That is used up."""
+    done: ir.Block = []
+    for position, statement in enumerate(block):
+        call = statement.args[0] if statement.args else None
+        if not isinstance(call, ir.Call) or not (callee := body_of(call.function)):
+            done.append(statement)
+            continue
+        results = [statement.var] if isinstance(statement, ir.Assign) else []
+        if results and isinstance(call.type, RecordType):  # the front end takes it apart at once
+            whole, results = results, [ir.Var(name, type) for name, type in call.type.fields]
+            for each in block[position:]:
+                if isinstance(each, ir.Assign) and each.args[0].args == whole:
+                    each.args[0] = results[each.args[0].positions[0]]  # type: ignore[attr-defined]
+        done += (
+            ir.Assign(*x).at(statement.span) for x in zip(callee.params, call.args, strict=True)
+        )
+        done += without_returns(callee.body, results)
+    block[:] = done
+
+
+def without_returns(body: ir.Block, results: Sequence[ir.Var]) -> ir.Block:
+    """A function's body as statements that assign its results and then go on."""
     region, returned = ir.Region(), ir.Var("returned", BOOL)
 
-    def without_returns(block: ir.Block, in_loop: bool) -> bool:
+    def rewrite(block: ir.Block, in_loop: bool) -> bool:
         """Says whether the block may return."""
         done: ir.Block = []
         returns = False
@@ -63,15 +82,12 @@ def _expanded(
                 continue
             done.append(each)
             loops = isinstance(each, (ir.Loop, ir.For))
-            if each.blocks and sum(
-                without_returns(inner, in_loop or loops) for inner in each.blocks
-            ):
+            if each.blocks and sum(rewrite(inner, in_loop or loops) for inner in each.blocks):
                 returns = True
                 done += [ir.If(returned, [leave], []).at(each.span)] * loops
         block[:] = done
         return returns
 
-    without_returns(callee.body, False)
-    region.blocks[0].extend(callee.body)
-    given = zip([*callee.params, returned], [*call.args, ir.Const(False, BOOL)], strict=True)
-    return [*(ir.Assign(*pair).at(statement.span) for pair in given), region]
+    rewrite(body, False)
+    region.blocks[0].extend(body)
+    return [ir.Assign(returned, ir.Const(False, BOOL)), region]

@@ -20,9 +20,33 @@ from .steps import Places, Steps
 
 def keep_on_device(program: ir.Program, compile: Compile) -> None:
     host = program.host
-    on_device = device_values(host)
+    while _box_checkpoints(host, on_device := device_values(host)):
+        pass
     if on_device or any(isinstance(each, ir.Write) for each in ir.statements(host.body)):
         _Residence(host, on_device, compile).run()
+
+
+def _box_checkpoints(host: ir.Function, on_device: set[ir.Expr]) -> bool:
+    """A checkpoint keeps a device value as an array of rank 0. Says whether there was one."""
+    stores = (each for each in ir.statements(host.body) if isinstance(each, ir.Store))
+    stacks = {x.array for x in stores if x.args[1] in on_device and not x.array.memory.length}
+    for stack in stacks:
+        stack.element = stack.memory.element = array_of(stack.element, 0)
+
+    def boxed(statement: ir.Stmt) -> ir.Block:
+        access: Any = statement.args[0] if isinstance(statement, ir.Assign) else statement
+        if not isinstance(access, (ir.Load, ir.Store)) or access.array not in stacks:
+            return [statement]
+        box = ir.Var("checkpoint", access.array.element)
+        if isinstance(access, ir.Load):
+            statement.args[0] = ir.Read(box, [])
+            return [ir.Assign(box, ir.Load(access.array, access.args[0])), statement]
+        value, statement.args[1] = statement.args[1], box
+        return [ir.Alloc(box, [], zeroed=False), ir.Write(box, value).at(statement.span), statement]
+
+    for block in ir.blocks(host.body) if stacks else ():
+        block[:] = [new for statement in block for new in boxed(statement)]
+    return bool(stacks)
 
 
 class _Residence(Places):

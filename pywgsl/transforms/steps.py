@@ -13,7 +13,6 @@ from ..analysis.residence import can_move
 from ..ir.source import Span
 from ..language import operators as ops
 from ..language.datatypes import BOOL, F32, I32, I32_MAX, Type, array_of
-from ..language.primitive import host_value
 from ..stdlib import reductions
 from .reductions import Compile, local_id_of, neutral
 
@@ -45,16 +44,7 @@ class Places:
 
     def loaded(self, var: ir.Expr, load: Callable[[ir.Const], ir.Expr]) -> ir.Expr:
         positions = self.positions(var)
-
-        def scalar(type: Type) -> ir.Expr:
-            word = load(next(positions))
-            if type is BOOL:
-                return ir.Op(
-                    ops.NOT_EQUAL, [word, ir.Const(host_value(0, word.type), word.type)], BOOL
-                )
-            return word if type is word.type else ir.Bitcast(word, type)
-
-        return ir.from_scalars(var.type, scalar)
+        return ir.from_scalars(var.type, lambda type: ir.from_word(load(next(positions)), type))
 
     def binding(self) -> ir.Array:
         memory = ir.Memory("values", "storage", self.element)
@@ -213,9 +203,7 @@ class Steps:
             for part, position in zip(
                 ir.scalars_of(self.own[var]), whole.positions(var), strict=False
             ):
-                change = ir.Convert if part.type is BOOL else ir.Bitcast
-                word = part if part.type is whole.element else change(part, whole.element)
-                self.emit(ir.Store(self.values(), position, word))
+                self.emit(ir.Store(self.values(), position, ir.to_word(part, whole.element)))
         if entry.body:
             first = self.bound(
                 ir.Op(ops.EQUAL, [local_id_of(entry), ir.integer(0)], BOOL), block=entry.body

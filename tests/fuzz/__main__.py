@@ -9,7 +9,7 @@ import pywgsl
 from pywgsl.jit import pipeline
 
 from .. import tint
-from . import differential, whole
+from . import differential, gradients, whole
 
 pipeline.VALIDATE = True
 
@@ -19,11 +19,12 @@ parser.add_argument("stop", type=int, help="the seed after the last")
 parser.add_argument("--device", action="append", help="may be repeated")
 parser.add_argument("--show", action="store_true", help="print each program")
 parser.add_argument("--whole", action="store_true", help="programs with many loops")
+parser.add_argument("--gradients", action="store_true", help="derivatives, against dual numbers")
 options = parser.parse_args()
 devices = options.device or [pywgsl.current_device(), "sim"]
-fuzzer = whole if options.whole else differential
+fuzzer = gradients if options.gradients else whole if options.whole else differential
 
-failed, shaders, compared = [], {}, 0
+failed, shaders, compared, programs = [], {}, 0, 0
 with tempfile.TemporaryDirectory() as folder:
     for seed in range(options.first, options.stop):
         if options.show:
@@ -34,7 +35,7 @@ with tempfile.TemporaryDirectory() as folder:
             print(f"seed {seed}:", traceback.format_exc(-3), flush=True)
             failed.append(seed)
             continue
-        compared += threads
+        compared, programs = compared + threads, programs + bool(threads)
         if wgsl:
             shaders[seed] = wgsl
 if tint.available():
@@ -42,5 +43,5 @@ if tint.available():
         if complaint:
             print(f"seed {seed}: Tint says {complaint}")
             failed.append(seed)
-print(f"{len(shaders)} programs and {compared} threads agreed on {devices}; failed: {failed}")
+print(f"{programs} programs and {compared} threads agreed on {devices}; failed: {failed}")
 raise SystemExit(bool(failed))

@@ -46,11 +46,9 @@ class _HostWriter(Writer):
     def statement(self, statement: ir.Stmt) -> Iterator[str]:
         if isinstance(statement, (ir.Zero, ir.Store)):
             own, args = self.name(statement.array.memory), list(map(self.text, statement.args))
-            yield (
-                f"{own}[{args[0]}] = {args[1]}"
-                if args
-                else f"{own} = [0] * {statement.array.memory.length}"
-            )
+            length = statement.array.memory.length  # none for checkpoints, which may be any number
+            new = f"[0] * {length}" if length else "{}"
+            yield f"{own}[{args[0]}] = {args[1]}" if args else f"{own} = {new}"
             return
         if not isinstance(statement, (ir.Launch, ir.Alloc, ir.Raise, ir.Print)):
             yield from super().statement(statement)
@@ -69,6 +67,9 @@ class _HostWriter(Writer):
             yield f"raise {self.call(statement.exception, [as_tuple(args)])}"
         else:
             yield f"_wb.print({self.call(statement.template.format, args)}, end='')"
+
+    def text(self, expr: ir.Expr) -> str:
+        return "None" if isinstance(expr, ir.Const) and expr.value is None else super().text(expr)
 
     def pattern(self, part: Any, operands: Iterator[str]) -> str:
         if isinstance(part, slice):

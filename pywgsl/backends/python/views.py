@@ -9,7 +9,9 @@ from typing import Any
 
 from ...language.datatypes import Type
 from ...language.elements import class_of, dtype_of
+from ...runtime import strides
 from ...runtime.array import DeviceArray, allocate, cleared
+from ...runtime.commands import Copy
 from ...runtime.cuts import cut, part_of
 
 
@@ -75,16 +77,80 @@ def held_like(x: DeviceArray, rank: int, model: DeviceArray) -> DeviceArray:
     return x if model.dtype.names else x.components
 
 
+def is_apart(x: DeviceArray, rank: int, other: DeviceArray) -> bool:
+    return x._memory is not other._memory or x._layout_key() is other._layout_key()
+
+
 def apart(x: DeviceArray, rank: int, other: DeviceArray) -> DeviceArray:
     """`x`, or a copy of it if writing each element of `other` could change another of `x`."""
-    is_safe = x._memory is not other._memory or x._layout_key() is other._layout_key()
-    return x if is_safe else _copied(x)
+    return x if is_apart(x, rank, other) else copied(x, rank, False)
+
+
+def is_packed(x: DeviceArray, rank: int, _: DeviceArray) -> bool:
+    return x.contiguous and not x._memory.repacked
 
 
 def packed(x: DeviceArray, rank: int, _: DeviceArray) -> DeviceArray:
-    return x if x.contiguous and not x._memory.repacked else _copied(x)
+    return x if is_packed(x, rank, x) else copied(x, rank, False)
 
 
-def _copied(x: DeviceArray) -> DeviceArray:
-    (copy := allocate(x._memory.device, x.shape, x.dtype))[...] = x
+def is_unshared(x: DeviceArray, rank: int, *others: DeviceArray) -> bool:
+    return all(x._memory is not each._memory for each in others)
+
+
+def unshared(x: DeviceArray, rank: int, *others: DeviceArray) -> DeviceArray:
+    return x if is_unshared(x, rank, *others) else copied(x, rank, True)
+
+
+def copied(x: DeviceArray, rank: int, keeps_order: bool) -> DeviceArray:
+    copy = (
+        _laid_like(x, rank, x.dtype)
+        if keeps_order
+        else allocate(x._memory.device, x.shape, x.dtype)
+    )
+    copy[...] = x
     return copy
+
+
+def snapshot(x: DeviceArray, rank: int) -> DeviceArray:
+    """A copy that is only needed if something writes `x`."""
+    return copied(x, rank, True)
+
+
+def zeroed(x: DeviceArray, rank: int, element: Type) -> DeviceArray:
+    """Zeros of the same shape, which can take the same views."""
+    return cleared(_laid_like(x, rank, x.dtype if element.shape else dtype_of(element)))
+
+
+def _laid_like(x: DeviceArray, rank: int, dtype: Any) -> DeviceArray:
+    """With no gaps, and its axes in the order in which those of `x` lie."""
+    if x.contiguous or strides.repeats(x.shape, x.strides):
+        return allocate(x._memory.device, x.shape, dtype)
+    order = [*strides.slowest_first(x.strides[:rank]), *range(rank, x.ndim)]
+    array = allocate(x._memory.device, tuple(x.shape[axis] for axis in order), dtype)
+    return array.transpose([order.index(axis) for axis in range(x.ndim)])
+
+
+def saved(x: DeviceArray | None, rank: int) -> DeviceArray | None:
+    """A copy with the same strides, of all the bytes that it spans."""
+    if x is None:
+        return None
+    start, size = x._words()
+    memory = x._memory.device.allocate(size, (x.shape, x.dtype))
+    restore(copy := DeviceArray(memory, x.shape, x.strides, x.offset - start, x.dtype), rank, x)
+    return copy
+
+
+def restore(x: DeviceArray | None, rank: int, source: DeviceArray | None) -> None:
+    """`source` has the same strides."""
+    if x is not None and source is not None and x.size and x._memory is not source._memory:
+        copy = Copy((source._memory, x._memory), source._words()[0], *x._words())
+        x._memory.device.queue(copy)
+
+
+def matching(x: DeviceArray, rank: int, what: str, inner: tuple[int, ...], *shape: int) -> Any:
+    """`x`, once it is known to have this shape. The `inner` axes are those of an element."""
+    found, wanted = x.shape[:rank], (*shape, *inner)
+    if found != wanted:
+        raise ValueError(f"{what} must have the shape {wanted}, not {found}")
+    return x

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from ... import ir
 from ...analysis.barriers import orders_storage
+from ...analysis.scopes import own_arrays
 from ...errors import CompileError
 from ...ir.target import Target
 from ...language.datatypes import F16, RecordType
@@ -116,14 +117,7 @@ class _Writer:
             function: dict.fromkeys(node.array.memory for node in ir.accesses([block]))
             for function, block in module.blocks.items()
         }
-        users = Counter(memory for used in self.used.values() for memory in used)
-        cleared = {
-            each.array.memory
-            for block in module.blocks.values()
-            for each in ir.statements(block)
-            if isinstance(each, ir.Zero)
-        }
-        self.in_function = {memory for memory in cleared if users[memory] == 1}
+        self.in_function = own_arrays(module.blocks.values())
         self.inputs: dict[ir.Function, list[ir.Var]] = {}
         for function, found in nodes.items():
             passed = [
