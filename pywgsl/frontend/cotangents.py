@@ -26,7 +26,7 @@ def variable_of(item: Value) -> Any:
 
 
 def paired(e: Evaluator, value: Value, other: Value, what: str) -> Iterator[tuple[Value, Value]]:
-    """Each item of `value` that has floats, with the same part of `other`. None stands for zeros."""
+    """Each item of `value` that has floats, with the same part of `other`. None means zeros."""
     parts = None if isinstance(value, Tree) else parts_of(value)
     if parts is None:
         if has_floats(value):

@@ -77,7 +77,7 @@ class _Traced(Tree):
 
     def derived(self, e: Evaluator, transform: Callable[..., Any], *args: Any, **how: Any) -> Any:
         b, wrt = e.b, tuple(k in self.places for k in range(len(self.args)))
-        library = Library(e.library, b.grid and math.prod(b.grid.size) * b.grid.grouped)
+        library = Library(e.library, math.prod(b.grid.size) * b.grid.grouped if b.grid else None)
         with differentiating(e):
             function = transform(self.outline.function, wrt, *args, library, **how)
         if b.grid:
@@ -160,7 +160,7 @@ def _gradient(e: Evaluator, derivative: Derivative, traced: _Traced) -> Value:
     is_boxed = isinstance(loss, HostArray) and not loss.shape
     if (loss.item.loaded if is_boxed else type_of(loss)) is not F32:
         raise b.error(
-            f"`grad` needs a function that returns one float, and `{name}` returns {describe(loss)}",
+            f"`grad` needs a function that returns one float, but `{name}` gives {describe(loss)}",
             "Return a sum, or use `vjp`. A kernel has to return its results, not only write them.",
         )
     for (position,), value in zip(derivative.paths, traced.chosen, strict=True):

@@ -183,7 +183,7 @@ def _argument(
 
 
 def _refuse_serial_loops(b: Builder, statements: list[ir.Stmt]) -> None:
-    for loop in (each for each in statements if isinstance(each, ir.For)):
+    for loop in (each for each in statements if isinstance(each, ir.For) and not each.trusted):
         if any(isinstance(each, ir.Write) for each in ir.statements(loop.blocks[0])):
             b.span = loop.span
             raise b.error(

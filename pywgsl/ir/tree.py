@@ -323,7 +323,7 @@ class Function:
     is_iteration: bool = False
     """Whether it is a parallel loop's body, so that a `raise` ends only this call."""
     rule: Any = None
-    """Its own derivative, a `transforms.derivatives.Rule`. It then changes none of its arguments."""
+    """Its own derivative, a `transforms.derivatives.Rule`. It then changes no argument."""
     given: list[Array] = field(default_factory=list)
     """Where derivatives are taken: the arrays that a helper on the device is passed."""
 

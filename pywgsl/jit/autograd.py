@@ -33,9 +33,8 @@ _traced: dict[str, _Call] = {}
 
 def _fixed(_: Path, leaf: Any) -> Any:
     """A graph is made for each value of a number, as it is for each shape."""
-    for symbolic, plain in ((torch.SymInt, int), (torch.SymFloat, float), (torch.SymBool, bool)):
-        if isinstance(leaf, symbolic):
-            return plain(leaf)
+    if plain := {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}.get(type(leaf)):
+        return plain(leaf)
     return _TENSOR if isinstance(leaf, Tensor) else leaf
 
 
@@ -47,6 +46,8 @@ def _blank(tensor: Tensor, whole: bool = False) -> Tensor:
 
 class _Call:
     """One call, apart from its tensors."""
+
+    moment: Moment
 
     def __init__(self, kernel: Kernel, args: Any, keywords: dict[str, Any]) -> None:
         args, keywords = kernel._interface.arguments(kernel._interface.bind(*args, **keywords))
@@ -221,9 +222,8 @@ class KernelFunction(torch.autograd.Function):
     def vmap(info: Any, axes: Any, call: _Call, *tensors: Tensor) -> Any:
         def item(k: int) -> Any:
             pairs = zip(tensors, axes[1:], strict=True)
-            return KernelFunction.apply(
-                call, *(x if y is None else x.select(y, k) for x, y in pairs)
-            )  # type: ignore[no-untyped-call]
+            own = (x if y is None else x.select(y, k) for x, y in pairs)
+            return KernelFunction.apply(call, *own)  # type: ignore[no-untyped-call]
 
         outputs = tuple(map(torch.stack, zip(*map(item, range(info.batch_size)), strict=True)))
         return outputs, (0,) * len(outputs)
@@ -234,7 +234,7 @@ def _under_autocast(tensor: Tensor) -> Tensor:
     return tensor.float() if halved and torch.is_autocast_enabled(tensor.device.type) else tensor
 
 
-@torch.compiler.allow_in_graph
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def call_kernel(token: str, args: Any, keywords: dict[str, Any]) -> Any:
     kernel = by_token[token]
     call = _Call(kernel, args, keywords)
@@ -245,13 +245,9 @@ def call_kernel(token: str, args: Any, keywords: dict[str, Any]) -> Any:
         call.compile(tensors := list(map(_under_autocast, tensors)))
     follows = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
     if call.compiled.template is None and not _is_transformed(tensors):
+        own = [x if y else x.detach() for x, y in zip(tensors, call.writes, strict=True)]
         with torch.no_grad():
-            kernel._run(
-                values := call.values(
-                    [x if y else x.detach() for x, y in zip(tensors, call.writes, strict=True)]
-                ),
-                (values, {}),
-            )
+            kernel._run(values := call.values(own), (values, {}))
         call.written, outputs = [k for k, x in enumerate(call.writes) if x], None
     else:
         call.moment = Moment(kernel, call.compiled)

@@ -32,7 +32,7 @@ def as_kernel(function: Any) -> Kernel:
     if (key := key_of(function)) not in _kernels:
         if is_plain := isinstance(function, FunctionType):
             keep_text(function)
-        remember(_kernels, key, Kernel(function, {}) if is_plain else applying(function), 64)  # type: ignore[arg-type]
+        remember(_kernels, key, Kernel(function, {}) if is_plain else applying(function), 64)
     return _kernels[key]
 
 
@@ -106,13 +106,9 @@ def jvp(
 def _copied(_: Path, leaf: Any) -> Any:
     if isinstance(leaf, DeviceArray):
         return snapshot(leaf, leaf.ndim)
-    return (
-        leaf.clone()
-        if is_tensor(leaf)
-        else leaf.copy("K")
-        if isinstance(leaf, np.ndarray)
-        else leaf
-    )
+    if is_tensor(leaf):
+        return leaf.clone()
+    return leaf.copy("K") if isinstance(leaf, np.ndarray) else leaf
 
 
 def _detached(values: Any) -> Any:

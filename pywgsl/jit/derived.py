@@ -47,7 +47,7 @@ class DerivedKernel(Kernel[Any]):
         """What to pass in place of the arrays that it captures."""
 
     @functools.cached_property
-    def _body(self) -> Any:  # type: ignore[override]
+    def _body(self) -> Any:
         callee = dataclasses.replace(self._how, function=self._base)
         return self.__name__, callee, self._interface.arguments
 

@@ -114,7 +114,7 @@ class Interface:
     def arguments(self, values: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """The call that `bind` turns into these values, with its defaults written out."""
         pairs = zip(self.signature.parameters, values, strict=False)
-        bound = inspect.BoundArguments(self.free, {x: y for x, y in pairs if x not in self.fixed})  # type: ignore[arg-type]
+        bound = inspect.BoundArguments(self.free, {x: y for x, y in pairs if x not in self.fixed})
         return bound.args, bound.kwargs
 
     def examples(self) -> list[Any]:

@@ -49,7 +49,8 @@ def any_followed(values: Any) -> bool:
         return False
     if DeviceArray in map(type, values):
         return False
-    found = [leaf for _, leaf in leaves_at(values) if isinstance(leaf, (torch.Tensor, DeviceArray))]
+    kinds = torch.Tensor, DeviceArray
+    found: list[Any] = [x for _, x in leaves_at(values) if isinstance(x, kinds)]
     return DeviceArray not in map(type, found) and any(
         (each.requires_grad and torch.is_grad_enabled())
         or torch._C._functorch.is_functorch_wrapped_tensor(each)

@@ -14,7 +14,15 @@ from ..language.parallel import barrier, local_id, shared, uniform_load, unroll,
 V = TypeVar("V")
 
 
-@custom_vjp(lambda g, y, value: select(0.0, workgroup_sum(g), local_id() == 0))
+def _to_all(g: Any, result: Any, value: Any) -> Any:
+    return workgroup_sum(g)
+
+
+def _to_first(g: Any, result: Any, value: Any) -> Any:
+    return select(0.0, workgroup_sum(g), local_id() == 0)
+
+
+@custom_vjp(_to_first)
 def broadcast_first(value: V) -> V:
     chosen = shared(type(value), 1, zero=False)
     if local_id() == 0:
@@ -41,7 +49,7 @@ def reduce_workgroup(value: Any, combine: Callable[[Any, Any], Any]) -> Any:
     return uniform_load(partial)
 
 
-@custom_vjp(lambda g, y, value: workgroup_sum(g))
+@custom_vjp(_to_all)
 def workgroup_sum(value: Any) -> Any:
     """The sum of `value` over the workgroup, in every thread."""
     return reduce_workgroup(+value, lambda a, b: a + b)

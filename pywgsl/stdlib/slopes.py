@@ -214,7 +214,7 @@ def cofactors(m: Any) -> Any:
 
 def _minor(m: Any, row: Any, column: Any) -> Any:
     rest = [[m[r, c] for c in range(4) if c != column] for r in range(4) if r != row]
-    return wgsl.determinant(np.array(rest))
+    return wgsl.determinant(np.array(rest))  # type: ignore[arg-type]
 
 
 def _refraction(g: Any, incident: Any, normal: Any, ratio: float) -> tuple[Any, Any, Any]:

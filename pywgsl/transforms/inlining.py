@@ -13,7 +13,7 @@ _INLINED = {ir.Launch, ir.Alloc, ir.Store, ir.Zero, ir.Variant, ArrayType}
 
 
 def inline_helpers(program: ir.Program, spare_rules: bool = False) -> None:
-    """Those that remain only compute with numbers, print or raise, or have a rule and are spared."""
+    """Those that remain only compute numbers, print or raise, or are spared for their rule."""
     host, functions = program.host, ir.functions(program.host)
     calls: Counter[ir.Function] = Counter()
     """How often each of the wanted ones is still called."""

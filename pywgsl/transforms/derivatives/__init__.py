@@ -1,7 +1,7 @@
 """Derivatives, as transforms from a function of the IR to another.
 
 `functions.pushforward` is forward mode and `functions.pullback` reverse mode. Both take what the
-front end emits, and give the same. A function may be host code with launches, or a helper of a loop.
+front end emits, and give the same. A function may be host code with launches, or a loop's helper.
 
 1. `normal` inlines the helpers that reach memory. For reverse mode it also removes jumps, and
    leaves each variable one assignment.

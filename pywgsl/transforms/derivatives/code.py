@@ -1,4 +1,4 @@
-"""Writes derived code: statements, calls of the library, and functions with flat lists of results."""
+"""Writes derived code: statements, calls of the library, and functions with several results."""
 
 from __future__ import annotations
 

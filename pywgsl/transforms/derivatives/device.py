@@ -33,7 +33,7 @@ class DeviceReverser(Reverser):
 
     def statement(self, statement: Any, ahead: Code, back: Backward, later: set[Any]) -> None:
         value = self.origins.get(statement) or next(iter(statement.args), None)
-        node = value if isinstance(statement, (ir.Assign, ir.Eval)) else statement
+        node: Any = value if isinstance(statement, (ir.Assign, ir.Eval)) else statement
         if isinstance(node, ir.Call):
             waits = self.mirrors_helpers and any(type(x) is ir.Barrier for x in inside(node))
             back.block += [ir.Eval(ir.Barrier()).at(back.span)] * waits
@@ -93,7 +93,7 @@ class DeviceReverser(Reverser):
         node.part, shadow.collects = load.part, True
 
     def start(self, code: Code, body: ir.Block) -> None:
-        """Clear the shadows of the thread's and the workgroup's arrays, and what is saved unwritten."""
+        """Clear the shadows of local and shared arrays, and the arrays that are saved unwritten."""
         used = dict.fromkeys(node.array for node in ir.accesses([body]))
         shadows = set(self.active.shadows.values())
         wanted = [x for x in used if x in shadows or x in self.restored]

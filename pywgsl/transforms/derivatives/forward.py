@@ -103,7 +103,7 @@ class Forward:
         return pushed(code, value, result, list(map(self.tangent, value.args)), self.transposed)
 
     def effect(self, statement: Any, code: Code) -> None:
-        node = statement.args[0] if isinstance(statement, ir.Eval) else statement
+        node: Any = statement.args[0] if isinstance(statement, ir.Eval) else statement
         array, active = getattr(node, "array", None), self.active
         if isinstance(node, ir.Launch):
             self.launch(node, code.library)

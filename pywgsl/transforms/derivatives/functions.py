@@ -70,7 +70,7 @@ def _derivative_of(var: Any, name: str = "result") -> ir.Var:
 
 
 class _Opened:
-    """A function's body, inlined into one with no `return`, which leaves its arguments unchanged."""
+    """A function's body, with no `return`. It leaves its arguments unchanged."""
 
     def __init__(self, function: ir.Function, wrt: Mask, library: Library) -> None:
         self.function, self.code = function, Code(library, function.span)
@@ -108,7 +108,7 @@ def unchanging(function: ir.Function, wrt: Mask, library: Library) -> ir.Functio
 
 
 def pushforward(function: ir.Function, wrt: Mask, library: Library) -> ir.Function:
-    """Takes the arguments, and a tangent for each of `wrt`. Gives the results and their tangents."""
+    """Takes the arguments, and a tangent for each of `wrt`. Gives results, then their tangents."""
     opened = _Opened(function, wrt, library)
     code, start, active = opened.code, opened.start, opened.activity(opened.results)
     params, tangents = opened.copy_written(), list(map(_derivative_of, opened.chosen))
@@ -254,7 +254,7 @@ def _skip_copies(body: ir.Block) -> None:
     made = [x for x in body if type(x) is ir.Alloc or _method(x) == "zeroed"]
     unviewed = {x.var for x in made} - set(ir.variables(y for x in others for y in x.args))  # type: ignore[attr-defined]
     for add in [each for each in body if _method(each) == "add"]:
-        total, part = add.args[0].args
+        total, part = ir.variables(add.args[0].args)
         writers = [flow.needs[flow.contents(each)] for each in (total, part)]
         if total in unviewed and counts[total] == 1 and writers == [[add], []]:
             if total not in ir.expressions(body[: body.index(add)]):

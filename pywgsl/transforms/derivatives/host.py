@@ -59,7 +59,7 @@ class HostReverser(DeviceReverser):
                 self.give(back, stored, Term(cotangent, True))
                 back.emit(ir.Write(shadow, *indices, zero(stored.type)))
         elif isinstance(value, ir.View) and value.method in ("copied", "add"):
-            ends = [value.args[0], var] if var else value.args[::-1]
+            ends: list[Any] = [value.args[0], var] if var else value.args[::-1]
             if all(map(active.holds_floats, ends)):
                 back.view("add", *map(active.twin, ends))
         else:
@@ -145,7 +145,7 @@ class _Launch:
         return ahead.op(MAX, rows, 0)
 
     def backward(self, taped: list[Any], tape: Any) -> tuple[ir.Launch, list[Any]]:
-        """Gives its launch, and for each of its totals a parameter and the host's value for that."""
+        """Gives its launch, and for each of its totals a parameter with the host's value."""
         host, active = self.host, self.active
         made: dict[Any, Any] = {x: x for x in self.launch.args if isinstance(x, ir.Var)}
         launch = ir.clone(self.launch, made)
@@ -182,8 +182,8 @@ class _Launch:
         forward = reverser.block(entry.body, back, set())
         back.span, sums = entry.loop, list[Any]()
         for param, arg in pairs:
-            if term := back.take(param):
-                back.emit(ir.Accumulate(len(sums), ops.ADD, term.value))
+            if total := back.take(param):
+                back.emit(ir.Accumulate(len(sums), ops.ADD, total.value))
                 sums.append((param, arg))
         reverser.start(start := Code(self.library, entry.loop), forward + back.block)
         named = max(
@@ -241,6 +241,6 @@ class _Launch:
 def _is_output(statement: Any, shadows: Container[Any], with_sums: bool = True) -> bool:
     if isinstance(statement, ir.Accumulate):
         return with_sums
-    node = statement.args[0] if isinstance(statement, ir.Eval) else statement
+    node: Any = statement.args[0] if isinstance(statement, ir.Eval) else statement
     writes = isinstance(node, (ir.Store, ir.Update, ir.Atomic))
     return writes and node.array in shadows and node.array.memory.space == "storage"

@@ -38,12 +38,14 @@ def running_sum(body: ir.Block, cell: ir.Var) -> list[ir.Var]:
     def follow(block: ir.Block, var: Any) -> Any:
         for statement in block:
             if statement.blocks:
-                if var in ir.expressions([statement]):
+                if var in (*ir.expressions([statement]), *ir.assignments([statement])):
                     ends = {follow(inner, var) for inner in statement.blocks}
                     var = ends.pop() if len(ends) == 1 else None
             elif isinstance(statement, ir.Assign) and _adds_to(statement.args[0], var):
                 reads[var] -= 1
                 chain.append(var := statement.var)
+            elif isinstance(statement, ir.Assign) and statement.var is var:
+                return None
         return var
 
     return chain if follow(body, cell) is cell and not any(reads[x] for x in chain) else []
@@ -112,7 +114,8 @@ class _Loop:
             self.replay(rounds, [self.replayed[x] for x in cells], changing, again + inner.block)
         elif isinstance(loop, ir.For) and not (carried or self.breaks or self.is_ordered(inner)):
             self.ahead.block.append(forward)
-            back.emit(ir.For(loop.var, *loop.args, again + inner.block))  # type: ignore[call-arg]
+            begin, stop, step = loop.args
+            back.emit(ir.For(loop.var, begin, stop, step, again + inner.block))
         else:
             code, target = back.nested(), ir.Var("round", I32, named=True)
             self.count(code, getattr(loop, "var", None), target)

@@ -137,8 +137,8 @@ def _copying(statement: Any, around: Code) -> ir.Block:
         return [statement]
     code, array = Code(around.library, statement.span), view.args[0]
     copy = ir.View("copied", (view.method == "unshared",), [array], array.type)
-    arms = ([ir.Assign(statement.var, x).at(code.span)] for x in (array, copy))
-    code.emit(ir.If(code.view(f"is_{view.method}", *view.args, type=BOOL), *arms))  # type: ignore[call-arg]
+    then, orelse = ([ir.Assign(statement.var, x).at(code.span)] for x in (array, copy))
+    code.emit(ir.If(code.view(f"is_{view.method}", *view.args, type=BOOL), then, orelse))
     return code.block
 
 
@@ -221,6 +221,10 @@ class _Renamer:
             if isinstance(statement, (ir.Assign, ir.Alloc)):
                 done += self.assignment(statement, names)
             elif isinstance(statement, ir.If):
+                if statement.args[0].args:  # the backward part tests it again
+                    test = ir.Var("goes_on", BOOL)
+                    done.append(ir.Assign(test, *statement.args).at(statement.span))
+                    statement.args = [test]
                 done.append(self.branch(statement, escaping, names))
             elif isinstance(statement, (ir.Loop, ir.For)):
                 done += self.loop(statement, escaping, names)

@@ -1,4 +1,4 @@
-"""Reverse mode: goes through a block from its end, and writes the backward part of each statement."""
+"""Reverse mode: goes through a block from its end, and writes each statement's backward part."""
 
 from __future__ import annotations
 
