@@ -232,7 +232,15 @@ def _call_own(
         return call_deferred(b, name, found.deferred)
     if found.signature:
         b.types, e.within = b.types | dict(found.signature.types), (found.function, found.signature)
+    passed = set(map(id, (*args, *keywords.values())))
+
+    def admitted(value: Any) -> Value:
+        """Defaults, and what `specialize` fixed, come from outside."""
+        is_outside = found.signature and id(value) not in passed
+        return outside.admit(b, value, name) if is_outside else value
+
     try:
-        return e.call(found.function, found.args, found.keywords)
+        own = {key: admitted(value) for key, value in found.keywords.items()}
+        return e.call(found.function, list(map(admitted, found.args)), own)
     finally:
         b.types, e.within = outer

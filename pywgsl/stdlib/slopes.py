@@ -20,7 +20,7 @@ from ..language.parallel import unroll
 from ..language.primitive import PRIMITIVES, Primitive
 from ..language.subgroups import subgroup_lane, subgroup_scan, subgroup_sum
 from ..language.vectors import vec2f
-from . import complexes, numeric
+from . import complexes, numeric, special  # noqa: F401  (it declares built-ins)
 from .linalg import outer, over
 
 ELEMENTWISE: dict[Primitive, tuple[Any, ...]] = {}

@@ -10,95 +10,37 @@ import pywgsl
 from pywgsl.language import primitive
 from pywgsl.stdlib import slopes
 
+_split = str.split
 _SAME = "sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh"
 _INVERSE = "arcsin arccos arctan arcsinh arctanh"
 UNARY = [f"np.{name}(a)" for name in f"{_SAME} {_INVERSE}".split()] + ["np.arccosh(a + 1)"]
-REAL = [
-    *UNARY,
-    *[
-        "a*b-c/a",
-        "a**b",
-        "2.0**a",
-        "a**2.5",
-        "a**-3",
-        "(a*9)%b",
-        "(a*9)//b",
-        "-a",
-        "abs(a-b)",
-        "min(a,b)",
-        "max(a,b,c)",
-    ],
-    *[
-        "np.degrees(a)",
-        "np.radians(a)",
-        "np.cbrt(a)",
-        "np.fabs(a-b)",
-        "np.floor(a*9)*b",
-        "np.sign(a)*b",
-    ],
-    *["np.minimum(a,b)", "np.maximum(a,b)", "np.fmin(a,b)", "np.fmax(a,b)", "np.logaddexp(a,b)"],
-    *["np.hypot(a,b)", "np.arctan2(a-b,b-c)", "np.copysign(a,b-c)", "np.clip(a,b*0.5,c+0.5)"],
-    *["math.erf(a)", "math.erfc(a)", "math.lgamma(a*9)", "math.lgamma(-a-1)", "math.gamma(a*3)"],
-    *["math.fmod(a*9,b)", "math.remainder(a*9,b)", "math.ldexp(a,3)", "math.frexp(a)[0]"],
-    *["math.modf(a*9)[0]", "math.fsum((a,b*c,-a*a))", "math.log(a,b+1)", "math.nextafter(a,b)"],
-    *[
-        "clamp(a,b*0.5,c+0.5)",
-        "saturate(a*2)",
-        "mix(a,b,c)",
-        "fma(a,b,c)",
-        "fract(a*9)",
-        "step(a,b)*c",
-    ],
-    *["smoothstep(b-1,c+1,a)", "inverse_sqrt(a)", "select(a,b,a<c)"],
-]
-VECTORS = [
-    *[
-        "a*b/c",
-        "a*b.x",
-        "b.y/a",
-        "np.exp(a)*np.sin(b)",
-        "a**b",
-        "abs(a-b)",
-        "np.minimum(a,b)",
-        "mix(a,b,c)",
-    ],
-    *[
-        "dot(a,b)",
-        "cross(a,b)",
-        "length(a)",
-        "distance(a,b)",
-        "normalize(a)",
-        "reflect(a,b)",
-        "a.sum()",
-        "a.max()",
-    ],
-    *[
-        "refract(normalize(a),normalize(b),c.x)",
-        "face_forward(a,b,c-a)",
-        "np.outer(a,b)",
-        "a[::-1]",
-    ],
-    *["np.where(a<b,a,c)", "np.linalg.norm(a,3)", "a[int(c.x*3)]", "clamp(a,b*0.5,c+0.5)"],
-]
-MATRICES = [
-    *[
-        "a@b",
-        "a@b[0]",
-        "b[1]@a",
-        "a*b",
-        "a*b[0,1]-c",
-        "a.T@a",
-        "a[:,1]",
-        "np.trace(a)",
-        "np.linalg.det(a)",
-        "a[int(c[0,0]*2)]",
-    ],
-    *[
-        "np.linalg.inv(a+np.eye(len(a))*2)",
-        "np.linalg.solve(a+np.eye(len(a))*2,b[0])",
-        "np.linalg.norm(a)",
-    ],
-]
+REAL = UNARY + _split("""
+    a*b-c/a  a**b  2.0**a  a**2.5  a**-3  (a*9)%b  (a*9)//b  -a  abs(a-b)  min(a,b)  max(a,b,c)
+    np.degrees(a)  np.radians(a)  np.cbrt(a)  np.fabs(a-b)  np.floor(a*9)*b  np.sign(a)*b
+    np.minimum(a,b)  np.maximum(a,b)  np.fmin(a,b)  np.fmax(a,b)  np.logaddexp(a,b)
+    np.hypot(a,b)  np.arctan2(a-b,b-c)  np.copysign(a,b-c)  np.clip(a,b*0.5,c+0.5)  math.erf(a)
+    math.erfc(a)  math.lgamma(a*9)  math.lgamma(-a-1)  math.gamma(a*3)  math.fmod(a*9,b)
+    math.remainder(a*9,b)  math.ldexp(a,3)  math.frexp(a)[0]  math.modf(a*9)[0]
+    math.fsum((a,b*c,-a*a))  math.log(a,b+1)  math.nextafter(a,b)  clamp(a,b*0.5,c+0.5)
+    saturate(a*2)  mix(a,b,c)  fma(a,b,c)  fract(a*9)  step(a,b)*c  smoothstep(b-1,c+1,a)
+    inverse_sqrt(a)  select(a,b,a<c)
+""")
+VECTORS = _split("""
+    a*b/c  a*b.x  b.y/a  np.exp(a)*np.sin(b)  a**b  abs(a-b)  np.minimum(a,b)  mix(a,b,c)
+    dot(a,b)  cross(a,b)  length(a)  distance(a,b)  normalize(a)  reflect(a,b)  a.sum()  a.max()
+    refract(normalize(a),normalize(b),c.x)  face_forward(a,b,c-a)  np.outer(a,b)  a[::-1]
+    np.where(a<b,a,c)  np.linalg.norm(a,3)  a[int(c.x*3)]  clamp(a,b*0.5,c+0.5)
+""")
+MATRICES = _split("""
+    a@b  a@b[0]  b[1]@a  a*b  a*b[0,1]-c  a.T@a  a[:,1]  np.trace(a)  np.linalg.det(a)
+    a[int(c[0,0]*2)]  np.linalg.inv(a+np.eye(len(a))*2)
+    np.linalg.solve(a+np.eye(len(a))*2,b[0])  np.linalg.norm(a)
+""")
+COMPLEX = UNARY + _split("""
+    a*b-c/a  a**b  a**3  -a  a*b.real  a/b.imag  abs(a)  np.angle(a)  a.conjugate()*b
+    np.sign(a)  complex(a.imag,b.real)  cmath.rect(a.real,b.imag)
+    cmath.rect(a.real,b.imag-b.imag*1)
+""")
 DECOMPOSITIONS = [
     "np.linalg.svd(a).S",
     "np.linalg.svd(a).U ** 2",
@@ -108,22 +50,6 @@ DECOMPOSITIONS = [
     'polar(a, "left")[1]',
     "np.linalg.eigh(a @ a.T).eigenvalues",
     "np.linalg.eigh(a @ a.T + np.eye(len(a)) * a[0, 0]).eigenvectors ** 2",
-]
-COMPLEX = [
-    *UNARY,
-    *[
-        "a*b-c/a",
-        "a**b",
-        "a**3",
-        "-a",
-        "a*b.real",
-        "a/b.imag",
-        "abs(a)",
-        "np.angle(a)",
-        "a.conjugate()*b",
-        "np.sign(a)",
-    ],
-    *["complex(a.imag,b.real)", "cmath.rect(a.real,b.imag)", "cmath.rect(a.real,b.imag-b.imag*1)"],
 ]
 
 

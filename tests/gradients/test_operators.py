@@ -147,6 +147,6 @@ def test_both_modes_agree_on_the_border():
         return ops.grid_sample(images, grid, "bilinear", "border", True)
 
     images = pywgsl.asarray(image)
-    slopes = pywgsl.vjp(sample, grid)[1](np.ones((1, 1, 1, 2), np.float32))[0].sum(-1)
+    slopes = pywgsl.vjp(sample, grid)[1](np.ones((1, 1, 1, 2), np.float32))[0].numpy().sum(-1)
     assert slopes.tolist() == pywgsl.jvp(sample, (grid,), (np.ones_like(grid),))[1][0].tolist()
     assert slopes.tolist() == [[[0, 2]]]

@@ -109,7 +109,7 @@ class _Launch:
         }
         backward.args[count:] = [copies.get(each, each) for each in backward.arrays]
         self.ahead.block.append(self.launch)
-        self.back.block += self.within_limits(backward)
+        self.within_limits(backward)
         for number, (param, arg) in enumerate(sums):
             total = ir.Total(number, derived_name(param), ops.ADD, param.type)
             self.host.give(self.back, arg, Term(self.back.bind(total, total.name), True))
@@ -206,36 +206,42 @@ class _Launch:
             and is_stored_once(self.entry.body, array)
         )
 
-    def within_limits(self, launch: ir.Launch) -> ir.Block:
-        """Several launches, each for some of the shadows, if one would bind too many arrays."""
-        access = entry_access(launch.entry)
-        arrays = launch.entry.arrays
-        outputs = [k for k, x in enumerate(arrays) if x in access.written]
-        stores = (x for x in ir.statements(launch.entry.body) if isinstance(x, ir.Store))
-        cleared = {x.array for x in stores if x.array in arrays}
+    def within_limits(self, launch: ir.Launch) -> None:
+        """Emit several launches, each for some of the shadows, if one would bind too many."""
+        arrays, back = launch.entry.arrays, self.back
+        if len(arrays) <= MOST_ARRAYS:
+            return back.block.append(launch)
+        written = entry_access(launch.entry).written
+        outputs = [k for k, x in enumerate(arrays) if x in written]
         stored = {x.array for x in ir.statements(self.entry.body) if isinstance(x, ir.Store)}
-        # Otherwise what one of them clears or adds would be missed by another.
-        separable = not self.loads and all(
+        # Then each launch has to change the shadows that it reads, and the next needs the old ones.
+        repeats = self.loads or not all(
             is_stored_once(self.entry.body, x) for x in stored & self.written
         )
-        if len(arrays) <= MOST_ARRAYS or not separable:
-            return [launch]
+        shadows = {self.active.shadows.get(self.given[x]) for x in self.changing}
+        read = [k for k in outputs if launch.arrays[k] in shadows]
 
-        def part(chosen: Container[int], last: bool) -> ir.Launch:
+        def part(chosen: list[int], last: bool) -> ir.Launch:
             (copy,) = duplicate([launch])
-            own = {x for k, x in enumerate(copy.entry.arrays) if k in chosen}
+            own = {copy.entry.arrays[k] for k in chosen + read * bool(last or repeats)}
             roots = [x for x in ir.statements(copy.entry.body) if _is_output(x, own, last)]
             others = set(copy.entry.arrays) - own
             ir.remove(copy.entry.body, lambda x: isinstance(x, ir.Store) and x.array in others)
             prune([copy], [copy, *roots])
             return copy
 
-        groups: list[list[int]] = [[k for k in outputs if arrays[k] in cleared]]
-        for k in (k for k in outputs if arrays[k] not in cleared):
+        groups: list[list[int]] = [[]]
+        for k in (k for k in outputs if k not in read):
             if len(part([*groups[-1], k], len(groups) == 1).arrays) > MOST_ARRAYS:
                 groups.append([])
             groups[-1].append(k)
-        return [part(group, group is groups[0]) for group in reversed(groups)]
+        changed = [launch.arrays[k] for k in read] if repeats and groups[1:] else []
+        copies = [(each, back.view("saved", each)) for each in dict.fromkeys(changed)]
+        for group in groups[1:]:
+            back.block.append(part(group, False))
+            for pair in copies:
+                back.view("restore", *pair)
+        return back.block.append(part(groups[0], True))
 
 
 def _is_output(statement: Any, shadows: Container[Any], with_sums: bool = True) -> bool:
