@@ -69,6 +69,29 @@ def test_a_terminal_gets_colour(no_colour):
     assert b"saxpy" in shown and (b"\x1b[" in shown) != bool(no_colour)
 
 
+GRADIENTS = """
+@kernel
+def cubes(x: Array[f32], k: Array[i32]):
+    out, count = empty_like(x), 0
+    for i in threads(len(x)):
+        out[i] = x[k[i]] ** 3
+        count += 1
+    return out, count
+
+@elementwise
+def product(a, b):
+    return a * b
+"""
+
+
+def test_dumping_gradients(cli, tmp_path):
+    (tmp_path / "slopes.py").write_text(PRELUDE + GRADIENTS)
+    status, out, errors = cli("dump", "--grad", "slopes.py", "mine.py:plain")
+    assert "fn cubes_backward(" in out and "> d_x:" in out and "d_k" not in out
+    assert out.count("_backward, from") == 2
+    assert status == 1 and "`plain` has a gradient only if it takes and returns floats" in errors
+
+
 def test_settings_and_a_folder(cli, tmp_path):
     settings = ("mode=min", "size=2*16", "x=Array2D[T]", "T=u32")
     status, out, errors = cli("dump", "mine.py", *(f"--set={x}" for x in settings[:2]), "-o", "a/b")

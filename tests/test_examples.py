@@ -2,12 +2,13 @@
 
 import importlib
 import inspect
+import re
 
 import dask
 import pytest
 
 import pywgsl
-from examples import mpm, path_tracer
+from examples import mpm, path_tracer, splats, throw
 from pywgsl import RaceError
 from pywgsl.stdlib import collectives
 
@@ -27,6 +28,14 @@ SIZES = {
     "optical_flow": (48, 12),
     "registration": (10, 4),
     "softmax": (50, 2),
+    "splats": (8, 3),
+    "throw": (3, 2),
+}
+FEW_STEPS = {
+    "fluid": {"steps": 1},
+    "registration": {"steps": 5},
+    "splats": {"steps": 3},
+    "throw": {"steps": 3, "rounds": 2},
 }
 
 
@@ -44,9 +53,8 @@ def test_no_example_is_left_out():
 def test_example(name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     main = importlib.import_module(f"examples.{name}").main
-    few_steps = {"registration": {"steps": 5}, "fluid": {"steps": 1}}.get(name, {})
     with pywgsl.checked(), dask.config.set(scheduler="synchronous"):  # in this thread's context
-        main(SIZES[name][pywgsl.current_device().backend == "sim"], **few_steps)
+        main(SIZES[name][pywgsl.current_device().backend == "sim"], **FEW_STEPS.get(name, {}))
     assert capsys.readouterr().out or list(tmp_path.iterdir())
 
 
@@ -59,6 +67,15 @@ def test_the_live_examples_conserve_what_they_should(tmp_path):
         mpm.main(16, tmp_path / "snow.gif", 2)
         path_tracer.main(8, tmp_path / "spheres.png", 2)
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_gradient_descent_converges(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    splats.main(24, 100)
+    throw.main()
+    printed = capsys.readouterr().out
+    before, after = map(float, re.findall(r"([\d.]+) dB", printed))
+    assert after > before + 10 and float(re.search(r"to ([\d.]+) m", printed)[1]) < 0.01
 
 
 LIBRARY = PRELUDE + "from pywgsl.language.parallel import uniform_load\n"

@@ -52,7 +52,13 @@ def test_the_benchmark_refuses_a_wrong_result():
 
 
 @pytest.mark.parametrize(
-    "command", ["sweep --count=4 --shrink=1024", "twins --size=128", "programs --count=4096"]
+    "command",
+    [
+        "sweep --count=4 --shrink=1024",
+        "twins --size=128",
+        "programs --count=4096",
+        "gradients --size=4",
+    ],
 )
 def test_the_other_benchmarks_check_their_results(command):
     result = python("-m", *f"benchmarks.{command} --seconds=0".split())

@@ -120,10 +120,17 @@ class Elementwise(Inspectable):
     def __repr__(self) -> str:
         return f"<elementwise {self._function.__qualname__}>"
 
-    def _example(self, target: Target) -> Any:
-        """For arrays of f32, unless a parameter is annotated otherwise."""
+    def _example_types(self) -> list[Type]:
+        """f32, unless a parameter is annotated otherwise."""
         annotations = annotations_of(self._function)
-        types = [type_named_by(annotations.get(name)) or F32 for name in self._signature.parameters]
+        return [type_named_by(annotations.get(name)) or F32 for name in self._signature.parameters]
+
+    def _example_call(self) -> Any:
+        arrays = (example_array(each, 1) for each in self._example_types())
+        return self._whole, self._whole._interface.bind(*arrays)
+
+    def _example(self, target: Target) -> Any:
+        types = self._example_types()
         result = self._result([array_of(each, 1) for each in types])
         if any(each.paired for each in (result, *types)):
             out, *given = (example_array(each, 1) for each in (result, *types))

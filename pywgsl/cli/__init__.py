@@ -38,6 +38,7 @@ def _parser() -> argparse.ArgumentParser:
             help="a Const parameter, type variable or rank: width=64, T=f32, x='Array2D[f32]'",
         )
     dump.add_argument("--source", action="store_true", help="put each Python line above its WGSL")
+    dump.add_argument("--grad", action="store_true", help="each kernel's backward pass instead")
     dump.add_argument("--ops", action="store_true", help="the operators' shaders, in typical calls")
     dump.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="write NAME.wgsl files")
     return parser
@@ -66,7 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _outcomes(options: argparse.Namespace) -> Iterator[Outcome]:
     annotated = getattr(options, "source", False)
-    yield from compiled(options.targets, options.set, annotated)
+    yield from compiled(options.targets, options.set, annotated, getattr(options, "grad", False))
     if getattr(options, "ops", False):
         from .operators import operator_shaders
 

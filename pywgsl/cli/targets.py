@@ -18,6 +18,7 @@ from typing import Any
 from .. import language, stdlib
 from ..bulk.elementwise import Elementwise
 from ..errors import CompileError
+from ..jit.derived import whole_pullback
 from ..jit.inspection import Inspectable
 
 Outcome = tuple[str, str | BaseException]
@@ -147,14 +148,17 @@ def _choices(kernel: Any, texts: dict[str, str], module: ModuleType) -> dict[str
     }
 
 
-def _wgsl(kernel: Any, choices: dict[str, Any], annotated: bool) -> str | BaseException:
+def _wgsl(kernel: Any, choices: dict[str, Any], annotated: bool, grad: bool) -> str | BaseException:
     try:
-        return (kernel.specialize(**choices) if choices else kernel)._compiled(annotated).wgsl
+        kernel = kernel.specialize(**choices) if choices else kernel
+        return (whole_pullback(kernel) if grad else kernel)._compiled(annotated).wgsl
     except Exception as error:
         return error
 
 
-def compiled(targets: Sequence[str], settings: Sequence[str], annotated: bool) -> list[Outcome]:
+def compiled(
+    targets: Sequence[str], settings: Sequence[str], annotated: bool, grad: bool
+) -> list[Outcome]:
     pairs = [setting.partition("=") for setting in settings]
     if bad := [name for name, equals, _ in pairs if not (equals and name.isidentifier())]:
         raise UsageError(f"--set takes NAME=VALUE, not {bad[0]!r}")
@@ -166,7 +170,7 @@ def compiled(targets: Sequence[str], settings: Sequence[str], annotated: bool) -
             for name, kernel in kernels.items():
                 choices = _choices(kernel, texts, module)
                 unused -= choices.keys()
-                outcomes.append((name, _wgsl(kernel, choices, annotated)))
+                outcomes.append((name, _wgsl(kernel, choices, annotated, grad)))
     if unused:
         raise UsageError(f"no kernel here has a parameter or type variable called `{min(unused)}`")
     return outcomes

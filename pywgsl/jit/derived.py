@@ -112,6 +112,18 @@ def float_paths(kernel: Kernel, signature: Signature) -> tuple[Path, ...]:
     return tuple(path for path, has in leaves_at((*args, *keywords.values())) if has)
 
 
+def whole_pullback(function: Any) -> Kernel:
+    """For looking at: from a cotangent for each float result to each float argument's gradient."""
+    kernel, values = function._example_call()
+    compiled = kernel._compiled_for(signature := kernel._interface.take(values)[0])
+    paths, cotangent = float_paths(kernel, signature), compiled.example_result()
+    if not paths or not any(map(has_derivative, compiled.result_types)):
+        raise TypeError(f"`{kernel.__name__}` has a gradient only if it takes and returns floats")
+    pullback = DerivedKernel(kernel, Derivative(kernel, "pullback", paths))
+    pullback._interface.examples = lambda: [*values, cotangent]  # type: ignore[method-assign]
+    return pullback
+
+
 class Moment:
     """What a call read besides its arguments, for the derivatives that are taken later."""
 

@@ -174,6 +174,9 @@ class Kernel(Inspectable, Generic[R]):
         signature, _ = self._interface.take(values or self._interface.examples())
         return self._compiled_for(signature).example(target)
 
+    def _example_call(self) -> tuple[Kernel, Sequence[Any]]:
+        return self, self._interface.examples()
+
     def specialize(self, /, **choices: Any) -> Kernel[R]:
         """This kernel with some things fixed, for calling or for its `.wgsl`.
 

@@ -236,6 +236,11 @@ class ArrayParameter(Parameter):
         if own != element and not (own and own is element.scalar):
             raise self.wrong_dtype(array, element, name)
         inner = () if own == element else element.shape
+        if inner and type(array) is _StandIn:
+            raise TypeError(
+                f"`{name}` must hold {element}, not {own}; from a kernel, pass "
+                f"`{name}.view({element})`, without the axis of length 1 that this leaves"
+            )
         if (inner and array.shape[-len(inner) :] != inner) or self.rank not in (
             None,
             array.ndim - len(inner),

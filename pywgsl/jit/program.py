@@ -23,6 +23,7 @@ from ..language.primitive import host_value
 from ..language.vectors import Composite
 from ..runtime.array import DeviceArray
 from .launch import Launcher, Slot
+from .parameters import example_array
 from .pipeline import compile_program, compile_shader, lower_entry
 
 
@@ -82,6 +83,12 @@ class Compiled:
             if isinstance(result, RecordType)
             else [result] * bool(result)
         )
+
+    def example_result(self) -> Any:
+        """Something of the kind that it returns."""
+        types = self.result_types
+        own = (example_array(x.element, x.rank) if isinstance(x, ArrayType) else 0 for x in types)
+        return _filled(self.template, own)
 
     def _example(self, target: Target) -> Written:
         """One text with every entry point, for contiguous arrays."""

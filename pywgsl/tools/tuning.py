@@ -81,6 +81,9 @@ class Autotuned(Inspectable):
     def _example(self, target: Target) -> Any:
         return self.specialize()._example(target)
 
+    def _example_call(self) -> Any:
+        return self.specialize()._example_call()
+
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         """Run the kernel, after trying each choice if these arguments are of a new kind."""
         if not keywords.keys().isdisjoint(self.configs[0]):

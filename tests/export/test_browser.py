@@ -10,6 +10,7 @@ import torch.nn.functional as F
 
 import pywgsl
 from examples import live_warp
+from examples.new_operator import rms_norm
 from pywgsl import Array, asarray, atomic_add, f32, kernel, ops, record, threads, zeros
 
 from ..language.test_edges import compensated_sum
@@ -87,6 +88,19 @@ def test_the_four_operators_forward_and_backward(page, tmp_path):
         expected = out.detach(), *torch.autograd.grad(out, leaves, exact(grad))
         for name, values in zip(outputs, expected, strict=True):
             close(result[name], values, 1e-4)
+
+
+def test_a_derived_gradient(page, tmp_path):
+    x, weight, cotangent = (asarray(noise(*shape)) for shape in ((3, 70), (70,), (3, 70)))
+    with record() as recording:
+        d_x, d_weight = pywgsl.vjp(rms_norm, x, weight)[1](cotangent)
+    recording.export(tmp_path / "out", {"x": x}, {"d_x": d_x, "d_weight": d_weight})
+    (result,) = run(page, {"x": (other := noise(3, 70, seed=1))})
+    leaves = [exact(each).requires_grad_() for each in (other, weight.numpy())]
+    out = F.rms_norm(leaves[0], (70,), leaves[1], 1e-6)
+    expected = torch.autograd.grad(out, leaves, exact(cotangent.numpy()))
+    for name, values in zip(("d_x", "d_weight"), expected, strict=True):
+        close(result[name], values, 1e-4)
 
 
 @kernel

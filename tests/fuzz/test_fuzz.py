@@ -3,7 +3,7 @@ import ast
 import pywgsl
 
 from .. import tint
-from . import whole
+from . import gradients, whole
 from .differential import check, source_of
 from .programs import generate
 
@@ -21,6 +21,14 @@ def test_random_programs_mean_what_python_means(tmp_path):
 def test_whole_programs_mean_what_python_means(tmp_path):
     devices = [pywgsl.current_device(), "sim"]
     tint.assert_accepts(*(whole.check(seed, devices, tmp_path)[1] for seed in range(12)))
+
+
+def test_derivatives_agree_with_dual_numbers(tmp_path):
+    # All but the first few each found a fault once.
+    seeds = (1, 2, 3, 9, 10, 14, 16, 55, 100)
+    results = [gradients.check(seed, [pywgsl.current_device()], tmp_path) for seed in seeds]
+    assert all(threads for threads, _ in results)
+    tint.assert_accepts(*(wgsl for _, wgsl in results if wgsl))
 
 
 def test_a_program_is_printed_as_it_was_generated():
