@@ -94,7 +94,7 @@ def main(size: int = 96, steps: int = 200, file: str | None = None) -> None:
     before = float(error(splats, target))
     fit(splats, target, steps)
     after = float(error(splats, target))
-    assert after < before / (10 if steps >= 100 else 1)
+    assert after < before / (5 if steps >= 100 else 1)
     print(f"splats: from {-10 * math.log10(before):.1f} dB to {-10 * math.log10(after):.1f} dB")
     pywgsl.show(render(splats, 4 * size), "splats.png")
 

@@ -71,7 +71,7 @@ def test_the_live_examples_conserve_what_they_should(tmp_path):
 
 def test_gradient_descent_converges(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    splats.main(24, 100)
+    splats.main(40, 100)
     throw.main()
     printed = capsys.readouterr().out
     before, after = map(float, re.findall(r"([\d.]+) dB", printed))

@@ -236,7 +236,11 @@ def _under_autocast(tensor: Tensor) -> Tensor:
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def call_kernel(token: str, args: Any, keywords: dict[str, Any]) -> Any:
-    kernel = by_token[token]
+    return _call_kernel(by_token[token], args, keywords)
+
+
+@torch.compiler.disable  # after a graph break, Dynamo would trace the compiler and the runtime
+def _call_kernel(kernel: Kernel, args: Any, keywords: dict[str, Any]) -> Any:
     call = _Call(kernel, args, keywords)
     tensors, call.given = (given := call.given), []
     try:
@@ -264,7 +268,7 @@ def call_kernel(token: str, args: Any, keywords: dict[str, Any]) -> Any:
     if follows and call.written and "_warned" not in vars(kernel):
         vars(kernel)["_warned"] = True
         text = f"`{kernel.__name__}` writes a tensor in place, so no gradient will pass through "
-        warnings.warn(text + "that; have it return its result", RuntimeWarning, 5)
+        warnings.warn(text + "that; have it return its result", RuntimeWarning, 7)
     return call.rebuilt(outputs or ())
 
 

@@ -37,7 +37,10 @@ def as_kernel(function: Any) -> Kernel:
 
 
 def applying(function: Any) -> Kernel:
-    return Kernel(in_kernels.applied, {}, {"function": function})  # type: ignore[arg-type]
+    """The kernel for a callable that is no plain function, such as a method."""
+    kernel = Kernel(in_kernels.applied, {}, {"function": function})  # type: ignore[arg-type]
+    kernel.__name__ = kernel.__qualname__ = getattr(function, "__name__", type(function).__name__)
+    return kernel
 
 
 def grad(

@@ -47,7 +47,6 @@ def stop_gradient(x: T) -> T:
 
 
 def applied(function: Const[Any], *args: Any) -> Any:
-    """The kernel for a callable that is no plain function, such as a method."""
     return function(*args)
 
 

@@ -138,6 +138,8 @@ def test_torch_compile_refuses_a_kernel_that_waits():
 
     with pytest.raises(Exception, match="waits for a value from the device"):
         torch.compile(lambda x: positives(x), fullgraph=True, backend="eager")(torch.ones(3))
+    around_it = torch.compile(lambda x: 2 * positives(x - 1), backend="eager")
+    assert around_it(torch.tensor([3.0, 2.0, 0.0])).tolist() == [4, 2]
 
 
 def test_autocast():

@@ -663,7 +663,8 @@ def test_on_the_host(row, module, capsys):
 
 COOPERATING = ("atomic_", "subgroup_", "workgroup", "local", "shared", "barrier", "threads")
 NOT_NUMERIC = """ascontiguousarray breakpoint empty empty_like enumerate full full_like isinstance
-list print reversed tuple type unroll zeros zeros_like zip current_device pieces"""
+list print reversed tuple type unroll zeros zeros_like zip current_device pieces
+grad value_and_grad vjp jvp"""
 ELSEWHERE = """Rng all angle any array complex complex64 conjugate copy cross diag equal eye
 identity imag max min negative not_equal ones outer prod real shape sum trace transpose"""
 """Those for complex numbers, vectors and matrices, which have their own tests."""

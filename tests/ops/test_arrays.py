@@ -74,5 +74,5 @@ def test_the_operators_use_only_the_public_language():
     assert len(sources) > 4
     for source in sources:
         assert not re.search(
-            r"(from|import) pywgsl\.|wgsl_function|(?<!self)\b\._(?!replace)[a-z]", source
+            r"(from|import) pywgsl\.|wgsl_function|(?<!self)(?<!_C)\b\._(?!replace)[a-z]", source
         )

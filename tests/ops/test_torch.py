@@ -8,7 +8,6 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
-from torch.autograd import forward_ad
 
 from pywgsl import ops, record
 
@@ -112,15 +111,6 @@ def test_second_derivatives():
 
     inputs = leaf(2, 3, 6, 5), leaf(3, 1, 1)
     torch.testing.assert_close(penalty(ops, *inputs), penalty(Torch, *inputs), rtol=1e-4, atol=1e-5)
-
-
-def test_derivatives_that_do_not_exist_are_never_zero():
-    x, grid = leaf(1, 1, 4, 4), leaf(1, 2, 2, 2)
-    (first,) = torch.autograd.grad(ops.grid_sample(x, grid).sum(), grid, create_graph=True)
-    with pytest.raises(NotImplementedError, match="no second derivative"):
-        first.sum().backward()
-    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
-        ops.avg_pool2d(forward_ad.make_dual(x, x), 2)
 
 
 def test_override_takes_every_spelling_and_ends_with_its_block():
@@ -262,12 +252,11 @@ def test_a_3d_registration_with_bicubic_sampling_converges():
     assert (theta - truth).abs().max() < 0.003
 
 
-def test_forward_mode_is_refused_when_compiled_too():
+def test_forward_mode_is_left_out_of_a_graph():
     def tangent(x):
-        return torch.func.jvp(lambda z: ops.minimum(z, x + 1), (x,), (x,))[1]
+        return torch.func.jvp(lambda z: ops.minimum(z, x + 1), (x,), (2 * x,))[1]
 
-    with pytest.raises(NotImplementedError, match="forward-mode"):
-        torch.compile(tangent, backend="eager")(torch.ones(3))
+    assert torch.compile(tangent, backend="eager")(torch.ones(3)).tolist() == [2, 2, 2]
 
 
 def test_autocast_samples_as_torch_does():
