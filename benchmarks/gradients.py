@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -88,7 +89,7 @@ def measure(case: Case, seconds: float) -> list[float]:
     def peer() -> Any:
         return torch.autograd.grad(result, inputs, cotangent, retain_graph=True)
 
-    calls = lambda: derived(case.forward, seed, *arrays), lambda: case.by_hand(seed, *arrays)
+    calls = partial(derived, case.forward, seed, *arrays), partial(case.by_hand, seed, *arrays)
     for call in calls:
         for found, wanted in zip(call(), peer(), strict=True):
             bound = 1e-3 * float(wanted.abs().max())

@@ -1,5 +1,7 @@
 """An operator of one's own for PyTorch: RMS normalisation. The compiler derives its gradients."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 
@@ -39,7 +41,8 @@ def main(size: int = 512) -> None:
     torch.manual_seed(0)
     inputs = torch.randn(size, 3 * size).requires_grad_(), torch.randn(3 * size).requires_grad_()
     x, weight, cotangent = *inputs, torch.randn_like(inputs[0])
-    ours, theirs = rms_norm(x, weight), F.rms_norm(x, weight.shape, weight, EPSILON)
+    ours: Any = rms_norm(x, weight)  # a tensor, with a `grad_fn`
+    theirs = F.rms_norm(x, weight.shape, weight, EPSILON)
     torch.testing.assert_close(ours, theirs)
     gradients = [torch.autograd.grad(each, inputs, cotangent) for each in (ours, theirs)]
     torch.testing.assert_close(gradients[0], gradients[1], rtol=1e-4, atol=1e-4)

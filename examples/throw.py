@@ -55,12 +55,12 @@ def miss(velocity: vec2f, side: int, steps: int) -> float:
 
 
 def main(size: int = 6, steps: int = STEPS, rounds: int = 30) -> None:
-    velocity, misses = np.float32([1, -4]), []
+    velocity, misses = np.array([1, -4], np.float32), list[float]()
     for _ in range(rounds):
         squared, slope = value_and_grad(miss)(velocity, size, steps)
         if not misses:
             ends = [[miss(velocity + h * x, size, steps) for x in np.eye(2)] for h in (0.02, -0.02)]
-            differences = (np.float32(ends[0]) - np.float32(ends[1])) / 0.04
+            differences = np.subtract(*ends) / 0.04
             np.testing.assert_allclose(slope, differences, atol=0.01)
         misses.append(float(squared) ** 0.5)
         velocity -= 1.5 * np.asarray(slope)

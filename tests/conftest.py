@@ -1,5 +1,6 @@
 """The tests run on the default device; `PYWGSL_DEVICE` chooses another."""
 
+import gc
 import itertools
 import os
 import textwrap
@@ -24,6 +25,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection would go through all of PyTorch's objects
 
 
 def pytest_report_header():

@@ -5,10 +5,13 @@ With `PYWGSL_VALIDATE=1`, as in the tests and the fuzzer, it runs after every pa
 
 from __future__ import annotations
 
+import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 from ..language.datatypes import BOOL, F32, I32, U32, RecordType, array_of
+from ..language.primitive import Primitive
 from ..language.vectors import CLASSES
 from .tree import (
     ZERO,
@@ -17,7 +20,6 @@ from .tree import (
     Assign,
     Atomic,
     Barrier,
-    Block,
     Break,
     Call,
     Check,
@@ -54,10 +56,10 @@ from .tree import (
     View,
     Write,
 )
-from .walking import functions, launches, nodes, subexpressions
+from .walking import functions, launches, nodes
 
-_HOST_ONLY = Alloc, Launch, Extent, View, Variant, Read, Write, Total, Fetch
-_DEVICE_ONLY = Update, Accumulate, Atomic, Barrier, Check, Identify
+_HOST_ONLY = {Alloc, Launch, Extent, View, Variant, Read, Write, Total, Fetch}
+_DEVICE_ONLY = {Update, Accumulate, Atomic, Barrier, Check, Identify}
 
 
 class InvalidIR(Exception):
@@ -75,13 +77,13 @@ def validate(root: Program | Function) -> None:
 
 class _Validator:
     def __init__(self, root: Function, on_host: bool) -> None:
-        self.root, self.on_host, self.function = root, on_host, root
+        self.root, self.function = root, root
+        self.misplaced = _DEVICE_ONLY if on_host else _HOST_ONLY
         self.seen: set[Expr | Stmt] = set()
         self.uniforms = {ZERO, *root.params} if isinstance(root, Entry) else {ZERO}
 
-    def need(self, holds: Any, node: Any, problem: str) -> None:
-        if not holds:
-            raise InvalidIR(f"in `{self.function.name}`, {type(node).__name__} {problem}")
+    def invalid(self, node: Any, problem: str) -> InvalidIR:
+        return InvalidIR(f"in `{self.function.name}`, {type(node).__name__} {problem}")
 
     def run(self) -> None:
         for function in functions(self.root):
@@ -89,48 +91,45 @@ class _Validator:
             given = {*self.uniforms, *self.function.params, getattr(self.function, "index", ZERO)}
             self.block(self.function.body, given, ())
 
-    def block(self, block: Block, assigned: set[Var], around: tuple[Stmt, ...]) -> None:
+    def block(self, block: Sequence[Any], assigned: set[Var], around: tuple[Stmt, ...]) -> None:
         for statement in block:
-            if isinstance(statement, For):
+            if (kind := type(statement)) is For:
                 assigned.add(statement.var)
-            for node in nodes(statement):
-                self.node(node, assigned)
-            inner = subexpressions(x for arg in statement.args for x in arg.args)
-            self.need(not any(isinstance(x, Barrier) for x in inner), statement, "hides a barrier")
+            for position, node in enumerate(nodes(statement)):
+                if type(node) is Var:
+                    if node not in assigned and not node.builtin:
+                        raise self.invalid(node, f"{node} has no value yet")
+                elif type(node) is Barrier and position > len(statement.args):
+                    raise self.invalid(statement, "hides a barrier")
+                elif type(node) is not Const:
+                    self.node(node)
             self.statement(statement, around)
             for each in statement.blocks:
                 self.block(each, assigned, (*around, statement))
-            if isinstance(statement, (Assign, Alloc)):
+            if kind is Assign or kind is Alloc:
                 assigned.add(statement.var)
 
-    def node(self, node: Any, assigned: set[Var]) -> None:
-        if isinstance(node, Var):
-            return self.need(node in assigned or node.builtin, node, f"{node} has no value yet")
-        if isinstance(node, Const):
-            return None
-        self.need(node not in self.seen, node, "stands in two places")
+    def node(self, node: Any) -> None:
+        if node in self.seen:
+            raise self.invalid(node, "stands in two places")
         self.seen.add(node)
-        misplaced = isinstance(node, _DEVICE_ONLY if self.on_host else _HOST_ONLY)
-        self.need(not misplaced, node, "is on the wrong side of a launch")
+        if type(node) in self.misplaced:
+            raise self.invalid(node, "is on the wrong side of a launch")
         if (array := getattr(node, "array", None)) and isinstance(self.root, Entry):
-            given = array in self.root.arrays or array.raw or array.memory.space != "storage"
-            self.need(given, node, f"uses `{array.name}`, which the launch does not pass")
+            if array not in self.root.arrays and not array.raw and array.memory.space == "storage":
+                raise self.invalid(node, f"uses `{array.name}`, which the launch does not pass")
         types, wanted = [arg.type for arg in node.args], self.operand_types(node)
-        alike = wanted is None or (len(types) == len(wanted) and all(map(_fits, types, wanted)))
-        self.need(alike, node, f"has operands of {types}, not {wanted}")
+        if wanted is not None and types != wanted:
+            if len(types) != len(wanted) or not all(map(_fits, types, wanted)):
+                raise self.invalid(node, f"has operands of {types}, not {wanted}")
 
     def operand_types(self, node: Any) -> Sequence[Any] | None:
         """A tuple stands for any of its types."""
-        count, index = len(node.args), (I32, U32)
+        if isinstance(node, Assign):
+            return [node.var.type]
         if isinstance(node, Op):
-            pairs = list(zip(node.primitive.parameters, node.args, strict=False))
-            first = next((arg.type for kind, arg in pairs if kind == "T"), F32).scalar
-            kinds = node.primitive.parameters
-            same = tuple(arg.type for arg in node.args if arg.type.scalar is first)
-            return [
-                same if kind == "T" else U32 if kind in ("I", "word") else _NAMED[kind]
-                for kind in kinds
-            ]
+            return _operands_of(node.primitive, *[arg.type for arg in node.args])
+        count, index = len(node.args), (I32, U32)
         if isinstance(node, Call):
             return [param.type for param in node.function.params]
         if isinstance(node, Launch):
@@ -155,26 +154,35 @@ class _Validator:
             return [self.function.result] * bool(self.function.result)
         if isinstance(node, (Position, Inside, Index, Alloc)):
             return [I32] * count
-        return (
-            [node.var.type]
-            if isinstance(node, Assign)
-            else [BOOL]
-            if isinstance(node, If)
-            else None
-        )
+        return [BOOL] if isinstance(node, If) else None
 
     def statement(self, statement: Stmt, around: tuple[Stmt, ...]) -> None:
-        self.need(not isinstance(statement, Slot), statement, "outlives the front end")
-        if isinstance(statement, (Break, Continue)):
-            self.need(any(isinstance(x, (Loop, For)) for x in around), statement, "is in no loop")
-        elif isinstance(statement, Leave):
-            self.need(statement.region in around, statement, "is outside its region")
-        elif isinstance(statement, Assign):
-            fixed = {*self.uniforms, *(x.var for x in around if isinstance(x, For))}
-            self.need(statement.var not in fixed, statement, "changes a uniform or a counter")
+        if isinstance(statement, Assign):
+            if statement.var in self.uniforms or any(
+                type(x) is For and x.var is statement.var for x in around
+            ):
+                raise self.invalid(statement, "changes a uniform or a counter")
+        elif isinstance(statement, Slot):
+            raise self.invalid(statement, "outlives the front end")
+        elif isinstance(statement, (Break, Continue)):
+            if not any(isinstance(x, (Loop, For)) for x in around):
+                raise self.invalid(statement, "is in no loop")
+        elif isinstance(statement, Leave) and statement.region not in around:
+            raise self.invalid(statement, "is outside its region")
 
 
-_NAMED = {str(each): each for each in CLASSES}
+_NAMED = {str(each): each for each in CLASSES} | {"I": U32, "word": U32}
+
+
+@functools.cache
+def _operands_of(primitive: Primitive, *types: Any) -> list[Any]:
+    """All operands of the kind `T` have the first one's scalar."""
+    kinds = primitive.parameters
+    first = next((type for kind, type in zip(kinds, types, strict=False) if kind == "T"), F32)
+    return [
+        _NAMED[kind] if kind != "T" else own if own and own.scalar is first.scalar else first
+        for kind, own in zip(kinds, itertools.chain(types, itertools.repeat(None)), strict=False)
+    ]
 
 
 def _fits(type: Any, wanted: Any) -> bool:

@@ -239,7 +239,8 @@ def call_kernel(token: str, args: Any, keywords: dict[str, Any]) -> Any:
     return _call_kernel(by_token[token], args, keywords)
 
 
-@torch.compiler.disable  # after a graph break, Dynamo would trace the compiler and the runtime
+# After a graph break, Dynamo would trace the compiler and the runtime.
+@torch.compiler.disable  # type: ignore[untyped-decorator]
 def _call_kernel(kernel: Kernel, args: Any, keywords: dict[str, Any]) -> Any:
     call = _Call(kernel, args, keywords)
     tensors, call.given = (given := call.given), []
