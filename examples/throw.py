@@ -59,9 +59,9 @@ def main(size: int = 6, steps: int = STEPS, rounds: int = 30) -> None:
     for _ in range(rounds):
         squared, slope = value_and_grad(miss)(velocity, size, steps)
         if not misses:
-            ends = [[miss(velocity + h * x, size, steps) for x in np.eye(2)] for h in (0.02, -0.02)]
-            differences = np.subtract(*ends) / 0.04
-            np.testing.assert_allclose(slope, differences, atol=0.01)
+            for axis, nudge in enumerate(0.02 * np.eye(2)):
+                ahead, behind = (float(miss(velocity + h, size, steps)) for h in (nudge, -nudge))
+                assert abs(np.asarray(slope)[axis] - (ahead - behind) / 0.04) < 0.01
         misses.append(float(squared) ** 0.5)
         velocity -= 1.5 * np.asarray(slope)
     assert misses[-1] < (0.01 if steps == STEPS else misses[0])
