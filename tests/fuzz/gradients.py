@@ -106,21 +106,24 @@ class _Writer:
     def loop(self):
         written, added, read = self.random.sample(ARRAYS, 3)
         total, other = self.random.sample(NUMBERS, 2)
-        scatters, has_local = (self.random.random() < 0.4 for _ in range(2))
+        scatters, has_local, fixed_indices = (self.random.random() < 0.4 for _ in range(3))
 
         def places(counters):
             def at():
                 return self.pick(0, -1, *(f"{x} % {COLUMNS}" for x in counters))
 
+            def element():
+                return [f"own[{self.pick(0, -1) if fixed_indices else at()}]"] * has_local
+
             row = self.pick("i", "i - 1", f"(i + {counters[-1]}) % n", 0)
-            targets = [*OWN, *[f"{written}[i, {at()}]"] * 2, *[f"own[{at()}]"] * 2 * has_local]
-            leaves = [*OWN, other, f"{read}[{row}, {at()}]", *[f"own[{at()}]"] * has_local]
+            targets = [*OWN, *[f"{written}[i, {at()}]"] * 2, *element() * 2]
+            leaves = [*OWN, other, f"{read}[{row}, {at()}]", *element() * 2]
             leaves += [f"{written}[i, {at()}]"] * reads_back + [f"{added}[i, {at()}]"] * (
                 not scatters
             )
             return leaves, targets
 
-        reads_back = self.random.random() < 0.4
+        reads_back, grouped = self.random.random() < 0.4, self.random.random() < 0.15
         reduction = self.pick(
             *(f"{total} {x}= 0.2 * {{}}" for x in "++-"),
             f"{total} *= math.cos({{}})",
@@ -128,12 +131,13 @@ class _Writer:
         )
         effects = [reduction, *[f"{added}[(i * 2) % n, i % 2] += 0.2 * {{}}"] * scatters]
         body = [f"u, v, w = {read}[i, 0], {other}, {read}[i, 1] * 0.5"]
-        body += [f"own = local(f32, {COLUMNS})"] * has_local
+        body += [f"own = {'shared' if grouped else 'local'}(f32, {COLUMNS})"] * has_local
         body += self.serial(2, places, ("i",), ("continue",), effects)
         body.append(
             self.pick(f"{written}[i, 1] = {{}}", *effects).format(self.number(places(("i",))[0]))
         )
-        return _nested(f"for i in threads({self.pick('n', 'n', 'range(1, n)')}):", body)
+        threads = f"threads({self.pick('n', 'n', 'range(1, n)')})"
+        return _nested(f"for i in {'workgroups(n, size=1)' if grouped else threads}:", body)
 
     def statement(self, depth, in_loop):
         x, y, _ = self.random.sample(ARRAYS, 3)

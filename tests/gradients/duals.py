@@ -128,13 +128,14 @@ NAMES = {
     "math": MATH,
     "f32": float,
     "threads": _threads,
+    "workgroups": lambda count, size: range(count),  # of one thread
     "unroll": tuple,
     "zeros": _zeros,
     "empty": _zeros,
     "zeros_like": lambda x: _zeros(x.shape),
     "empty_like": lambda x: _zeros(x.shape),
     "ascontiguousarray": np.ascontiguousarray,
-    "local": lambda dtype, shape: _zeros(shape, dtype),
+    **dict.fromkeys(["local", "shared"], lambda dtype, shape: _zeros(shape, dtype)),
     "select": lambda no, yes, test: yes if test else no,
     "atomic_add": _atomic_add,
 }

@@ -1,6 +1,8 @@
 """Whole programs, against dual numbers in CPython."""
 
 import re
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -31,12 +33,8 @@ ARGUMENTS = {
 def test_first_derivatives(module, name):
     names, source = PROGRAMS[name]
     function = module(source).f
-    for where in (
-        pywgsl.use_device("sim"),
-        pywgsl.checked(),
-        pywgsl.use_device(pywgsl.current_device()),
-    ):
-        with where:
+    for where in (partial(pywgsl.use_device, "sim"), pywgsl.checked, nullcontext):
+        with where():
             compare(function, source, tuple(ARGUMENTS[each] for each in names))
 
 

@@ -129,7 +129,18 @@ def smoothed_in_torch(x):
     return x
 
 
+def scaled_by_the_last(x: Array2D[f32]):
+    out, slot = empty_like(x), shared(f32, 1, zero=False)
+    for row in workgroups(len(x), size=8):
+        if local_id() == 7:
+            slot[0] = math.sin(x[row, local_id()])
+        barrier()
+        out[row, local_id()] = x[row, local_id()] * slot[0]
+    return out
+
+
 CASES = {
+    "one slot": (scaled_by_the_last, lambda x: x * x[:, 7:].sin(), (2, 8)),
     "matmul": (matmul, torch.matmul, (2, 6), (6, 4)),
     "tree": (tree_product, tree_product_in_torch, (2, 8)),
     "collectives": (

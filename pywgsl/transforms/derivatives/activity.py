@@ -54,6 +54,8 @@ class Activity:
                 self.active.add(new)
             if old in self.shadows and self.shadows[old] in made:
                 self.shadows[new] = made[self.shadows[old]]
+            elif old in self.shadows and isinstance(old, ir.Array):  # all its indices are constant
+                self.shadow(new)
 
     def _visit(self, block: ir.Block) -> None:
         sums: list[Any] = []
@@ -152,6 +154,9 @@ class Activity:
 
     def cast_shadows(self, code: Code, zeroed: bool = True) -> None:
         """Beside each statement that makes an active array, or a position in one, put its twin."""
+        for access in ir.accesses([code.block]):
+            if self.holds_floats(access.array):
+                self.shadow(access.array)
         for statement in ir.statements(code.block):
             if isinstance(statement, ir.Assign) and self.is_position(statement.args[0]):
                 self.twin(statement.var)
