@@ -72,6 +72,8 @@ class Elementwise(Inspectable):
         self._planned = planned(self._apply)
         self._whole = applying(self)
         """The call as one kernel, which PyTorch can follow."""
+        # PyTorch 2.11 cannot trace an attribute that has `__get__`, as a kernel does.
+        self._call_whole = self._whole.__call__
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced(self, self._function, Elementwise)
@@ -182,7 +184,7 @@ class Elementwise(Inspectable):
         torch = sys.modules.get("torch")
         if torch is not None and out is None and not keywords:
             if torch.compiler.is_dynamo_compiling() or any_followed(args):
-                return self._whole(*args)
+                return self._call_whole(*args)
         return self._planned(*args, out=out, **keywords)
 
     def _apply(self, *args: Any, out: Any, **keywords: Any) -> Any:
