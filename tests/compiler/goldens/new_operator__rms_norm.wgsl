@@ -1,5 +1,5 @@
 // rms_norm, from new_operator.py
-struct Params { x_shape0: i32, x_shape1: i32, weight_len: i32, out_shape1: i32 }
+struct Params { rows: i32, columns: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> x: array<f32>;
@@ -41,16 +41,6 @@ fn workgroup_sum(value: f32, local_id: i32) -> f32 {
     return reduce_workgroup(value, local_id);
 }
 
-fn inverse_rms(row_start: i32, local_id: i32) -> f32 {
-    var squares = 0.0;
-    for (var column = local_id; column < params.x_shape1; column += 64) {
-        let x_value = x[row_start + column];
-        squares += x_value * x_value;
-    }
-    let workgroup_sum_result = workgroup_sum(squares, local_id);
-    return inverseSqrt(workgroup_sum_result / f32(params.x_shape1) + 1e-6);
-}
-
 @compute @workgroup_size(64)
 fn rms_norm(
     @builtin(workgroup_id) id: vec3u,
@@ -58,11 +48,17 @@ fn rms_norm(
     @builtin(local_invocation_index) local_invocation_index: u32,
 ) {
     let row = i32(id.y * groups.x + id.x);
-    if row >= params.x_shape0 { return; }
+    if row >= params.rows { return; }
     let local_id = i32(local_invocation_index);
-    let scale = inverse_rms(row * params.x_shape1, local_id);
-    for (var column = local_id; column < params.weight_len; column += 64) {
-        out[row * params.out_shape1 + column] =
-            x[row * params.x_shape1 + column] * scale * weight[column];
+    var squares = 0.0;
+    for (var column = local_id; column < params.columns; column += 64) {
+        let x_value = x[row * params.columns + column];
+        squares += x_value * x_value;
+    }
+    let workgroup_sum_result = workgroup_sum(squares, local_id);
+    let scale = inverseSqrt(workgroup_sum_result / f32(params.columns) + 1e-6);
+    for (var column = local_id; column < params.columns; column += 64) {
+        let out_index = row * params.columns + column;
+        out[out_index] = x[out_index] * scale * weight[column];
     }
 }
