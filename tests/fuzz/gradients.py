@@ -29,6 +29,7 @@ class _Writer:
     def __init__(self, seed):
         self.random, self.helpers, self.labels = random.Random(seed), [], itertools.count()
         self.callable = []
+        self.more = seed >= 10**6  # arrays with constant indices, and shared memory
 
     def pick(self, *options):
         return self.random.choice(options)
@@ -106,7 +107,9 @@ class _Writer:
     def loop(self):
         written, added, read = self.random.sample(ARRAYS, 3)
         total, other = self.random.sample(NUMBERS, 2)
-        scatters, has_local, fixed_indices = (self.random.random() < 0.4 for _ in range(3))
+        scatters, has_local = (self.random.random() < 0.4 for _ in range(2))
+        fixed_indices, grouped = (self.more and self.random.random() < x for x in (0.5, 0.25))
+        scatters &= not grouped  # in a `workgroups` loop, `+=` is a load and a store
 
         def places(counters):
             def at():
@@ -117,13 +120,13 @@ class _Writer:
 
             row = self.pick("i", "i - 1", f"(i + {counters[-1]}) % n", 0)
             targets = [*OWN, *[f"{written}[i, {at()}]"] * 2, *element() * 2]
-            leaves = [*OWN, other, f"{read}[{row}, {at()}]", *element() * 2]
+            leaves = [*OWN, other, f"{read}[{row}, {at()}]", *element()]
             leaves += [f"{written}[i, {at()}]"] * reads_back + [f"{added}[i, {at()}]"] * (
                 not scatters
             )
             return leaves, targets
 
-        reads_back, grouped = self.random.random() < 0.4, self.random.random() < 0.15
+        reads_back = self.random.random() < 0.4
         reduction = self.pick(
             *(f"{total} {x}= 0.2 * {{}}" for x in "++-"),
             f"{total} *= math.cos({{}})",

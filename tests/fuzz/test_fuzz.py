@@ -25,7 +25,7 @@ def test_whole_programs_mean_what_python_means(tmp_path):
 
 def test_derivatives_agree_with_dual_numbers(tmp_path):
     # All but the first few each found a fault once.
-    seeds = (2, 3, 9, 14, 16, 55)
+    seeds = (1_000_006, 2, 3, 9, 14, 16, 55, 4078)
     results = [gradients.check(seed, [pywgsl.current_device()], tmp_path) for seed in seeds]
     assert all(threads for threads, _ in results)
     tint.assert_accepts(*(wgsl for _, wgsl in results if wgsl))
