@@ -69,6 +69,7 @@ def test_the_live_examples_conserve_what_they_should(tmp_path):
     assert len(list(tmp_path.iterdir())) == 2
 
 
+@pytest.mark.slow
 def test_gradient_descent_converges(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     splats.main(40, 100)

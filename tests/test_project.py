@@ -33,6 +33,7 @@ def test_the_demo_needs_no_torch(tmp_path):
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_the_benchmark_writes_its_tables_its_figures_and_a_chart(tmp_path):
     files = "--json", tmp_path / "a.json", "--chart", tmp_path / "a.svg"
     result = python(
@@ -51,6 +52,7 @@ def test_the_benchmark_refuses_a_wrong_result():
         call.check()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

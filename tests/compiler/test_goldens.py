@@ -6,6 +6,8 @@ import os
 import re
 from pathlib import Path
 
+import pytest
+
 from pywgsl import Autotuned, Kernel
 from pywgsl.cli.operators import operator_shaders
 
@@ -49,6 +51,7 @@ def test_tint_accepts_the_goldens_and_can_refuse():
     assert tint.complaints([showcase.saxpy.wgsl.replace("256)", "512)")]) != [""]
 
 
+@pytest.mark.slow
 def test_the_output_is_the_same_in_every_process_and_needs_no_wgpu():
     script = "import sys; from pywgsl.cli import main; main(); assert 'wgpu' not in sys.modules"
     expected = "\n".join(operators().values())

@@ -33,6 +33,7 @@ def calls_made(action):
     return count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "body",
     [
@@ -97,6 +98,7 @@ DOUBLING = "def f0(v): return v + 1\n" + "".join(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "limit"),
     [

@@ -12,6 +12,7 @@ CHECKERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("checker", CHECKERS)
 def test_a_users_module_passes(checker, tmp_path):
     if not os.environ.get("CI"):

@@ -49,6 +49,7 @@ def close(actual, expected, tolerance=1e-5):
     np.testing.assert_allclose(actual, np.asarray(expected).ravel(), rtol=0, atol=tolerance)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("gpu_and_simulator")
 def test_the_four_operators_forward_and_backward(page, tmp_path):
     def inputs(seed):

@@ -1,5 +1,7 @@
 import ast
 
+import pytest
+
 import pywgsl
 
 from .. import tint
@@ -12,17 +14,20 @@ SEEDS = [*range(10), *range(3000, 3010), *range(10**6, 10**6 + 15)]
 SEEDS += [*range(2 * 10**6, 2 * 10**6 + 15), 1922, 2052, 2807, 708068, 2000059]
 
 
+@pytest.mark.slow
 def test_random_programs_mean_what_python_means(tmp_path):
     results = [check(seed, [pywgsl.current_device(), "sim"], tmp_path) for seed in SEEDS]
     assert sum(threads for threads, _ in results) > 10 * len(SEEDS)
     tint.assert_accepts(*(wgsl for _, wgsl in results if wgsl))
 
 
+@pytest.mark.slow
 def test_whole_programs_mean_what_python_means(tmp_path):
     devices = [pywgsl.current_device(), "sim"]
     tint.assert_accepts(*(whole.check(seed, devices, tmp_path)[1] for seed in range(12)))
 
 
+@pytest.mark.slow
 def test_derivatives_agree_with_dual_numbers(tmp_path):
     # All but the first few each found a fault once.
     seeds = (1_000_006, 2, 3, 9, 14, 16, 55, 4078)

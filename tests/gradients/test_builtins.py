@@ -192,11 +192,13 @@ def test_vectors(module, texts):
     check(module, texts, "vec3f", (3,))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [2, 3, 4])
 def test_matrices(module, size):
     check(module, MATRICES, f"mat{size}x{size}f", (size, size), second=size == 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(2, 2), (3, 3), (3, 2), (2, 3)])
 def test_decompositions(module, shape):
     texts = DECOMPOSITIONS
@@ -205,6 +207,7 @@ def test_decompositions(module, shape):
     check(module, texts, "mat{}x{}f".format(*shape), shape, second=shape == (2, 2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("texts", groups(COMPLEX, 12))
 def test_complex_numbers(module, texts):
     check(module, texts, "complex", ())

@@ -111,6 +111,7 @@ def test_forward_mode_and_torch_func(name):
     assert_close(*([each] for each in found))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rank", "mode", "padding", "align"),
     [

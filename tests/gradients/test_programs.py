@@ -38,6 +38,7 @@ def test_first_derivatives(module, name):
             compare(function, source, tuple(ARGUMENTS[each] for each in names))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_second_derivatives(module, name):
     names, source = PROGRAMS[name]

@@ -52,6 +52,7 @@ def leaf(*values):
     return torch.tensor(values, requires_grad=True)
 
 
+@pytest.mark.slow
 def test_gradcheck_and_gradgradcheck():
     inputs = leaf(0.5, -1.0, 2.0), torch.tensor(1.5, requires_grad=True)
     assert type(unit(*inputs).grad_fn).__name__.startswith("Kernel")

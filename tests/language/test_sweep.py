@@ -556,6 +556,7 @@ def spread(cases, count):
     return cases[:: max(len(cases) // count, 1) | 1]
 
 
+@pytest.mark.slow
 @each_row
 def test_in_the_loop(row, module):
     function = module(f"function = elementwise(lambda {row.names}: {row.text})").function

@@ -37,6 +37,7 @@ def sample(dtype, seed):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("left", "right"), list(itertools.product(NATIVE, NATIVE)), ids=str)
 def test_minimum_promotes_as_torch_does(left, right):
     a, b = sample(left, 0), sample(right, 1)

@@ -77,6 +77,7 @@ def test_a_bad_index_raises_in_the_gradient_too():
         synchronize()
 
 
+@pytest.mark.slow
 @given(
     axes(),
     axes(),
@@ -139,6 +140,7 @@ def test_grid_sample(rank, how):
             assert_close(*pair, 1e-4)
 
 
+@pytest.mark.slow
 @given(
     st.integers(0, 2),
     st.sampled_from([1, 2, 17, 40]),
@@ -165,6 +167,7 @@ def test_grid_sample_over_shapes_and_layouts(batch, channels, sizes, left, right
             assert_close(*pair, 1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("aligned", [False, True])
 @pytest.mark.parametrize("padding", PADDINGS)
 def test_5d_bicubic_against_stored_results(padding, aligned):

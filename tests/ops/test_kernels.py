@@ -126,11 +126,13 @@ def test_in_f32(operator, arguments, forward, backward):
     run(operator, arguments, forward, backward, torch.float32)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("operator", "arguments", "forward", "backward"), CASES + HALF)
 def test_in_f16(operator, arguments, forward, backward):
     run(operator, arguments, forward, backward, torch.float16)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("operator", "arguments", "forward", "backward"), CASES[::3] + HALF)
 def test_in_f16_in_the_simulator(operator, arguments, forward, backward):
     with pywgsl.use_device("sim"):
@@ -153,6 +155,7 @@ def test_the_cases_name_every_kernel():
     assert kernels and kernels <= named
 
 
+@pytest.mark.slow
 def test_tint_accepts_every_shader_within_the_default_limits():
     with record() as recording:
         for each in CASES + SINGLE + HALF:

@@ -52,6 +52,7 @@ def sampled(*arguments):
     return F.grid_sample(*arguments, align_corners=False)
 
 
+@pytest.mark.slow
 def test_pooling_the_raft_volume(browser):
     check(
         browser,
@@ -61,6 +62,7 @@ def test_pooling_the_raft_volume(browser):
     )
 
 
+@pytest.mark.slow
 def test_sampling_the_raft_volume(browser):
     # Quarters of a pixel keep clear of the kinks, where rounding would decide the gradient.
     pixels = (data(7040, 9, 9, 2, seed=1) * 20).round() + 0.25
@@ -74,10 +76,12 @@ def test_sampling_the_raft_volume(browser):
     )
 
 
+@pytest.mark.slow
 def test_the_minimum_of_the_raft_volume(browser):
     check(browser, ops.minimum, torch.minimum, data(7040, 1, 55, 128), data(55, 1, seed=1))
 
 
+@pytest.mark.slow
 def test_the_gpt2_embedding(browser):
     index = torch.randint(50257, (4096,), generator=torch.Generator().manual_seed(0))
     check(

@@ -163,6 +163,7 @@ def evaluated(info, sample, dtype):
     return [out.detach(), *(torch.autograd.grad(out, leaves, grad) if leaves else ())]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "dtype"), OPINFO_CASES, ids=str)
 def test_opinfo_samples_and_references(opinfos, name, dtype):
     """No sample is left out. Reference inputs include the samples."""

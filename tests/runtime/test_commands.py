@@ -154,6 +154,7 @@ def test_pickles_of_the_first_release_load():
     assert things["functions"][0] is pywgsl.cdiv and things["functions"][3] is pywgsl.subgroup_sum
 
 
+@pytest.mark.slow
 def test_real_signals_never_hang_a_read(tmp_path):
     script = """
     import signal
