@@ -227,7 +227,12 @@ def check(seed, devices, folder):
     )
     for device in devices:
         with pywgsl.use_device(device):
-            compare(module.f, source, args, second=seed % 10 == 0, tolerance=2e-4)
+            try:
+                compare(module.f, source, args, second=seed % 10 == 0, tolerance=2e-4)
+            except pywgsl.CompileError as error:
+                if "each element would take a launch" not in str(error):
+                    raise
+                return 0, None  # the language refuses host loops with no parallel one beside them
     return length, pywgsl.grad(module.loss, (0, 1, 2, 3, 4)).wgsl if seed % 5 == 0 else ""
 
 

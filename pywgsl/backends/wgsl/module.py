@@ -216,6 +216,11 @@ class _Writer:
         for helper in self.module.helpers:
             for type in (*(param.type for param in helper.params), helper.result):
                 declare(type)
+        # A record that an earlier launch made is put together again, with no helper in sight.
+        for nodes in self.module.nodes.values():
+            for node in nodes:
+                if isinstance(node.type, RecordType):
+                    declare(node.type)
         return sections
 
     def helpers(self, namer: Namer) -> list[list[str]]:
