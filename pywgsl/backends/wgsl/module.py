@@ -219,7 +219,7 @@ class _Writer:
         # A record that an earlier launch made is put together again, with no helper in sight.
         for nodes in self.module.nodes.values():
             for node in nodes:
-                if isinstance(node.type, RecordType):
+                if isinstance(node, ir.Construct):
                     declare(node.type)
         return sections
 
