@@ -93,7 +93,7 @@ class _Analysis:
         args = [self.value(arg, state) for arg in expr.args]
         if name := _collective(expr):
             if state.control:
-                raise self.error(name, state.control)
+                raise self.error(expr, state.control)
             return None if isinstance(expr, ir.Barrier) else Divergence(f"`{name}`")
         if isinstance(expr, ir.Call) and not expr.function.wgsl:
             key = expr.function, bool(state.control), tuple(map(bool, args))
@@ -193,18 +193,25 @@ class _Analysis:
             return State(state.control, after.variables)
         return after and State(after.control or head.control, after.variables)
 
-    def error(self, name: str, why: Divergence) -> CompileError:
+    def error(self, expr: ir.Expr, why: Divergence) -> CompileError:
         spans = [span for span in reversed(self.spans) if span]
         inner = [span for span in spans if span.code.in_library]
-        name = inner[-1].code.name if inner else name
+        name = inner[-1].code.name if inner else _collective(expr)
         where = why.condition.location() if why.condition else None
         condition = (
             f"`{where.text[where.start : where.end]}` (line {where.line})" if where else "a branch"
         )
-        return CompileError(
-            f"not every thread may reach this `{name}`: {condition} depends on {why.source}",
+        problem = f"not every thread may reach this `{name}`"
+        hint = (
             "Move it out of the branch or loop, and guard the work around it instead. If all "
-            "threads "
-            "do agree on the value, pass that through `workgroup_uniform(...)`.",
+            "threads do agree on the value, pass that through `workgroup_uniform(...)`."
+        )
+        if isinstance(expr, ir.Barrier) and expr.restores:
+            problem = "this loop overwrites a shared array, so its gradient needs all threads to "
+            problem += "take the same rounds"
+            hint = "Guard the work inside the loop instead, or keep the values in a `local` array."
+        return CompileError(
+            f"{problem}: {condition} depends on {why.source}",
+            hint,
             tuple(span.location() for span in spans if span not in inner),
         )

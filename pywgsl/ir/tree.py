@@ -303,8 +303,10 @@ class Barrier(Expr):
     args: list[Expr] = []  # noqa: RUF012
     orders_storage = True
 
-    def __init__(self, array: Array | None = None) -> None:
+    def __init__(self, array: Array | None = None, restores: bool = False) -> None:
         self.array, self.type = array, array and array.element
+        self.restores = restores
+        """Whether a gradient added it, to put shared arrays back as they were."""
 
 
 @dataclass(eq=False, repr=False)

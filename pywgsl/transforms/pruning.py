@@ -45,7 +45,8 @@ def keep(block: ir.Block, needed: Container[Any]) -> None:
             if isinstance(statement, ir.Launch):
                 _keep_in_launch(statement, needed)
         elif (statement,) in needed:  # of a helper, only the barrier is still needed
-            kept.append(ir.Eval(ir.Barrier()).at(statement.span))
+            restores = any(type(x) is ir.Barrier and x.restores for x in statement.args)
+            kept.append(ir.Eval(ir.Barrier(restores=restores)).at(statement.span))
     block[:] = kept
 
 

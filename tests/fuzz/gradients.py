@@ -230,11 +230,14 @@ def check(seed, devices, folder):
             try:
                 compare(module.f, source, args, second=seed % 10 == 0, tolerance=2e-4)
             except pywgsl.CompileError as error:
-                if "each element would take a launch" not in str(error):
+                if not any(each in str(error) for each in _REFUSALS):
                     raise
-                return 0, None  # the language refuses host loops with no parallel one beside them
+                return 0, None
     return length, pywgsl.grad(module.loss, (0, 1, 2, 3, 4)).wgsl if seed % 5 == 0 else ""
 
+
+_REFUSALS = "each element would take a launch", "its gradient needs all threads"
+"""Limits that the manual states, and that a few random programs pass."""
 
 _LOSS = f"""
 def loss(a: Array2D[f32], b: Array2D[f32], c: Array2D[f32], s: float, t: float, m: int):

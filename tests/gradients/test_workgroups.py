@@ -9,6 +9,7 @@ import torch
 from pywgsl import (
     Array,
     Array2D,
+    CompileError,
     barrier,
     current_device,
     empty,
@@ -186,3 +187,27 @@ def test_subgroups():
     for device in ["sim", *["default"] * ("subgroup" in current_device().features)]:
         with use_device(current_device() if device == "default" else device):
             check(lanes, in_torch, (4,))
+
+
+def test_overwriting_a_shared_array_in_rounds_that_differ_is_refused(module):
+    source = """
+    def f(x: Array[f32]):
+        out = empty_like(x)
+        for _ in workgroups(1, size=4):
+            own, i = {array}(f32, 4), local_id()
+            own[i] = x[i]
+            for k in range({rounds}):
+                if k < i:
+                    own[i] = math.sin(own[i])
+            out[i] = own[i]
+        return out
+    """
+
+    def in_torch(x):
+        return torch.stack([x[0], x[1].sin(), x[2].sin().sin(), x[3].sin().sin().sin()])
+
+    with pytest.raises(CompileError, match=r"overwrites a shared array.*`range\(i\)`"):
+        check(module(source.format(array="shared", rounds="i")).f, in_torch, (4,))
+    # The two ways that the error suggests.
+    check(module(source.format(array="shared", rounds=4)).f, in_torch, (4,))
+    check(module(source.format(array="local", rounds="i")).f, in_torch, (4,))

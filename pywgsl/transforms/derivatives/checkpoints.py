@@ -82,7 +82,7 @@ class Checkpoints:
 
     def _wait(self, code: Code) -> None:
         if self.shares:
-            code.emit(ir.Eval(ir.Barrier()))
+            code.emit(ir.Eval(ir.Barrier(restores=True)))
 
     def _move(self, code: Code, slot: ir.Expr, keeps: bool) -> None:
         self._wait(code)

@@ -101,11 +101,11 @@ class DeviceReverser(Reverser):
         for array in wanted:
             if array.memory.space == "local" and array in shadows:
                 code.emit(ir.Zero(array))
-        code.block += [ir.Eval(ir.Barrier()).at(code.span)] * bool(shared)
+        code.block += [ir.Eval(ir.Barrier(restores=True)).at(code.span)] * bool(shared)
         for array in shared:
             nothing = zero(array.element)
             each_element(code, array, lambda inner, at, _: inner.emit(ir.Store(array, at, nothing)))  # noqa: B023
-        code.block += [ir.Eval(ir.Barrier()).at(code.span)] * bool(shared)
+        code.block += [ir.Eval(ir.Barrier(restores=True)).at(code.span)] * bool(shared)
 
 
 def is_stored_once(body: ir.Block, array: ir.Array) -> bool:
