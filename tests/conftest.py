@@ -29,7 +29,6 @@ settings.load_profile("quick")
 
 def pytest_collection_finish():
     gc.freeze()  # or each collection would go through all of PyTorch's objects
-    gc.set_threshold(20_000)  # the compiler makes many small objects
 
 
 def pytest_report_header():
