@@ -33,6 +33,12 @@ def saxpy(a: f32, x: Array[f32], y: Array[f32]) -> None:
         y[i] += a * x[i]
 
 
+@kernel
+def many_steps(x: Array[f32], y: Array[f32]) -> None:
+    for _ in range(BATCH):
+        saxpy(2.0, x, y)
+
+
 def medians(*actions: Callable[[], Any], rounds: int = 9) -> list[float]:
     """Interleaved, after one round to warm up. Waiting for the GPU afterwards is not counted."""
     samples: list[list[float]] = [[] for _ in actions]
@@ -45,10 +51,11 @@ def medians(*actions: Callable[[], Any], rounds: int = 9) -> list[float]:
     return [statistics.median(times[1:]) for times in samples]
 
 
-def raw_dispatches(gpu: Any, batches: int) -> Callable[[], None]:
-    """saxpy by hand: batched in a pass, with one bind group and a dynamic offset."""
+def raw_dispatches(gpu: Any, batches: int, count: int = BATCH) -> Callable[[], None]:
+    """saxpy by hand: `count` in a pass, with one bind group and a dynamic offset; then a read."""
     ring = gpu.create_buffer(size=256 * BATCH, usage="UNIFORM|COPY_DST")
-    buffers = [ring, *(gpu.create_buffer(size=256, usage="STORAGE") for _ in "xy")]
+    buffers = [ring, *(gpu.create_buffer(size=256, usage="STORAGE|COPY_SRC") for _ in "xy")]
+    staging = gpu.create_buffer(size=256, usage="MAP_READ|COPY_DST")
     kinds = [
         {"type": "uniform", "has_dynamic_offset": True},
         {"type": "read-only-storage"},
@@ -65,21 +72,24 @@ def raw_dispatches(gpu: Any, batches: int) -> Callable[[], None]:
         layout=gpu.create_pipeline_layout(bind_group_layouts=[layout]),
         compute={"module": gpu.create_shader_module(code=saxpy.wgsl), "entry_point": "saxpy"},
     )
-    uniforms = bytearray(256 * BATCH)
+    uniforms = bytearray(256 * count)
 
     def run() -> None:
         for _ in range(batches):
             encoder = gpu.create_command_encoder()
             compute = encoder.begin_compute_pass()
             compute.set_pipeline(pipeline)
-            for offset in range(0, 256 * BATCH, 256):
+            for offset in range(0, 256 * count, 256):
                 struct.pack_into("fi", uniforms, offset, 2.0, 64)
                 compute.set_bind_group(0, group, [offset])
                 compute.dispatch_workgroups(1)
             compute.end()
+            encoder.copy_buffer_to_buffer(buffers[-1], 0, staging, 0, 256)
             gpu.queue.write_buffer(ring, 0, uniforms)
             gpu.queue.submit([encoder.finish()])
-        gpu.queue.on_submitted_work_done_sync()
+        staging.map_sync("READ_NOSYNC")
+        staging.read_mapped()
+        staging.unmap()
 
     return run
 
@@ -98,19 +108,27 @@ def launches(gpu: Any, batches: int = 16) -> None:
 
     with pywgsl.record() as recording:
         repeated(lambda: saxpy(2.0, x, y), BATCH)()
-    raw, *ours = medians(
-        raw_dispatches(gpu, batches),
-        repeated(lambda: saxpy(2.0, x, y)),
-        repeated(lambda: ops.avg_pool2d(image, 2)),
-        repeated(recording.replay, batches),
+    calls = {
+        "a kernel": repeated(lambda: saxpy(2.0, x, y)),
+        "an operator": repeated(lambda: ops.avg_pool2d(image, 2)),
+        "a launch in a program": repeated(lambda: many_steps(x, y), batches),
+        "a replayed launch": repeated(recording.replay, batches),
+    }
+    raw, *ours = medians(raw_dispatches(gpu, batches), *calls.values())
+    for name, seconds in zip(calls, ours, strict=True):
+        own, other = (f"{1e6 * each / count:.1f} µs" for each in (seconds, raw))
+        row(f"queueing {name}", own, other, seconds / raw)
+
+
+def round_trip(gpu: Any) -> None:
+    x, y = np.ones((2, 64), np.float32)
+    ours, raw = medians(lambda: saxpy(2.0, x, y), raw_dispatches(gpu, 1, 1), rounds=201)
+    row(
+        "a small call from NumPy to NumPy",
+        f"{1e6 * ours:.0f} µs",
+        f"{1e6 * raw:.0f} µs",
+        ours / raw,
     )
-    for name, seconds in zip(("a kernel", "an operator", "a replayed launch"), ours, strict=True):
-        row(
-            f"queueing {name}",
-            f"{1e6 * seconds / count:.1f} µs",
-            f"{1e6 * raw / count:.1f} µs",
-            seconds / raw,
-        )
 
 
 def transfers(gpu: Any, size: int) -> None:
@@ -236,6 +254,7 @@ def main() -> None:
     memory(options.launches)  # first, so that the peak is its own
     print("\n| | pywgsl | raw | time taken |\n|---|--:|--:|--:|")
     launches(device.wgpu)
+    round_trip(device.wgpu)
     transfers(device.wgpu, options.megabytes * 10**6)
     imports()
     compilation()

@@ -102,6 +102,8 @@ def on_device(array: Operand) -> DeviceArray:
 
 def run(program: Kernel, operands: Sequence[Operand], *options: Any, beside: Any = None) -> Any:
     """`program(*operands, *options)`. `beside` is an argument of which no element is read."""
+    if beside is None and np.ndarray not in map(type, operands):  # a kernel checks their devices
+        return program(*operands, *options)
     devices = {each.device for each in (*operands, beside) if type(each) is DeviceArray}
     if len(devices) > 1:
         raise DeviceError(

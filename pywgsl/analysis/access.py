@@ -14,6 +14,7 @@ class Access(NamedTuple):
     read: set[Any]
     written: set[Any]
     updated: set[Any]
+    atomic: set[Any]
 
 
 def entry_access(entry: ir.Function) -> Access:
@@ -23,6 +24,7 @@ def entry_access(entry: ir.Function) -> Access:
         {node.array for node in nodes if isinstance(node, (ir.Load, ir.Atomic))},
         {node.array for node in nodes if isinstance(node, (ir.Store, ir.Update, ir.Atomic))},
         {node.array for node in nodes if isinstance(node, ir.Update)},
+        {node.array for node in nodes if isinstance(node, ir.Atomic)},
     )
 
 
@@ -35,7 +37,7 @@ def program_access(program: ir.Program, entries: Mapping[ir.Launch, Access]) -> 
             while isinstance(source, ir.View) and not source.is_new:
                 source = source.args[0]
             sources[statement.var].append(source)
-    found = Access(set(), set(), set())
+    found = Access(set(), set(), set(), set())
     if any(getattr(each, "is_new", False) for each in ir.expressions(program.host.body)):
         found.read.update(program.host.params)  # a derivative's copies are not followed
     for launch, access in entries.items():

@@ -8,18 +8,17 @@ its indices tell which thread it was.
 from __future__ import annotations
 
 import functools
-import itertools
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, cast
 
 from .. import ir
 from ..language import operators as ops
 from ..language.datatypes import I32, RecordType
+from . import polynomials as poly
+from .polynomials import Polynomial
 from .ranges import ANY, Facts, find_ranges
 
-Polynomial = dict[frozenset[tuple[Any, int]], int]
-"""For each product, as pairs of an atom and its power, the coefficient."""
 THREAD = ("thread",)
 
 
@@ -28,31 +27,6 @@ class Counting(NamedTuple):
 
     loop: ir.For
     stop: Any
-
-
-def _frozen(p: Polynomial) -> Any:
-    return frozenset(p.items())
-
-
-def _atom(atom: Any) -> Polynomial:
-    return {frozenset([(atom, 1)]): 1}
-
-
-def _number(value: int) -> Polynomial:
-    return {frozenset(): value} if value else {}
-
-
-def _sum(a: Polynomial, b: Polynomial, sign: int = 1) -> Polynomial:
-    terms = {key: a.get(key, 0) + sign * b.get(key, 0) for key in a | b}
-    return {key: value for key, value in terms.items() if value}
-
-
-def _product(a: Polynomial, b: Polynomial) -> Polynomial:
-    result: Polynomial = {}
-    for (left, x), (right, y) in itertools.product(a.items(), b.items()):
-        powers = Counter(dict(left)) + Counter(dict(right))
-        result = _sum(result, {frozenset(powers.items()): x * y})
-    return result
 
 
 def _varies(atom: Any) -> bool:
@@ -68,11 +42,9 @@ def _is_never_negative(p: Polynomial) -> bool:
     atoms = {atom for term in p for atom, _ in term}
     own = {atom for atom in atoms if _varies(atom)}
     counts = {divisor for x in own if not isinstance(x, Counting) for _, divisor in x[1:]}
-    return all(x > 0 for x in p.values()) and all(_frozen(_atom(x)) in counts for x in atoms - own)
-
-
-def _constant(p: Polynomial) -> int | None:
-    return p.get(frozenset(), 0) if p.keys() <= {frozenset()} else None
+    return all(x > 0 for x in p.values()) and all(
+        poly.frozen(poly.atom(x)) in counts for x in atoms - own
+    )
 
 
 def contended(entry: ir.Entry) -> set[ir.Array]:
@@ -114,7 +86,7 @@ def _word_of(indices: tuple[Any, ...], count: int) -> list[tuple[Any, ...]]:
         return []
     least = most = indices[-1].get(frozenset(), 0)
     for counter, factor in parts[1].items():
-        step, stop = _constant(factor), _constant(dict(counter.stop))
+        step, stop = poly.constant(factor), poly.constant(dict(counter.stop))
         if step is None or stop is None or step < 0:
             return []
         most += step * (stop - 1)
@@ -122,7 +94,7 @@ def _word_of(indices: tuple[Any, ...], count: int) -> list[tuple[Any, ...]]:
     if any(each % count for each in rest.values()):
         return []
     word = {term: coefficient // count for term, coefficient in rest.items()}
-    return [(*indices[:-1], _sum(word, _number(each // count))) for each in (least, most)]
+    return [(*indices[:-1], poly.add(word, poly.number(each // count))) for each in (least, most)]
 
 
 class _Walk:
@@ -138,7 +110,9 @@ class _Walk:
         if entry in self.updating:
             # A loop that accumulates calls its body for each iteration.
             body = next((each for each in self.updating if each.is_iteration), entry)
-            self.function(body, {entry.index if body is entry else body.params[0]: _atom(THREAD)})
+            self.function(
+                body, {entry.index if body is entry else body.params[0]: poly.atom(THREAD)}
+            )
 
     @functools.cached_property
     def facts(self) -> Facts:
@@ -146,7 +120,7 @@ class _Walk:
 
     def function(self, function: ir.Function, known: dict[ir.Expr, Any]) -> Any:
         counts, results = ir.assignments(function.body), []
-        known = {param: _atom(param) for param in self.entry.params} | known
+        known = {param: poly.atom(param) for param in self.entry.params} | known
         for statement in ir.statements(function.body):
             args = [self.value(arg, known) for arg in statement.args]
             if isinstance(statement, ir.Assign):
@@ -162,17 +136,17 @@ class _Walk:
     def counter(self, loop: ir.For, start: Any, stop: Any, step: Any) -> Polynomial | None:
         if (
             None in (start, stop)
-            or step != _number(1)
-            or not _is_uniform(length := _sum(stop, start, -1))
+            or step != poly.number(1)
+            or not _is_uniform(length := poly.add(stop, start, -1))
         ):
             return None
-        return _sum(start, _atom(Counting(loop, _frozen(length))))
+        return poly.add(start, poly.atom(Counting(loop, poly.frozen(length))))
 
     def value(self, expr: ir.Expr, known: dict[ir.Expr, Any]) -> Any:
         """A polynomial; a tuple of them for a position or a record; or None."""
         if isinstance(expr, (ir.Var, ir.Const)):
             is_int = isinstance(expr, ir.Const) and expr.type is I32
-            return _number(cast(ir.Const, expr).value) if is_int else known.get(expr)
+            return poly.number(cast(ir.Const, expr).value) if is_int else known.get(expr)
         args = [self.value(arg, known) for arg in expr.args]
         if isinstance(expr, ir.Call):
             wanted = (
@@ -194,7 +168,7 @@ class _Walk:
         if isinstance(expr, ir.Index):  # a negative index and a positive one may be the same
             plain = args[0] is not None and _is_never_negative(args[0])
             low, high = (0, 0) if plain else self.facts.get(expr, [ANY])[0]
-            return args[0] if low >= 0 else None if high >= 0 or None in args else _sum(*args)
+            return args[0] if low >= 0 else None if high >= 0 or None in args else poly.add(*args)
         if (
             not isinstance(expr, ir.Op)
             or expr.type is not I32
@@ -206,16 +180,16 @@ class _Walk:
     def operation(self, primitive: Any, args: list[Polynomial]) -> Polynomial | None:
         if primitive in (ops.ADD, ops.SUBTRACT, ops.NEGATE):
             left, right = [{}, *args][-2:]
-            return _sum(left, right, 1 if primitive is ops.ADD else -1)
+            return poly.add(left, right, 1 if primitive is ops.ADD else -1)
         if primitive is ops.MULTIPLY and len(args[0]) * len(args[1]) <= 16:
-            return _product(*args)
+            return poly.product(*args)
         if all(map(_is_uniform, args)):
-            return _atom(("uniform", primitive, *map(_frozen, args)))
+            return poly.atom(("uniform", primitive, *map(poly.frozen, args)))
         halves = {ops.QUOTIENT: "//", ops.FLOOR_DIV: "//", ops.REMAINDER: "%", ops.FLOOR_MOD: "%"}
         if primitive in halves and _is_uniform(args[1]) and len(args[0]) == 1:
             whole = next(iter(next(iter(args[0]))))[0]
-            if args[0] == _atom(whole) and not isinstance(whole, Counting):
-                return _atom((*whole, (halves[primitive], _frozen(args[1]))))
+            if args[0] == poly.atom(whole) and not isinstance(whole, Counting):
+                return poly.atom((*whole, (halves[primitive], poly.frozen(args[1]))))
         return None
 
 
@@ -243,35 +217,43 @@ def _told_by(indices: Sequence[Any]) -> list[Any]:
     spread: list[Polynomial] = []
     """How far each index may lie above the first one's least value."""
     for others, counters, remainder in parts:  # type: ignore[misc]
-        if others != factors or _constant(least := _sum(remainder, rest, -1)) is None:
+        if others != factors or poly.constant(least := poly.add(remainder, rest, -1)) is None:
             return []
         most = least
         for counter, factor in counters.items():
-            if (_constant(factor) or 0) <= 0:
+            if (poly.constant(factor) or 0) <= 0:
                 return []
-            most = _sum(most, _product(factor, _sum(dict(counter.stop), _number(1), -1)))
+            most = poly.add(
+                most, poly.product(factor, poly.add(dict(counter.stop), poly.number(1), -1))
+            )
         spread += least, most
-    numbers = [_constant(each) for each in spread]
-    widths = {_frozen(_sum(each, _number(1))) for each in spread if _constant(each) is None}
+    numbers = [poly.constant(each) for each in spread]
+    widths = {
+        poly.frozen(poly.add(each, poly.number(1)))
+        for each in spread
+        if poly.constant(each) is None
+    }
     if len(widths) > 1 or (widths and any(numbers)):
         return []
-    reach = dict(widths.pop()) if widths else _number(max(numbers) - min(numbers) + 1)  # type: ignore[operator,type-var]
+    reach = dict(widths.pop()) if widths else poly.number(max(numbers) - min(numbers) + 1)  # type: ignore[operator,type-var]
     # Like the digits of a number, each atom has to step over all that those below it can add.
     remaining = dict(factors)
     while remaining:
         fits = [x for x, factor in remaining.items() if _steps_over(factor, reach)]
         atom = min(
-            fits, key=lambda x: (x[-1][0] != "%", _constant(remaining[x]) or 2**40), default=None
+            fits,
+            key=lambda x: (x[-1][0] != "%", poly.constant(remaining[x]) or 2**40),
+            default=None,
         )
         if atom is None or (len(remaining) > 1 and atom[-1][0] != "%"):
             return []
         factor = remaining.pop(atom)
-        reach = _product(factor, dict(atom[-1][1])) if remaining else {}
+        reach = poly.product(factor, dict(atom[-1][1])) if remaining else {}
     return list(factors)
 
 
 def _steps_over(factor: Polynomial, reach: Polynomial) -> bool:
-    step, span = _constant(factor), _constant(reach)
+    step, span = poly.constant(factor), poly.constant(reach)
     return factor == reach if step is None or span is None else abs(step) >= span > 0
 
 
@@ -289,5 +271,5 @@ def _split(
             rest[term] = coefficient
             continue
         factors = own[isinstance(atom := varying[0][0], Counting)]
-        factors[atom] = _sum(factors.get(atom, {}), {term - {*varying}: coefficient})
+        factors[atom] = poly.add(factors.get(atom, {}), {term - {*varying}: coefficient})
     return *own, rest

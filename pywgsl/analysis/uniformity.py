@@ -40,7 +40,7 @@ def check_uniformity(entry: ir.Entry) -> bool:
 
 
 def _collective(expr: ir.Expr) -> str:
-    if isinstance(expr, ir.Op) and expr.primitive.collective:
+    if isinstance(expr, ir.Op) and expr.primitive.collective not in ("", "active"):
         return expr.primitive.name
     return "barrier" if isinstance(expr, ir.Barrier) else ""
 

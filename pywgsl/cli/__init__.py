@@ -12,9 +12,11 @@ from pathlib import Path
 from .. import __version__
 from ..backends.wgsl.names import Namer
 from ..errors import DeviceError
+from ..ir.target import Target
+from ..jit.launch import target_for
 from ..runtime.gpu.adapter import adapters, backend_of
 from ..runtime.limits import DEFAULT_LIMITS
-from ..runtime.selection import FEATURES, current_device
+from ..runtime.selection import FEATURES, current_device, current_driver, use_device
 from ..tools.export.files import RESERVED_FILES, replace_files
 from .targets import Outcome, UsageError, compiled, described
 
@@ -39,6 +41,10 @@ def _parser() -> argparse.ArgumentParser:
         )
     dump.add_argument("--source", action="store_true", help="put each Python line above its WGSL")
     dump.add_argument("--grad", action="store_true", help="each kernel's backward pass instead")
+    dump.add_argument(
+        "--optimized", action="store_true", help="as tuned for speed, which is what runs"
+    )
+    dump.add_argument("--device", metavar="NAME", help="in this device's dialect, not a browser's")
     dump.add_argument("--ops", action="store_true", help="the operators' shaders, in typical calls")
     dump.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="write NAME.wgsl files")
     return parser
@@ -65,13 +71,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
 
 
+def _target(options: argparse.Namespace) -> Target:
+    target = Target()
+    if options.device is not None:
+        with use_device(options.device):
+            target = target_for(current_driver(), checked=False)._replace(simulated=False)
+    return target._replace(annotated=options.source, tuned=options.optimized)
+
+
 def _outcomes(options: argparse.Namespace) -> Iterator[Outcome]:
-    annotated = getattr(options, "source", False)
-    yield from compiled(options.targets, options.set, annotated, getattr(options, "grad", False))
+    target = _target(options) if options.command == "dump" else Target()
+    yield from compiled(options.targets, options.set, target, getattr(options, "grad", False))
     if getattr(options, "ops", False):
         from .operators import operator_shaders
 
-        yield from operator_shaders(annotated).items()
+        yield from operator_shaders(target).items()
 
 
 def _compile(options: argparse.Namespace) -> int:

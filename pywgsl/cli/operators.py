@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import DeviceArray, empty, ops, use_device
 from ..backends.wgsl.names import Namer
+from ..ir.target import PLAIN, Target
 from ..language.types import f16, i32
 from ..runtime.commands import Dispatch
 from ..runtime.sim import SimulatedDevice
@@ -43,7 +44,7 @@ def _calls() -> Iterator[tuple[str, str, tuple[Any, ...]]]:
         yield "grid_sample", label, (volume, empty((1, 32, 32, 32, 3)), mode, "border", True)
 
 
-def operator_shaders(annotated: bool = False) -> dict[str, str]:
+def operator_shaders(target: Target = PLAIN) -> dict[str, str]:
     """Each different shader, named after its kernel and the first call that needs it."""
     names, shaders = Namer(), dict[str, str]()
     with use_device(SimulatedDevice(dry=True)):
@@ -54,7 +55,7 @@ def operator_shaders(annotated: bool = False) -> dict[str, str]:
                     getattr(ops, f"{operator}_backward")(result, *arguments)
             for command in recording._journal.work:
                 if isinstance(command, Dispatch):
-                    wgsl = command.shader.portable(annotated=annotated).wgsl
+                    wgsl = command.shader.portable(**target._asdict()).wgsl
                     if wgsl not in shaders.values():
                         shaders[names.claim(f"{operator}_{label}__{command.shader.name}")] = wgsl
     return shaders

@@ -18,6 +18,7 @@ from typing import Any
 from .. import language, stdlib
 from ..bulk.elementwise import Elementwise
 from ..errors import CompileError
+from ..ir.target import Target
 from ..jit.derived import whole_pullback
 from ..jit.inspection import Inspectable
 
@@ -148,16 +149,16 @@ def _choices(kernel: Any, texts: dict[str, str], module: ModuleType) -> dict[str
     }
 
 
-def _wgsl(kernel: Any, choices: dict[str, Any], annotated: bool, grad: bool) -> str | BaseException:
+def _wgsl(kernel: Any, choices: dict[str, Any], target: Target, grad: bool) -> str | BaseException:
     try:
         kernel = kernel.specialize(**choices) if choices else kernel
-        return (whole_pullback(kernel) if grad else kernel)._compiled(annotated).wgsl
+        return (whole_pullback(kernel) if grad else kernel)._compiled(target).wgsl
     except Exception as error:
         return error
 
 
 def compiled(
-    targets: Sequence[str], settings: Sequence[str], annotated: bool, grad: bool
+    targets: Sequence[str], settings: Sequence[str], dialect: Target, grad: bool
 ) -> list[Outcome]:
     pairs = [setting.partition("=") for setting in settings]
     if bad := [name for name, equals, _ in pairs if not (equals and name.isidentifier())]:
@@ -170,7 +171,7 @@ def compiled(
             for name, kernel in kernels.items():
                 choices = _choices(kernel, texts, module)
                 unused -= choices.keys()
-                outcomes.append((name, _wgsl(kernel, choices, annotated, grad)))
+                outcomes.append((name, _wgsl(kernel, choices, dialect, grad)))
     if unused:
         raise UsageError(f"no kernel here has a parameter or type variable called `{min(unused)}`")
     return outcomes

@@ -197,6 +197,7 @@ def launching(e: Evaluator, grid: Grid) -> Iterator[tuple[_Boundary, tuple[Value
         count=count,
         size=math.prod(grid.size),
         grouped=grid.grouped,
+        tunable=not grid.grouped,
     )
     before = b.slot()
     b.grid, b.inputs, b.parted = grid, {}, {}

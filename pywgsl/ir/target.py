@@ -24,6 +24,10 @@ class Layout(NamedTuple):
     """Whether several threads may update one element."""
     shares: int | None = None
     """The earlier array of the launch whose memory this one is in, if any."""
+    ragged: bool = False
+    """Whether its binding ends within the 16 bytes that hold its last element."""
+    room: int = 0
+    """The words of workgroup memory that it may have for its atomics, if it fits in those."""
 
 
 class Target(NamedTuple):
@@ -33,6 +37,12 @@ class Target(NamedTuple):
     """Whether `atomic<f32>` exists, as it does in wgpu on some adapters."""
     halves: bool = False
     """Whether arrays can hold f16, with `enable f16;`."""
+    immediates: int = 0
+    """Uniforms of up to so many bytes go with the launch itself, and not through a buffer."""
+    subgroups: bool = False
+    """Whether the compiler's own code may use them, even where threads have diverged."""
+    tuned: bool = False
+    """Whether `threads` loops are rewritten for speed."""
     standard: bool = True
     """False for wgpu itself, which refuses the `enable subgroups;` that browsers need."""
     clamp_indices: bool = False
@@ -47,3 +57,6 @@ class Target(NamedTuple):
     """Whether each line of Python stands above its WGSL."""
     simulated: bool = False
     """Whether the simulator runs it, and not a driver."""
+
+
+PLAIN = Target()

@@ -293,6 +293,9 @@ class Atomic(Expr):
     "try_exchange", whose result has the members `old_value` and `exchanged`.
     """
 
+    converges = False
+    """Whether neighbouring threads are likely to have the same position."""
+
     def __init__(self, kind: str, array: Array, args: Sequence[Expr], type: Any) -> None:
         self.kind, self.array, self.args, self.type = kind, array, list(args), type
 
@@ -347,6 +350,10 @@ class Entry(Function):
     """The arrays, its own too, of whose elements it writes single components."""
     settings: Sequence[str] = ()
     """The compile-time arguments, as `name=value`."""
+    tunable: bool = False
+    """Whether it comes from a `threads` loop. Any other runs as it is written."""
+    tunings: tuple[str, ...] = ()
+    """What whoever launches a tuned one has to know."""
 
 
 @dataclass(eq=False, repr=False)
@@ -444,6 +451,8 @@ class Loop(Stmt):
 
     cells: Sequence[Var] = ()
     """In the form that is differentiated: the variables that go from one round to the next."""
+    is_short = False
+    """Whether the compiler wrote it, and knows that it has few rounds."""
 
     def __init__(self, body: Block) -> None:
         super().__init__(blocks=(body,))
@@ -456,7 +465,8 @@ class For(Stmt):
     """
 
     cells: Sequence[Var] = ()
-    """As for a `Loop`."""
+    is_short = False
+    """Both as for a `Loop`."""
 
     def __init__(self, var: Var, start: Expr, stop: Expr, step: Expr, body: Block) -> None:
         super().__init__(start, stop, step, blocks=(body,))

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
 from ..errors import CompileError
-from ..ir.target import Target
+from ..ir.target import PLAIN, Target
 from ..runtime.shader import Binding
 
 if TYPE_CHECKING:
@@ -18,9 +18,9 @@ class Inspectable(ABC):
     def _example(self, target: Target) -> Written:
         """The shader for contiguous arrays."""
 
-    def _compiled(self, annotated: bool = False) -> Written:
+    def _compiled(self, target: Target = PLAIN) -> Written:
         try:
-            return self._example(Target(annotated=annotated))
+            return self._example(target)
         except CompileError as error:
             raise error.with_traceback(None) from None
 

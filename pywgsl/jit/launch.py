@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -21,6 +23,9 @@ from ..runtime.strides import repeats
 from .placement import is_addressable, place, share_bindings
 
 MAX_LAYOUTS = 512
+SMALL_ROOM = 1024
+"""Words. With 4,096 an H200 runs fewer workgroups at once, and a sum takes 1.7× as long."""
+OPTIMIZE = os.environ.get("PYWGSL_OPTIMIZE", "1") != "0"
 
 
 class Slot(NamedTuple):
@@ -40,6 +45,8 @@ class Slot(NamedTuple):
     """What `word_owners` found for it."""
     collects: bool
     """Whether it may be a broadcast view even if it is written."""
+    room: int
+    """If it takes atomics, the words of workgroup memory that the entry point leaves free."""
 
     def owns_words(self, array: DeviceArray) -> bool:
         if self.owner_axes is None or not self.element.packed:
@@ -54,6 +61,9 @@ def target_for(device: Driver, checked: bool) -> Target:
     return Target(
         float_atomics="shader-float32-atomic" in device.features,
         halves="shader-f16" in device.features,
+        immediates=device.immediate_bytes,
+        subgroups="subgroup" in device.features,
+        tuned=OPTIMIZE,
         standard=False,
         clamp_indices=device.backend == "gl",
         llvmpipe="llvmpipe" in device.name,
@@ -62,29 +72,39 @@ def target_for(device: Driver, checked: bool) -> Target:
     )
 
 
+@functools.cache
+def _key_function(count: int) -> Callable[..., Any]:
+    """From a device and so many arrays to all that their placement depends on, and their memories.
+
+    It is written out, since a loop over the arrays would take a tenth of a launch's time.
+    """
+    names = [f"a{k}" for k in range(count)]
+    layouts = "".join(f"{x}._key or {x}._layout_key(), " for x in names)
+    memories = f"(memories := ({''.join(f'{x}._memory, ' for x in names)}))"
+    shared = f"len({{*{memories}}}) < {count} and tuple(map(memories.index, memories))"
+    result = f"(device, checked(), {layouts}{shared}), memories"
+    return eval(f"lambda {', '.join(['device', *names])}: ({result})", {"checked": is_checked.get})
+
+
 class Launcher:
     """Host code calls it with the device, the count and the parameters, and the arrays."""
 
     def __init__(self, slots: list[Slot], compile: Callable[..., Shader]) -> None:
         self._slots, self._compile = slots, compile
+        self._key = _key_function(len(slots))
         self._shaders: dict[Any, Shader] = {}
         self._placed: dict[Any, tuple[Shader, Any, tuple[int, ...]]] = {}
 
     def __call__(self, device: Driver, values: tuple[Any, ...], *arrays: DeviceArray) -> None:
-        memories = tuple([array._memory for array in arrays])
-        key = [device, is_checked.get(), *[x._key or x._layout_key() for x in arrays]]
-        if len(set(memories)) < len(memories):
-            key += map(memories.index, memories)
-        placed = self._placed.get(whole := tuple(key))
-        shader, ranges, rest = placed or remember(
-            self._placed, whole, self._place(device, arrays), MAX_LAYOUTS
+        key, memories = self._key(device, *arrays)
+        shader, ranges, rest = self._placed.get(key) or remember(
+            self._placed, key, self._place(device, arrays), MAX_LAYOUTS
         )
         if type(count := values[0]) is DeviceArray:
-            device.queue(
-                dispatch_of((*memories, count._memory), shader, ranges, (None, *values[1:], *rest))
-            )
-        elif count > 0:
-            device.queue(dispatch_of(memories, shader, ranges, values + rest))
+            memories, values = (*memories, count._memory), (None, *values[1:])
+        elif count <= 0:
+            return
+        device.queue_all((dispatch_of(memories, shader, ranges, values + rest),))
 
     def shader(self, layouts: tuple[Layout, ...], target: Target) -> Shader:
         def portable(**options: bool) -> Shader:
@@ -96,7 +116,8 @@ class Launcher:
 
     @property
     def plain_layouts(self) -> tuple[Layout, ...]:
-        """Those of contiguous arrays."""
+        """Those of contiguous arrays, of which any with one axis is taken to be short."""
+        rooms = self._rooms([1 if x.rank <= 1 else math.inf for x in self._slots])
         return tuple(
             Layout(
                 gathered=bool(x.element.inner)
@@ -106,9 +127,20 @@ class Launcher:
                 and not x.contended
                 and (not x.element.packed or x.owner_axes == x.rank),
                 contended=x.contended,
+                room=room,
             )
-            for x in self._slots
+            for x, room in zip(self._slots, rooms, strict=True)
         )
+
+    def _rooms(self, sizes: Sequence[float]) -> list[int]:
+        """Equal shares of workgroup memory, for the arrays of these words that fit in theirs."""
+        pairs = list(zip(sizes, self._slots, strict=True))
+        count = sum(0 < size <= slot.room for size, slot in pairs) or 1
+        shares = (slot.room // count // 4 * 4 for slot in self._slots)
+        return [
+            0 if not 0 < size <= share else min(share, SMALL_ROOM) if size <= SMALL_ROOM else share
+            for size, share in zip(sizes, shares, strict=True)
+        ]
 
     def _place(
         self, device: Driver, arrays: Sequence[DeviceArray]
@@ -127,8 +159,9 @@ class Launcher:
             for x, slot, y in zip(arrays, slots, gathered, strict=True)
         ]
         share_bindings(arrays, placements, [slot.written for slot in slots], gathered)
-        for placed, (name, _, _, written, *_, collects) in zip(placements, slots, strict=True):
-            if written and placed.broadcast and not collects:
+        for placed, slot in zip(placements, slots, strict=True):
+            name = slot.name
+            if slot.written and placed.broadcast and not slot.collects:
                 raise ValueError(
                     f"the kernel writes `{name}`, which is a broadcast view; pass a copy"
                 )
@@ -143,9 +176,13 @@ class Launcher:
             writers[x._memory] == 1 and slot.owns_words(x)
             for x, slot in zip(arrays, slots, strict=True)
         )
+        sizes = [
+            0 if y.layout.strided or y.layout.wide or writers[x._memory] != 1 else x.nbytes // 4
+            for x, y in zip(arrays, placements, strict=True)
+        ]
         layouts = tuple(
-            x.layout._replace(contended=y, owned=z and not y)
-            for x, y, z in zip(placements, contended, owned, strict=True)
+            x.layout._replace(contended=y, owned=z and not y, room=room)
+            for x, y, z, room in zip(placements, contended, owned, self._rooms(sizes), strict=True)
         )
         device.admit(shader := self.shader(layouts, target_for(device, is_checked.get())))
         geometry = (number for each in placements for number in each.geometry)

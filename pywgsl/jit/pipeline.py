@@ -6,11 +6,8 @@ A kernel becomes a `Program` once for each kind of arguments. Each entry point o
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import gc
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -22,13 +19,12 @@ from ..analysis.uniformity import check_uniformity
 from ..backends.wgsl.module import Module, write_modules
 from ..frontend.arguments import Signature
 from ..frontend.gpu_forms import byte_size
-from ..frontend.program import Derived, Evaluated, evaluate_kernel, library_function
+from ..frontend.program import Derived, Evaluated, evaluate_kernel
 from ..frontend.source import code_of
 from ..ir.source import Span
 from ..ir.target import Layout, Target
-from ..ir.validator import validate
 from ..runtime.limits import Need, beyond_defaults, needs
-from ..runtime.shader import Shader
+from ..runtime.shader import Shader, Source
 from ..simulator.launch import simulate
 from ..simulator.translate import Translation
 from ..simulator.unread import without_unread_parts
@@ -51,75 +47,38 @@ from ..transforms.reporting import Reporting, drop_faults, drop_identity
 from ..transforms.residence import keep_on_device
 from ..transforms.sharing import share_expressions
 from ..transforms.tables import place_tables
+from ..transforms.tuning.schedule import Schedule
 from ..transforms.uniforms import find_uniforms
 from ..transforms.updates import settle_updates
+from . import passes
 from .crashes import owning_crashes
-
-VALIDATE = os.environ.get("PYWGSL_VALIDATE", "0") not in ("", "0")
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A tree is many young objects, among which Python would look for garbage in vain."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-def _run(root: Any, transform: Callable[..., Any], *args: Any) -> Any:
-    result = transform(*args)
-    if VALIDATE:
-        validate(root)
-    return result
-
-
-def _run_on(root: Any, things: Iterable[Any], transform: Callable[..., Any], *args: Any) -> None:
-    _run(root, lambda: [transform(each, *args) for each in things])
-
-
-def _simplify(root: Any, functions: list[ir.Function]) -> None:
-    """`functions` come callees first, and only they call each other."""
-    effects = Effects()
-    _run_on(root, functions, propagate_copies)
-    _run(root, remove_unused, functions, effects)
-    _run_on(root, functions, rebuild_expressions, effects)
-
-
-def _library_function(python: FunctionType, *arguments: Any, **options: Any) -> ir.Function:
-    function = library_function(python, *arguments, **options)
-    for each in ir.functions(function):
-        remove_regions(each.body)
-    return function
+from .tuner import tune
 
 
 def compile_program(
     function: FunctionType, signature: Signature, plain: bool, derived: Derived | None
 ) -> Evaluated:
     code = code_of(function)
-    with _collector_paused(), owning_crashes(Span(code, code.node)):
+    with passes.collector_paused(), owning_crashes(Span(code, code.node)):
         evaluated = evaluate_kernel(function, signature, plain, derived)
         program, host = evaluated.program, evaluated.program.host
         if evaluated.has_derivatives:  # a call that has a rule can go if its results are unused
-            _run(program, inline_helpers, program, True)
-            _run(program, prune_program, program)
-        _run(program, inline_helpers, program)
-        _run_on(program, [each.body for each in ir.everything(program)], remove_regions)
+            passes.run(program, inline_helpers, program, True)
+            passes.run(program, prune_program, program)
+        passes.run(program, inline_helpers, program)
+        passes.run_on(program, [each.body for each in ir.everything(program)], remove_regions)
         functions = ir.functions(host)
-        _run_on(program, functions, propagate_copies)
-        _run(program, remove_unused, functions, Effects())
-        _run(program, split_reductions, program, _library_function)
-        _run(program, keep_on_device, program, _library_function)
+        passes.run_on(program, functions, propagate_copies)
+        passes.run(program, remove_unused, functions, Effects())
+        passes.run(program, split_reductions, program, passes.from_library)
+        passes.run(program, keep_on_device, program, passes.from_library)
         functions = ir.functions(host)
-        _run_on(program, functions, place_elements)
-        _run_on(program, functions, rebuild_expressions, Effects())
+        passes.run_on(program, functions, place_elements)
+        passes.run_on(program, functions, rebuild_expressions, Effects())
         facts = find_ranges(host)
-        _run_on(program, [each.body for each in functions], drop_needless_bounds, facts)
-        _simplify(program, functions)
-        _run(program, settle_parameters, program, facts)
+        passes.run_on(program, [each.body for each in functions], drop_needless_bounds, facts)
+        passes.simplify(program, functions)
+        passes.run(program, settle_parameters, program, facts)
         number_entries(program)
         return evaluated
 
@@ -129,15 +88,15 @@ def _lower(root: ir.Function, library: Library, checked: bool, memories: Shortcu
     functions = ir.functions(root)
     blocks = [each.body for each in functions]
     if checked:
-        _run_on(root, blocks, insert_checks, library)
-    _simplify(root, functions)
+        passes.run_on(root, blocks, insert_checks, library)
+    passes.simplify(root, functions)
     facts = find_ranges(root)
-    _run_on(root, blocks, drop_needless_bounds, facts)
+    passes.run_on(root, blocks, drop_needless_bounds, facts)
     if not checked:
-        _run_on(root, blocks, drop_faults)
+        passes.run_on(root, blocks, drop_faults)
     lowering = Lowering(library, facts, memories, halves_are_copied(functions))
-    _run_on(root, blocks, lowering.block)
-    _simplify(root, functions)
+    passes.run_on(root, blocks, lowering.block)
+    passes.simplify(root, functions)
 
 
 def _polish(entry: ir.Entry, target: Target) -> None:
@@ -146,16 +105,21 @@ def _polish(entry: ir.Entry, target: Target) -> None:
     blocks = [each.body for each in functions]
     # On an H100, passing arrays made sampling up to 8% slower.
     if not check_uniformity(entry) and not target.nvidia:
-        if _run(entry, group_aggregates, entry.body, functions[:-1]):
-            _run_on(entry, functions, rebuild_expressions, Effects())
+        if passes.run(entry, group_aggregates, entry.body, functions[:-1]):
+            passes.run_on(entry, functions, rebuild_expressions, Effects())
     if not target.checked:
-        _run_on(entry, blocks, share_expressions)
+        passes.run_on(entry, blocks, share_expressions)
     if target.clamp_indices:
-        _run_on(entry, blocks, memory.clamp_indices)
+        passes.run_on(entry, blocks, memory.clamp_indices)
     if not target.standard:
-        _run_on(entry, blocks, divide_unsigned)
+        passes.run_on(entry, blocks, divide_unsigned)
     if target.llvmpipe or target.nvidia:
-        _run(entry, hide_from_driver, blocks, target)
+        passes.run(entry, hide_from_driver, blocks, target)
+
+
+def shared_bytes(memories: Iterable[ir.Memory]) -> int:
+    sizes = (x.length * byte_size(x.element) for x in memories if x.space == "workgroup")
+    return sum(size + -size % 16 for size in sizes)
 
 
 class Lowered(NamedTuple):
@@ -164,7 +128,9 @@ class Lowered(NamedTuple):
     module: Module
     own: list[ir.Memory]
     """For each of its arrays."""
-    uniforms: dict[ir.Var, tuple[int | str, ...]]
+    sources: list[Source]
+    """For each uniform."""
+    threads: Source
     reporting: Reporting
     needs: list[Need]
     stops: list[ir.Breakpoint]
@@ -173,66 +139,75 @@ class Lowered(NamedTuple):
 
 def lower_entry(original: ir.Entry, layouts: Sequence[Layout], target: Target) -> Lowered:
     def compile_helper(python: FunctionType, *arguments: Any) -> ir.Function:
-        function = _library_function(python, *arguments)
+        function = passes.from_library(python, *arguments)
         for each in ir.functions(function):
             place_elements(each)
         _lower(function, library, False, memories)
         return function
 
-    with _collector_paused(), owning_crashes(original.loop or original.span):
+    with passes.collector_paused(), owning_crashes(original.loop or original.span):
         entry, library = ir.clone(original), Library(compile_helper)
         contended = {x for x, layout in zip(entry.arrays, layouts, strict=True) if layout.contended}
-        _run(entry, settle_updates, entry, contended)
-        _run(entry, lay_out, entry, layouts)
+        passes.run(entry, settle_updates, entry, contended)
+        passes.run(entry, lay_out, entry, layouts)
         translation = (
             Translation(without_unread_parts(ir.clone(entry))) if target.simulated else None
         )
-        tables = _run(entry, place_tables, entry)
+        tables = passes.run(entry, place_tables, entry)
         blocks = [each.body for each in ir.functions(entry)]
-        float_atomics = memory.fit_for_float_atomics(blocks) if target.float_atomics else set()
-        owned = {x.memory for x, layout in zip(entry.arrays, layouts, strict=True) if layout.owned}
-        halves = memory.fit_for_halves(blocks) if target.halves else set()
-        memories = Shortcuts(float_atomics, halves, owned)
         stops = [
             x for block in blocks for x in ir.statements(block) if isinstance(x, ir.Breakpoint)
         ]
         if not target.checked:
-            _run(entry, drop_identity, blocks)
-        _lower(entry, library, target.checked, memories)
+            passes.run(entry, drop_identity, blocks)
         reporting = Reporting(library, target)
         entry.params += reporting.kernel_id, ir.ZERO
-        _run(entry, reporting.rewrite, entry.body, ir.functions(entry)[:-1])
+        schedule = Schedule(entry)
+        owned = {x.memory for x, layout in zip(entry.arrays, layouts, strict=True) if layout.owned}
+        if target.tuned and entry.tunable and not target.checked:
+            owned |= tune(schedule, layouts, target)
+            blocks = [each.body for each in ir.functions(entry)]
+        float_atomics = memory.fit_for_float_atomics(blocks) if target.float_atomics else set()
+        halves = memory.fit_for_halves(blocks) if target.halves else set()
+        memories = Shortcuts(float_atomics, halves, owned)
+        _lower(entry, library, target.checked, memories)
+        passes.run(entry, reporting.rewrite, entry.body, ir.functions(entry)[:-1])
         blocks = [each.body for each in ir.functions(entry)]
-        used = _run(entry, memory.declare_memory, blocks, float_atomics)
+        used = passes.run(entry, memory.declare_memory, blocks, float_atomics)
         _polish(entry, target)
-        uniforms = _run(entry, find_uniforms, entry)
+        wholes = [schedule.sources[each] for each in entry.params]
+        ways = passes.run(entry, find_uniforms, entry).values()
+        sources = [wholes[k]._replace(args=(*wholes[k].args, *parts)) for k, *parts in ways]
 
         own = [each.memory for each in entry.arrays]
         channels = reporting.log.memory, reporting.report.memory
         storage = [each for each in dict.fromkeys((*own, tables, *channels)) if each in used]
         others = [each for each in used if each.space != "storage"]
-        shared = [x.length * byte_size(x.element) for x in others if x.space == "workgroup"]
-        needed = needs(entry.size, sum(-(-size // 16) * 16 for size in shared), len(storage))
+        needed = needs(entry.size, shared_bytes(others), len(storage))
         module = Module(entry, storage + others, beyond_defaults(needed), target)
-        return Lowered(module, own, uniforms, reporting, needed, stops, translation)
+        return Lowered(
+            module, own, sources, schedule.threads, reporting, needed, stops, translation
+        )
 
 
 def compile_shader(
     original: ir.Entry, layouts: Sequence[Layout], target: Target, portable: Callable[..., Shader]
 ) -> Shader:
-    module, own, uniforms, reporting, needed, stops, translation = lower_entry(
+    module, own, sources, threads, reporting, needed, stops, translation = lower_entry(
         original, layouts, target
     )
     entry, storage = module.main, [each for each in module.memories if each.space == "storage"]
-    with _collector_paused(), owning_crashes(original.loop or original.span):
+    with passes.collector_paused(), owning_crashes(original.loop or original.span):
         written = write_modules([module])
     return Shader(
         name=entry.name,
         wgsl=written.wgsl,
         entry_point=written.entry_points[0],
-        uniforms=written.bindings[0].fields if uniforms else (),
-        sources=[(1 + int(position), *parts) for position, *parts in uniforms.values()],
-        storage=written.bindings[bool(uniforms) :],
+        uniforms=written.bindings[0].fields if sources else (),
+        immediate=not sources or written.bindings[0].access == "immediate",
+        sources=sources,
+        threads=threads,
+        storage=written.bindings[bool(sources) :],
         arrays=[(own.index(each), each.read) for each in storage if each in own],
         tables=b"".join(written.tables.values()),
         prints=reporting.log.memory in storage,

@@ -46,9 +46,10 @@ def place(
     # A view of a huge array is bound as a browser could bind it, so that it can be exported.
     largest = memory.device.largest_binding
     most = min(largest, _USUAL_BINDING) if end <= _USUAL_BINDING else largest
-    return Placement(
-        layout, geometry, (start, min(memory.size - start, most)), element, end, broadcast
-    )
+    size = min(memory.size - start, most)
+    if end + -end % 16 > size:
+        layout = layout._replace(ragged=True)
+    return Placement(layout, geometry, (start, size), element, end, broadcast)
 
 
 @functools.lru_cache(maxsize=1024)

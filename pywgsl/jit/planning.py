@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import operator
 import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -33,6 +34,7 @@ from .reads import globals_read_by
 
 F = TypeVar("F", bound=Callable[..., Any])
 MAX_PLANS = 256
+_THEMSELVES = frozenset((int, str, type(None)))
 
 
 class _Unplannable(Exception):
@@ -45,7 +47,7 @@ def _key(value: Any, arrays: list[DeviceArray]) -> Any:
     if cls is DeviceArray:
         arrays.append(value)
         return value._key or value._layout_key()
-    if cls is int or cls is str or value is None:
+    if cls in _THEMSELVES:
         return value
     if cls is bool:
         return cls, value
@@ -69,7 +71,7 @@ class _Plan(Capture):
         self.device, self.count, self.is_whole = arrays[0].device, len(arrays), True
         self.places = weakref.WeakKeyDictionary({x._memory: k for k, x in enumerate(arrays)})
         """Weak, so that a temporary still goes back to the pool after its last use."""
-        self.steps: list[tuple[Any, list[int], Any]] = []
+        self.steps: list[tuple[Any, Any, Any]] = []
         """A class of `Work`, its memories and the rest of it. With None, memory is made or
         freed."""
         self.tests: list[Callable[[], bool]] = []
@@ -122,21 +124,34 @@ class _Plan(Capture):
                 needed.update(ended)
                 if any(cls is None and rest for cls, _, rest in self.steps[position:]):
                     self.steps.insert(position + 1, (None, ended, ()))
+        self.steps = [(x, _getter(places) if x else places, rest) for x, places, rest in self.steps]
 
     def still_valid(self) -> bool:
-        return all([test() for test in self.tests])  # noqa: C419  (a list is quicker)
+        return all(map(operator.call, self.tests))
 
     def repeat(self, arrays: list[DeviceArray], memories: list[Any]) -> Any:
         device: Any = self.device
+        works = []
         for cls, places, rest in self.steps:
             if cls:
-                device.queue(tuple.__new__(cls, (tuple([memories[k] for k in places]), *rest)))
-            elif rest:
+                works.append(tuple.__new__(cls, (places(memories), *rest)))
+                continue
+            if works:  # which keep their memories from the pool
+                device.queue_all(works)
+                works = []
+            if rest:
                 memories.append(device.allocate(*rest))
             else:
                 for k in places:
                     memories[k] = None
+        device.queue_all(works)
         return _built(self.result, arrays, memories)
+
+
+def _getter(places: list[int]) -> Callable[[list[Any]], tuple[Any, ...]]:
+    return (
+        operator.itemgetter(*places) if places[1:] else lambda x: tuple(map(x.__getitem__, places))
+    )
 
 
 def _built(template: Any, arrays: list[DeviceArray], memories: list[Allocation]) -> Any:
@@ -161,7 +176,7 @@ class Planner:
     def __call__(self, args: Any, keywords: dict[str, Any]) -> Any:
         arrays: list[DeviceArray] = []
         try:
-            key = [_key(each, arrays) for each in args]
+            key = [x if type(x) in _THEMSELVES else _key(x, arrays) for x in args]
             for keyword in keywords:
                 key += keyword, _key(keywords[keyword], arrays)
         except _Unplannable:
@@ -169,7 +184,7 @@ class Planner:
         if not arrays:
             return self.run(args, keywords)
         memories = [array._memory for array in arrays]
-        if len(set(memories)) < len(memories):
+        if len(memories) > 1 and len(set(memories)) < len(memories):
             key += (
                 *map(memories.index, memories),
                 *map(list(map(id, arrays)).index, map(id, arrays)),

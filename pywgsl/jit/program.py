@@ -22,9 +22,10 @@ from ..language.datatypes import ArrayType, RecordType, Type
 from ..language.primitive import host_value
 from ..language.vectors import Composite
 from ..runtime.array import DeviceArray
+from ..runtime.limits import DEFAULT_LIMITS
 from .launch import Launcher, Slot
 from .parameters import example_array
-from .pipeline import compile_program, compile_shader, lower_entry
+from .pipeline import compile_program, compile_shader, lower_entry, shared_bytes
 
 
 class Compiled:
@@ -44,7 +45,7 @@ class Compiled:
         accesses = {each: entry_access(each.entry) for each in ir.launches(self.program)}
         self.launchers = {launch: _launcher(launch.entry, x) for launch, x in accesses.items()}
         arrays = [each for each in host.params if isinstance(each.type, ArrayType)]
-        read, written, _ = program_access(self.program, accesses)
+        read, written, *_ = program_access(self.program, accesses)
         self.read, self.written = [x in read for x in arrays], [x in written for x in arrays]
         """For each array, whether the kernel may do that to it."""
         statements = ir.reached(host)
@@ -56,7 +57,8 @@ class Compiled:
             self.obstacle = "waits for a value from the device"
         if ir.Print in nodes:
             self.obstacle = "calls `print`"
-        is_busy = self.has_variants or nodes[ir.Launch] + nodes[ir.View] > 1
+        repeats = ir.For in nodes or ir.Loop in nodes
+        is_busy = self.has_variants or repeats or nodes[ir.Launch] + nodes[ir.View] > 1
         self.worth_a_plan = is_busy and not (self.obstacle or self.captured)
 
     @functools.cached_property
@@ -120,6 +122,13 @@ def _filled(template: Value, values: Iterator[Any]) -> Any:
     return assemble(users_class(type(template)), [_filled(x, values) for x in parts.values()])
 
 
+def _free_words(entry: ir.Entry) -> int:
+    """Of the workgroup memory that every device has, if the compiler may use it."""
+    used = {x.array.memory for x in ir.accesses(each.body for each in ir.functions(entry))}
+    free = DEFAULT_LIMITS["max-compute-workgroup-storage-size"] - shared_bytes(used)
+    return max(free, 0) // 4 if entry.tunable else 0
+
+
 def _launcher(entry: ir.Entry, access: Access) -> Launcher:
     shared = contended(entry) if access.updated else set()
     owners = (
@@ -138,6 +147,7 @@ def _launcher(entry: ir.Entry, access: Access) -> Launcher:
             x in entry.parted,
             owners.get(x),
             x.collects,
+            _free_words(entry) if x in shared or x in access.atomic else 0,
         )
         for x in entry.arrays
     ]

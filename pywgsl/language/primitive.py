@@ -48,7 +48,8 @@ class Primitive:
     pair_bodies: dict[Type, Callable[..., Any]] = field(default_factory=dict)
     """The version for each type of two words, where `wgsl` on the words would not be right."""
     collective: str = ""
-    """"workgroup" or "subgroup" if the threads of one must all run this together."""
+    """"workgroup" or "subgroup" if the threads of one must all run this together, and "active" if
+    it involves those of a subgroup that happen to."""
     objection: Callable[..., str | None] | None = None
     """Given the constant arguments (None for the others), says why WGSL would refuse them."""
 

@@ -150,20 +150,22 @@ def dispatch_of(
     memories: Memories, shader: Shader, ranges: Any, values: tuple[Any, ...]
 ) -> Dispatch:
     """The count must be positive, or None if the last memory says how many workgroups to run."""
+    try:
+        columns, uniforms = shader.prepare(values)
+        if columns <= MAX_COLUMNS and values[0] <= I32_MAX:  # the constructor is slower
+            return tuple.__new__(Dispatch, (memories, shader, ranges, values, uniforms, columns, 1))
+    except (struct.error, OverflowError, TypeError):
+        pass
     unit = 1 if shader.grouped else shader.workgroup_size
-    columns, rows = folded(-(-values[0] // unit)) if values[0] else (0, 0)
-    if rows * columns * unit > I32_MAX:
+    columns, rows = folded(shader.workgroups(values)) if values[0] else (0, 0)
+    if rows and (rows * columns * unit > I32_MAX or values[0] > I32_MAX):
         raise DeviceError(
             f"`{shader.name}` would run {values[0]:,} "
             f"{'workgroups' if shader.grouped else 'threads'}, "
             "more than a 32-bit index can count; let each do several elements, or launch in parts"
         )
-    try:
-        uniforms = shader.layout.pack(*shader.uniform_values(values))
-    except (struct.error, OverflowError):
-        uniforms = shader.layout.pack(*_fitted(shader, shader.uniform_values(values)))
-    # Quicker than the constructor.
-    return tuple.__new__(Dispatch, (memories, shader, ranges, values, uniforms, columns, rows))
+    uniforms = shader.layout.pack(*_fitted(shader, shader.uniform_values(values)))
+    return Dispatch(memories, shader, ranges, values, uniforms, columns, rows)
 
 
 def _fitted(shader: Shader, values: Sequence[Any]) -> list[Any]:

@@ -73,6 +73,8 @@ class Driver(Device):
 
     pool: Pool
     has_timestamps = False
+    immediate_bytes = 0
+    """How many bytes of uniforms a launch can carry itself."""
 
     def __init__(self, limits: dict[str, int]) -> None:
         self.own_limits = limits
@@ -139,6 +141,10 @@ class Driver(Device):
                 memory.filled = True
             for capture in watching:
                 capture.add(work)
+
+    def queue_all(self, works: Iterable[Work]) -> None:
+        for work in works:
+            self.queue(work)
 
     def upload(self, memory: Allocation, offset: int, data: np.ndarray) -> None:
         """`data` is bytes. The last word is padded with zeros; `offset` must be at a word."""

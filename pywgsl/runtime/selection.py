@@ -17,7 +17,7 @@ from .gpu.device import GpuDevice
 from .gpu.locking import locked
 
 _BACKENDS = ("vulkan", "metal", "d3d12", "gl")
-FEATURES = {"subgroup", "shader-f16", "shader-float32-atomic", "timestamp-query"}
+FEATURES = {"immediates", "subgroup", "shader-f16", "shader-float32-atomic", "timestamp-query"}
 
 chosen: ContextVar[Driver | None] = ContextVar("device", default=None)
 _named: dict[str, Driver] = {}

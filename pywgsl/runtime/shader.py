@@ -34,6 +34,27 @@ class Binding(NamedTuple):
     fields: tuple[Uniform, ...] = ()
 
 
+class Source(NamedTuple):
+    """Where a number for a launch comes from: `function(*args)`, of ints and other sources.
+
+    With no function, `args` are the way to it in a dispatch's `values`. A string there is Python to
+    append.
+    """
+
+    function: Callable[..., int] | None
+    args: tuple[Any, ...]
+
+    def python(self, scope: dict[str, Any]) -> str:
+        if not self.function:
+            return "values" + "".join(k if isinstance(k, str) else f"[{k}]" for k in self.args)
+        scope[self.function.__name__] = self.function
+        args = (x.python(scope) if isinstance(x, Source) else str(x) for x in self.args)
+        return f"{self.function.__name__}({', '.join(args)})"
+
+
+COUNT = Source(None, (0,))
+
+
 class Decoder(Protocol):
     """Reads what a shader left in the buffers of `channels`."""
 
@@ -49,8 +70,12 @@ class Shader:
     wgsl: str
     entry_point: str
     uniforms: tuple[Uniform, ...]
-    sources: list[tuple[int | str, ...]]
-    """For each uniform, the way to it in a dispatch's `values`. A string is Python to append."""
+    immediate: bool
+    """Whether it needs no buffer for those."""
+    sources: list[Source]
+    """For each uniform."""
+    threads: Source
+    """How many to launch, or how many workgroups if it is `grouped`."""
     storage: list[Binding]
     """The arrays, and then the tables, the log of `print` and the report, if it has them."""
     arrays: list[tuple[int, bool]]
@@ -61,14 +86,13 @@ class Shader:
     decoder: Decoder
     workgroup_size: int
     grouped: bool
-    """Whether a dispatch counts workgroups, not threads."""
     needs: list[Need]
     uses_subgroups: bool
     breakpoints: list[Location]
     handwritten: list[Location]
     """The calls of functions whose WGSL the user wrote."""
     portable: Callable[..., Shader]
-    """The same in standard WGSL. It takes the same values, and may be asked for `annotated`."""
+    """The same in standard WGSL. It takes the same values, and takes the fields of a `Target`."""
     simulate: Callable[[Any], BaseException | None] | None = None
     number: int = field(default_factory=itertools.count().__next__)
     """By which a report names it."""
@@ -76,11 +100,17 @@ class Shader:
     def __post_init__(self) -> None:
         formats = "".join({"f32": "f", "i32": "i", "u32": "I"}[each.type] for each in self.uniforms)
         self.layout = struct.Struct("<" + formats)
-        paths = (
-            "values" + "".join(k if isinstance(k, str) else f"[{k}]" for k in source)
-            for source in self.sources
+        scope: dict[str, Any] = {}
+        threads, unit = self.threads.python(scope), 1 if self.grouped else self.workgroup_size
+        listed = [each.python(scope) for each in self.sources]
+        self.uniform_values = eval(f"lambda values: [{', '.join(listed)}]", scope)
+        self.workgroups = eval(f"lambda values: -(-{threads} // {unit})", scope)
+        scope["pack"], shared = self.layout.pack, (x.replace(threads, "threads") for x in listed)
+        self.prepare = eval(
+            f"lambda values: (-(-(threads := {threads}) // {unit}), pack({', '.join(shared)}))",
+            scope,
         )
-        self.uniform_values = eval(f"lambda values: ({''.join(f'{path}, ' for path in paths)})")
+        """Those two at once, with the uniforms as bytes. Every launch calls it."""
 
     @property
     def bindings(self) -> list[Binding]:

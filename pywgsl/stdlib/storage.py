@@ -103,6 +103,19 @@ def packed_store(element: Type, owned: bool) -> Callable[..., None]:
     return store
 
 
+@functools.cache
+def packed_run(element: Type) -> Callable[..., None]:
+    """The store of the four elements from `4 * run` on, which are one word or two."""
+    bits, cls, count = element.scalar.bits, CLASSES[element], element.nbytes
+
+    def store(words: Array[u32], run: int, a: Any, b: Any, c: Any, d: Any) -> None:
+        for k, own in enumerate([(a, b), (c, d)] if count == 2 else [(a, b, c, d)]):
+            words[count * run + k] = sum(packed_bits(x, cls) << bits * n for n, x in enumerate(own))
+
+    store.__name__ = f"store_four_{element}"
+    return store
+
+
 def compare_exchange(words: Array[Any], index: int, expected: Any, value: Any) -> Any:
     # WGSL's compare-exchange may fail even though the element matched.
     while True:

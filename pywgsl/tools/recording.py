@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple, cast
@@ -39,24 +40,28 @@ class Recording:
 
         Transfers to and from the host are not part of it.
         """
-        for device, work in list(zip(self._journal.devices, self._journal.commands, strict=False)):
-            device.queue(cast(Work, work))
+        works, start = cast(list[Work], self._journal.commands.copy()), 0
+        for device, run in itertools.groupby(self._journal.devices[: len(works)]):
+            device.queue_all(works[start : (start := start + len(list(run)))])
 
     def export(
         self,
         folder: str | os.PathLike[str],
         inputs: Mapping[str, DeviceArray] | None = None,
         outputs: Mapping[str, DeviceArray] | None = None,
+        *,
+        optimize: bool = True,
     ) -> None:
         """Write the shaders, a `manifest.json`, and a `run.js` that runs them in a browser.
 
         `inputs` and `outputs` name the arrays that JavaScript passes and gets. Other arrays whose
         contents matter are saved with the rest. Without them, the arrays that the work reads are
         its inputs and those that it leaves are its outputs, named after the kernels' parameters.
+        The shaders are tuned for speed, unless `optimize` is False.
         """
         from .export.folder import write_folder
 
-        write_folder(self._journal, folder, inputs, outputs)
+        write_folder(self._journal, folder, inputs, outputs, optimize)
 
 
 @context

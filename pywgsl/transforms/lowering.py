@@ -64,6 +64,30 @@ def drop_needless_bounds(block: ir.Block, facts: Facts) -> None:
         ir.rewrite(statement.args, simpler)
 
 
+def settle_signs(block: ir.Block, facts: Facts) -> None:
+    """Make indices and divisions plain arithmetic where their signs are known."""
+    for statement in ir.statements(block):
+        ir.rewrite(statement.args, lambda expr: _by_its_sign(expr, facts))
+
+
+def _by_its_sign(expr: ir.Expr, facts: Facts) -> ir.Expr:
+    if isinstance(expr, ir.Index):
+        (index, length), (low, high) = expr.args, facts.get(expr, [ANY])[0]
+        return ir.Op(ops.ADD, [length, index], I32) if high < 0 else index if low >= 0 else expr
+    if not isinstance(expr, ir.Op) or expr.primitive not in (ops.FLOOR_DIV, ops.FLOOR_MOD):
+        return expr
+    if expr.type.paired:
+        return expr
+    divides, (left, right) = expr.primitive is ops.FLOOR_DIV, expr.args
+    if expr.type == U32 or all(low >= 0 for low, _ in facts.get(expr, [ANY])):
+        return ir.Op(ops.QUOTIENT if divides else ops.REMAINDER, expr.args, expr.type)
+    if isinstance(right, ir.Const) and right.value > 0 and right.value.bit_count() == 1:
+        if divides:
+            return ir.Op(ops.SHIFT_RIGHT, [left, ir.Const(right.value.bit_length() - 1, U32)], I32)
+        return ir.Op(ops.BIT_AND, [left, ir.integer(right.value - 1)], I32)
+    return expr
+
+
 class Shortcuts(NamedTuple):
     """Those that need less than the portable way to write them."""
 
@@ -122,18 +146,16 @@ class Lowering:
 
     def expression(self, expr: ir.Expr) -> ir.Expr:
         library = self.library
+        if (plain := _by_its_sign(expr, self.facts)) is not expr:
+            return plain
         if isinstance(expr, ir.Const):
             return self.constant(expr)
         if isinstance(expr, ir.Index):
-            index, length = expr.args
-            low, high = self.facts.get(expr, [ANY])[0]
-            if high < 0:
-                return ir.Op(ops.ADD, [length, index], I32)
-            return index if low >= 0 else library.call(arithmetic.wrap_index, index, length)
+            return library.call(arithmetic.wrap_index, *expr.args)
         if isinstance(expr, (ir.Op, ir.Convert)) and (expr.type.paired or expr.args[0].type.paired):
             return lower_pair(expr, library.call)
         if isinstance(expr, ir.Op) and expr.primitive.body:
-            return self.plain_division(expr) or library.call(expr.primitive.body, *expr.args)
+            return self.plain_modulo(expr) or library.call(expr.primitive.body, *expr.args)
         if isinstance(expr, ir.Op) and expr.primitive in _COMPARISONS:
             return self.comparison(expr)
         if isinstance(expr, ir.Load) and self.is_packed(expr.array):
@@ -161,21 +183,10 @@ class Lowering:
             args = [self.library.call(arithmetic.excess, whole, real), ir.Const(0.0, F32)]
         return ir.Op(_COMPARISONS[expr.primitive], args, BOOL)
 
-    def plain_division(self, expr: ir.Op) -> ir.Expr | None:
+    def plain_modulo(self, expr: ir.Op) -> ir.Expr | None:
         if expr.primitive is ops.FLOAT_MOD and isinstance(divisor := expr.args[1], ir.Const):
             if math.frexp(divisor.value)[0] == 0.5 and 1 <= divisor.value <= 2**24:
                 return self.library.call(arithmetic.mod_power_of_two, *expr.args)
-        if expr.primitive not in (ops.FLOOR_DIV, ops.FLOOR_MOD):
-            return None
-        divides, (left, right) = expr.primitive is ops.FLOOR_DIV, expr.args
-        if expr.type == U32 or all(low >= 0 for low, _ in self.facts.get(expr, [ANY])):
-            return ir.Op(ops.QUOTIENT if divides else ops.REMAINDER, expr.args, expr.type)
-        if isinstance(right, ir.Const) and right.value > 0 and right.value.bit_count() == 1:
-            if divides:
-                return ir.Op(
-                    ops.SHIFT_RIGHT, [left, ir.Const(right.value.bit_length() - 1, U32)], I32
-                )
-            return ir.Op(ops.BIT_AND, [left, ir.integer(right.value - 1)], I32)
         return None
 
     def constant(self, const: ir.Const) -> ir.Expr:

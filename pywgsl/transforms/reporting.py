@@ -77,7 +77,7 @@ class Reporting:
         statements = [each for block in blocks for each in ir.statements(block)]
         if self._target.llvmpipe:
             loops = (each for each in statements if isinstance(each, (ir.Loop, ir.For)))
-            self._probe = next((loop.span for loop in loops if loop.span), None)
+            self._probe = next((x.span for x in loops if x.span and not x.is_short), None)
         self._define(statements)
         for helper in helpers:
             self._block(helper.body, helper)

@@ -10,7 +10,7 @@ from pywgsl import ir
 from pywgsl.ir.printer import printed
 from pywgsl.ir.target import Layout, Target
 from pywgsl.ir.validator import InvalidIR, validate
-from pywgsl.jit import pipeline
+from pywgsl.jit import passes, pipeline
 
 from ..support import assert_golden
 
@@ -50,6 +50,24 @@ CASES = {
     "hide_from_driver": "n[i] = max(max(i, -n[i]), 2)",
     "find_uniforms": "n[i] = flag",
 }
+TUNINGS = {
+    "settle_signs": "n[i] = n[i // 3] + n[-1] + n[i] // 4",
+    "name_accesses": "x[i + 1] = x[2 * i] + 1",
+    "write_out_loops": "for k in range(2):\n    if n[k]: break\n    n[i] = k",
+    "mark_converging": "n[0] += 1\nn[i] += 1",
+    "hoist_invariants": "for k in range(count):\n    x[k] = n[i] * 2",
+    "number_values": "x[i] = n[i * count] + n[(i + 1) * count] + n[count * i]",
+    "merge_atomics": "n[0] += 1\nn[0] += i",
+    "keep_in_registers": "for k in range(count):\n    x[i] += k\n    n[0] += k",
+    "choose_lanes": "if i < 1: continue\nx[i] = n[i - 1]",
+    "repeat_rounds": "while x[i] < 9:\n    x[i] *= 2",
+    "interleave": "x[i] = x[i] * 2",
+    "sink_guard": "t = 0\nfor k in range(count):\n    t += k * i\nn[i] = t",
+    "keep_threads": "while flag:\n    n[0] += 1",
+    "combine_in_subgroups": "while flag:\n    n[i // 32] += 1",
+    "privatise": "while flag:\n    n[i // 2] += 1",
+}
+CASES |= TUNINGS
 PROGRAMS = {
     "inline_helpers": "def first(y):\n    return y[:1]\nreturn first(x)",
     "split_reductions": "total = 0\nfor i in threads(5):\n    total += i\nreturn total",
@@ -61,7 +79,7 @@ TARGET = Target(standard=False, clamp_indices=True, nvidia=True)
 @pytest.fixture
 def steps(monkeypatch):
     """The name of each pass that changes the IR, with the IR before and after."""
-    found, run, run_on = [], pipeline._run, pipeline._run_on
+    found, run, run_on = [], passes.run, passes.run_on
 
     def watching(real, position):
         def watched(root, *args):
@@ -76,8 +94,8 @@ def steps(monkeypatch):
     def root_is_example(root):
         return getattr(root, "host", root).name == "example"
 
-    monkeypatch.setattr(pipeline, "_run", watching(run, 0))
-    monkeypatch.setattr(pipeline, "_run_on", watching(run_on, 1))
+    monkeypatch.setattr(passes, "run", watching(run, 0))
+    monkeypatch.setattr(passes, "run_on", watching(run_on, 1))
     return found
 
 
@@ -92,9 +110,10 @@ def program_of(module, body, on_host=False):
 def test_a_pass(name, module, steps):
     (launch,) = ir.launches(program_of(module, CASES[name]))
     target = TARGET._replace(checked=name == "insert_checks", nvidia=name != "group_aggregates")
-    strided = name == "lay_out"
+    target = target._replace(tuned=name in TUNINGS, subgroups=True)
+    strided, room = name == "lay_out", 64 * (name in ("keep_threads", "privatise"))
     layouts = [
-        Layout(strided, strided, bool(x.element.shape), contended=x.name == "n")
+        Layout(strided, strided, bool(x.element.shape), contended=x.name == "n", room=room)
         for x in launch.entry.arrays
     ]
     pipeline.compile_shader(launch.entry, layouts, target, None)
@@ -118,18 +137,20 @@ def test_a_pass_over_host_code(name, module, steps):
 
 
 def test_every_pass_has_a_case(module, monkeypatch):
-    names, run, run_on = set(), pipeline._run, pipeline._run_on
+    names, run, run_on = set(), passes.run, passes.run_on
+    monkeypatch.setattr(passes, "run", lambda *args: names.add(args[1].__qualname__) or run(*args))
     monkeypatch.setattr(
-        pipeline, "_run", lambda *args: names.add(args[1].__qualname__) or run(*args)
-    )
-    monkeypatch.setattr(
-        pipeline, "_run_on", lambda *args: names.add(args[2].__qualname__) or run_on(*args)
+        passes, "run_on", lambda *args: names.add(args[2].__qualname__) or run_on(*args)
     )
     (launch,) = ir.launches(program_of(module, "n[i] = 1"))
     for checked in (False, True):
         pipeline.compile_shader(
             launch.entry, [Layout()], TARGET._replace(checked=checked, nvidia=checked), None
         )
+    for name in ("interleave", "sink_guard", "privatise"):
+        (launch,) = ir.launches(program_of(module, CASES[name]))
+        layouts = [Layout(contended=name == "privatise", room=64)] * len(launch.entry.arrays)
+        pipeline.compile_shader(launch.entry, layouts, Target(tuned=True, subgroups=True), None)
     # `lay_out` does its work through `place_elements`.
     assert {name for name in names if "<lambda>" not in name} == {
         *CASES,

@@ -164,11 +164,14 @@ class _Writer:
             namer.claim(stem.title().replace("_", "")),
             0 if shared.alone else shared.next_binding(),
         )
+        is_immediate = shared.alone and 4 * len(fields) <= self.module.target.immediates
         shared.bindings.insert(
             0 if shared.alone else len(shared.bindings),
-            Binding(number, name, "uniform", type, fields),
+            Binding(number, name, "immediate" if is_immediate else "uniform", type, fields),
         )
         struct = _listed(f"struct {type} {{", [f"{x.name}: {x.type}" for x in fields], "}", " ")
+        if is_immediate:
+            return struct, [f"var<immediate> {name}: {type};"]
         return struct, [f"@group(0) @binding({number}) var<uniform> {name}: {type};"]
 
     def memories(self, namer: Namer) -> list[str]:
@@ -308,6 +311,7 @@ class _Writer:
         ]
         return [
             *([] if self.shared.alone or not main.loop else [comment(place_of(main.loop))]),
+            *(line for text in main.tunings for line in wrapped_comment(text)),
             f"@compute @workgroup_size({main.size})",
             *_listed(f"fn {names[main]}(", params, ") {"),
             *(INDENT + line for line in start),

@@ -11,7 +11,7 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -88,11 +88,6 @@ def owner_of(buffer: Any) -> Any:
     return buffer._device
 
 
-def mapped_for_writing(buffer: Any, size: int) -> np.ndarray:
-    """Unlike `write_mapped`, this lets several threads copy."""
-    return np.frombuffer(buffer._experimental_get_mapped_range(0, size), np.uint8)
-
-
 def seconds_per_tick(queue: Any) -> float:
     return 1e-9 * _native().lib.wgpuQueueGetTimestampPeriod(queue._internal)
 
@@ -107,32 +102,80 @@ def wait_for_queue(gpu: Any) -> None:
             time.sleep(min(waited / 32, 5e-4))
 
 
+class Bound(NamedTuple):
+    """A pipeline with its bind group."""
+
+    pipeline: Any
+    group: Any
+    immediate: bool
+    """Whether the uniforms go with the launch. Else they are binding 0, at an offset."""
+
+
 def encode(compute: Any, dispatches: Iterable[Any], uniforms: bytearray) -> None:
     """Add dispatches to a pass, in a third of the time that wgpu's methods take.
 
-    Each is a pipeline, a bind group, its uniforms, and columns and rows of workgroups. With no
-    rows, the columns are a buffer that holds both.
+    Each is a `Bound`, its uniforms, and columns and rows of workgroups. With no rows, the columns
+    are a buffer that holds both.
     """
-    lib, encoder, current = _native().lib, compute._internal, None
-    offset = _native().ffi.new("uint32_t[1]")
-    for pipeline, group, data, columns, rows in dispatches:
-        if pipeline is not current:
-            lib.wgpuComputePassEncoderSetPipeline(encoder, (current := pipeline)._internal)
-        offset[0] = len(uniforms)
-        lib.wgpuComputePassEncoderSetBindGroup(encoder, 0, group._internal, 1, offset)
+    lib, encoder, offset = _native().lib, compute._internal, _native().ffi.new("uint32_t[1]")
+    bind, launch = (
+        lib.wgpuComputePassEncoderSetBindGroup,
+        lib.wgpuComputePassEncoderDispatchWorkgroups,
+    )
+    last_pipeline = last_group = last_data = None
+    for (pipeline, group, immediate), data, columns, rows in dispatches:
+        if pipeline is not last_pipeline:
+            lib.wgpuComputePassEncoderSetPipeline(encoder, pipeline._internal)
+            last_pipeline, last_group, last_data = pipeline, None, None
+        if not immediate:
+            offset[0] = len(uniforms)
+            bind(encoder, 0, group._internal, 1, offset)
+            uniforms += data
+            uniforms += bytes(-len(uniforms) % ALIGNMENT)
+        else:
+            if group is not last_group:
+                bind(encoder, 0, (last_group := group)._internal, 0, offset)
+            if data and data != last_data:
+                lib.wgpuComputePassEncoderSetImmediates(encoder, 0, last_data := data, len(data))
         if rows:
-            lib.wgpuComputePassEncoderDispatchWorkgroups(encoder, columns, rows, 1)
+            launch(encoder, columns, rows, 1)
         else:
             compute.dispatch_workgroups_indirect(columns, 0)
-        uniforms += data
-        uniforms += bytes(-len(uniforms) % ALIGNMENT)
 
 
-def map_now(gpu: Any, buffer: Any, *how: Any) -> None:
-    """Map a buffer that no work uses. Polling here spares a turn of wgpu's own thread."""
-    promise = buffer.map_async(*how)
-    gpu._poll()
-    promise.sync_wait()
+@functools.cache
+def _map_callback() -> tuple[Any, Any, list[int]]:
+    """What `wgpuBufferMapAsync` takes, the function that it needs kept, and where that reports."""
+    native, outcomes = _native(), list[int]()
+    callback = native.ffi.callback(
+        "WGPUBufferMapCallback", lambda status, *_: outcomes.append(status)
+    )
+    mode = native.lib.WGPUCallbackMode_AllowProcessEvents
+    return (
+        native.ffi.new("WGPUBufferMapCallbackInfo *", {"mode": mode, "callback": callback}),
+        callback,
+        outcomes,
+    )
+
+
+@contextlib.contextmanager
+def mapped(gpu: Any, buffer: Any, size: int, writing: bool) -> Iterator[np.ndarray]:
+    """The first bytes of a buffer that no work uses, without wgpu's promises and its thread."""
+    from wgpu.backends.wgpu_native._api import libf  # which raises wgpu's errors
+
+    native, (info, _, outcomes) = _native(), _map_callback()
+    mode = wgpu().MapMode.WRITE if writing else wgpu().MapMode.READ
+    outcomes.clear()
+    libf.wgpuBufferMapAsync(buffer._internal, mode, 0, size, info[0])
+    while not outcomes:
+        libf.wgpuDevicePoll(gpu._internal, False, native.ffi.NULL)
+    if outcomes != [native.lib.WGPUMapAsyncStatus_Success]:
+        raise DeviceLost("the device is lost, and its arrays with it: a transfer failed")
+    try:
+        start = libf.wgpuBufferGetMappedRange(buffer._internal, 0, size)
+        yield np.frombuffer(native.ffi.buffer(start, size), np.uint8)
+    finally:
+        libf.wgpuBufferUnmap(buffer._internal)
 
 
 def pygfx_buffer(gpu: Any, buffer: Any, **description: Any) -> Any:

@@ -14,6 +14,8 @@ from .adapter import guarded
 from .clock import Timestamps
 
 FIRST_BATCH, LARGEST_BATCH = 4, 256
+WRITE_BYTES = 2**14
+"""What a write is taken to hold besides its data."""
 RING_BYTES = LARGEST_BATCH * UNIFORM_BYTES
 
 
@@ -37,6 +39,15 @@ class Batch:
         """Starts small so that an idle GPU gets work early, and grows since a submit is slow."""
         self.submits = 0
         """How many batches were submitted since the last wait."""
+        self.written = 0
+        """What the writes since the last submit hold of the host's memory."""
+
+    def write(self, buffer: Any, offset: int, data: Any) -> None:
+        if self.steps:  # which it would overtake
+            self.submit()
+        with guarded("an upload"):
+            self.written += len(data) + WRITE_BYTES
+            self._gpu.queue.write_buffer(buffer, offset, data)
 
     def copy(self, source: Any, start: int, target: Any, offset: int, size: int) -> None:
         self.steps.append(Encoded("copy_buffer_to_buffer", (source, start, target, offset, size)))
@@ -44,8 +55,8 @@ class Batch:
     def clear(self, buffer: Any, size: int) -> None:
         self.steps.append(Encoded("clear_buffer", (buffer, 0, size)))
 
-    def submit(self, even_nothing: bool = False) -> None:
-        if not self.steps and not even_nothing:
+    def submit(self) -> None:
+        if not self.steps and not self.written:
             return
         steps = self.steps
         # Submitting to a lost device aborts the process, but finishing an encoder raises first.
@@ -69,7 +80,7 @@ class Batch:
             if uniforms:
                 self._gpu.queue.write_buffer(self.ring, 0, uniforms)
             self._gpu.queue.submit([encoder.finish()])
-            self.steps, self.submits = [], self.submits + 1
+            self.steps, self.written, self.submits = [], 0, self.submits + 1
             self._timed += [timestamps] if timestamps else []
         self.limit = min(2 * self.limit, LARGEST_BATCH) if steps else self.limit
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 import warnings
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...errors import DeviceError
-from ..commands import Clear, Copy, Dispatch
+from ..commands import Clear, Copy, Dispatch, Work, captures
 from ..device import Driver, Mailbox, Stamp
 from ..memory import Allocation, Contents, Pool
 from ..shader import Shader
@@ -25,7 +25,7 @@ from .transfer import Transfers
 
 MAX_SUBMITS = 64
 """After this many submits without a wait, the host waits, so that work cannot pile up."""
-
+HELD_BYTES = 2**20
 
 _WARNED: dict[Any, Any] = {}
 
@@ -37,10 +37,13 @@ class GpuDevice(Driver):
         super().__init__(dict(gpu.limits))
         self.wgpu, self.features = gpu, frozenset(gpu.features)
         self.name, self.backend = gpu.adapter.info["device"], backend_of(gpu.adapter)
+        # Other back ends emulate immediates, and have not been tried.
+        if self.backend == "vulkan" and "immediates" in self.features:
+            self.immediate_bytes = self.own_limits["max-immediate-size"]
         with guarded(f"opening {self.name}"):
             self._batch = Batch(gpu)
         self._transfers = Transfers(gpu, self._batch, self._create_buffer)
-        self._pipelines = Pipelines(gpu, self._batch.ring)
+        self._pipelines = Pipelines(gpu, self._batch.ring, self.immediate_bytes)
         largest = self.own_limits["max-buffer-size"] // 4 * 4
         self.pool = Pool(self._create_buffer, self._pipelines.forget, largest)
         self._log: Log | None = None
@@ -87,6 +90,25 @@ class GpuDevice(Driver):
             self._submit()
         return memory
 
+    def queue(self, work: Work) -> None:
+        self.queue_all((work,))
+
+    def queue_all(self, works: Iterable[Work]) -> None:
+        """Most of a small launch's time is spent here, so the usual kind takes the shortest way."""
+        batch, known, is_watched = self._batch, self._pipelines.known, captures.get()
+        with locked():
+            for work in works:
+                if type(work) is Dispatch and not is_watched:
+                    memories, shader, ranges, _, uniforms, columns, rows = work
+                    key: tuple[Any, ...] = shader, ranges
+                    for memory in memories:
+                        memory.filled = True
+                        key += (memory.shared or memory.buffer,)
+                    if rows and len(batch.steps) + 1 < batch.limit and (bound := known.get(key)):
+                        batch.steps.append((bound, uniforms, columns, rows))
+                        continue
+                super().queue(work)
+
     def _execute(self, work: Dispatch | Clear | Copy) -> None:
         batch, memories, urgent = self._batch, work.memories, False
         for memory in memories:
@@ -97,9 +119,9 @@ class GpuDevice(Driver):
         if isinstance(work, Dispatch):
             _, shader, ranges, _, uniforms, columns, rows = work
             channels = self._channels(shader, memories) if shader.prints or shader.reports else ()
-            buffers = tuple([memory.buffer for memory in memories])
-            compute, group = self._pipelines.bound(shader, buffers, ranges, channels)
-            batch.steps.append((compute, group, uniforms, columns or buffers[-1], rows))
+            buffers = [memory.buffer for memory in memories]
+            bound = self._pipelines.bound(shader, ranges, buffers, channels)
+            batch.steps.append((bound, uniforms, columns or buffers[-1], rows))
             if shader.prints and self._log:
                 self._log.deliver(shader)
         elif isinstance(work, Copy):
@@ -166,7 +188,9 @@ class GpuDevice(Driver):
         if memory.shared:
             self._pipelines.check_usable(memory.buffer, "COPY_DST")
         self._transfers.upload(memory.buffer, offset, data)
-        self._submit()
+        # A write holds its own copy of the data until the next submit.
+        if memory.shared or self._batch.written > HELD_BYTES:
+            self._submit()
 
     def _read(self, memory: Allocation, offset: int, size: int) -> np.ndarray:
         if memory.shared:

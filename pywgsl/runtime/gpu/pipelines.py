@@ -11,14 +11,13 @@ from ..commands import folded
 from ..device import UNIFORM_BYTES
 from ..shader import Shader
 from . import adapter
-from .adapter import DeviceLost, guarded
+from .adapter import Bound, DeviceLost, guarded
 
 MAX_PIPELINES = 512
 MAX_BIND_GROUPS = 2048
 
 
-_CLEAR = """
-@group(0) @binding(0) var<uniform> count: u32;
+_CLEAR = """ count: u32;
 @group(0) @binding(1) var<storage, read_write> blocks: array<vec4u>;
 
 @compute @workgroup_size(256)
@@ -36,15 +35,17 @@ BufferRange = tuple[Any, int, int]
 class Pipeline(NamedTuple):
     compute: Any
     layout: Any
+    immediate: bool
     tables: tuple[BufferRange, ...] = ()
 
 
 class Pipelines:
-    def __init__(self, gpu: Any, uniforms: Any) -> None:
-        self._gpu, self._uniforms = gpu, uniforms
-        self._layouts: dict[tuple[bool, ...], tuple[Any, Any]] = {}
+    def __init__(self, gpu: Any, uniforms: Any, immediate_bytes: int) -> None:
+        self._gpu, self._uniforms, self._has_immediates = gpu, uniforms, bool(immediate_bytes)
+        self._layouts: dict[tuple[bool, ...], Any] = {}
         self._pipelines: dict[tuple[str, bytes], Pipeline] = {}
-        self._bound: dict[Any, tuple[Any, Any]] = {}
+        self.known: dict[tuple[Any, ...], Bound] = {}
+        """By a dispatch's shader, its ranges, each of its buffers, and each channel."""
         self._groups: dict[tuple[Any, tuple[BufferRange, ...]], Any] = {}
 
     def pipeline(self, shader: Shader) -> Pipeline:
@@ -52,18 +53,13 @@ class Pipelines:
         return found or remember(self._pipelines, key, self._build(shader), MAX_PIPELINES)
 
     def bound(
-        self,
-        shader: Shader,
-        buffers: tuple[Any, ...],
-        ranges: Any,
-        channels: tuple[BufferRange, ...],
-    ) -> tuple[Any, Any]:
-        """The pipeline and the bind group for a dispatch."""
-        if not (found := self._bound.get(key := (shader, buffers, ranges, channels))):
-            compute, layout, tables = self.pipeline(shader)
+        self, shader: Shader, ranges: Any, buffers: list[Any], channels: tuple[BufferRange, ...]
+    ) -> Bound:
+        if not (found := self.known.get(key := (shader, ranges, *buffers, *channels))):
+            pipeline = self.pipeline(shader)
             arrays = tuple((buffers[k], *ranges[k]) for k, _ in shader.arrays)
-            found = compute, self.bind_group(layout, arrays + tables + channels)
-            remember(self._bound, key, found, MAX_BIND_GROUPS)
+            found = self._bind(pipeline, arrays + pipeline.tables + channels)
+            remember(self.known, key, found, MAX_BIND_GROUPS)
         return found
 
     def clearing(self, buffer: Any, size: int, bound: int) -> tuple[Any, ...]:
@@ -72,23 +68,26 @@ class Pipelines:
         This rounds the size up to 16 bytes, for which the pool's buffers have room. It binds
         `bound` bytes, so that one bind group serves every size.
         """
-        blocks = -(-size // 16)
-        group = self.bind_group(self._clear.layout, ((buffer, 0, bound),))
-        return self._clear.compute, group, blocks.to_bytes(4, "little"), *folded(blocks // 256 + 1)
+        blocks, ready = -(-size // 16), self._bind(self._clear, ((buffer, 0, bound),))
+        return ready, blocks.to_bytes(4, "little"), *folded(blocks // 256 + 1)
 
     @functools.cached_property
     def _clear(self) -> Pipeline:
+        count = "var<immediate>" if self._has_immediates else "@group(0) @binding(0) var<uniform>"
         with guarded("building a shader"):
-            return self._create(_CLEAR, "clear", (True,))
+            return self._create(
+                count + _CLEAR, "clear", (True,), 4 if self._has_immediates else None
+            )
 
-    def bind_group(self, layout: Any, ranges: tuple[BufferRange, ...]) -> Any:
+    def _bind(self, pipeline: Pipeline, ranges: tuple[BufferRange, ...]) -> Bound:
+        compute, layout, immediate, _ = pipeline
         found = self._groups.get((layout, ranges))
         if found is None:
-            found = self._create_group(layout, ranges)
+            found = self._create_group(layout, ranges, immediate)
             remember(self._groups, (layout, ranges), found, MAX_BIND_GROUPS)
-        return found
+        return Bound(compute, found, immediate)
 
-    def _create_group(self, layout: Any, ranges: tuple[BufferRange, ...]) -> Any:
+    def _create_group(self, layout: Any, ranges: tuple[BufferRange, ...], immediate: bool) -> Any:
         entries = [
             {"binding": binding, "resource": {"buffer": buffer, "offset": offset, "size": size}}
             for binding, (buffer, offset, size) in enumerate(
@@ -96,7 +95,7 @@ class Pipelines:
             )
         ]
         with guarded("using a buffer"):
-            return self._gpu.create_bind_group(layout=layout, entries=entries)
+            return self._gpu.create_bind_group(layout=layout, entries=entries[immediate:])
 
     def check_usable(self, buffer: Any, usage: str) -> None:
         """A submit aborts the process if other code has mapped or destroyed one of its buffers."""
@@ -107,16 +106,17 @@ class Pipelines:
                 raise DeviceError(f"the buffer needs the usage {name} for this")
         # wgpu does not say whether a buffer was destroyed, but it refuses to bind one.
         with guarded("using a buffer"):
-            self._create_group(self._layout((False,))[0], ((buffer, 0, 4),))
+            self._create_group(self._layout((False,), True), ((buffer, 0, 4),), True)
 
     def forget(self, buffer: Any) -> None:
         """Drop the bind groups that keep a buffer alive."""
         for key in [key for key in self._groups if any(each[0] is buffer for each in key[1])]:
             del self._groups[key]
-        self._bound = {key: each for key, each in self._bound.items() if buffer not in key[1]}
+        for bound in [key for key in self.known if buffer in key]:
+            del self.known[bound]
 
-    def _layout(self, written: tuple[bool, ...]) -> tuple[Any, Any]:
-        if written not in self._layouts:
+    def _layout(self, written: tuple[bool, ...], immediate: bool) -> Any:
+        if (key := (*written, immediate)) not in self._layouts:
             kinds = [{"type": "storage" if each else "read-only-storage"} for each in written]
             entries = [
                 {"binding": binding, "visibility": "COMPUTE", "buffer": kind}
@@ -124,24 +124,27 @@ class Pipelines:
                     [{"type": "uniform", "has_dynamic_offset": True}, *kinds]
                 )
             ]
-            layout = self._gpu.create_bind_group_layout(entries=entries)
-            self._layouts[written] = (
-                layout,
-                self._gpu.create_pipeline_layout(bind_group_layouts=[layout]),
-            )
-        return self._layouts[written]
+            self._layouts[key] = self._gpu.create_bind_group_layout(entries=entries[immediate:])
+        return self._layouts[key]
 
-    def _create(self, code: str, entry_point: str, written: tuple[bool, ...]) -> Pipeline:
-        layout, pipeline_layout = self._layout(written)
-        stage = {"module": self._gpu.create_shader_module(code=code), "entry_point": entry_point}
-        compute = self._gpu.create_compute_pipeline(layout=pipeline_layout, compute=stage)
-        return Pipeline(compute, layout)
+    def _create(
+        self, code: str, entry_point: str, written: tuple[bool, ...], immediates: int | None
+    ) -> Pipeline:
+        """`immediates` are bytes, or None for uniforms in a buffer."""
+        gpu, layout = self._gpu, self._layout(written, immediates is not None)
+        whole = gpu.create_pipeline_layout(
+            bind_group_layouts=[layout], immediate_size=immediates or 0
+        )
+        stage = {"module": gpu.create_shader_module(code=code), "entry_point": entry_point}
+        compute = gpu.create_compute_pipeline(layout=whole, compute=stage)
+        return Pipeline(compute, layout, immediates is not None)
 
     def _build(self, shader: Shader) -> Pipeline:
         written = tuple(each.access == "read_write" for each in shader.storage)
         try:
             with guarded(f"building `{shader.name}`"):
-                pipeline = self._create(shader.wgsl, shader.entry_point, written)
+                immediates = shader.layout.size if shader.immediate else None
+                pipeline = self._create(shader.wgsl, shader.entry_point, written, immediates)
                 if not shader.tables:
                     return pipeline
                 buffer = self._gpu.create_buffer_with_data(data=shader.tables, usage="STORAGE")

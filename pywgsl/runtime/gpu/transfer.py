@@ -13,7 +13,7 @@ import numpy as np
 
 from ..memory import size_class
 from . import adapter
-from .adapter import guarded, mapped_for_writing
+from .adapter import guarded
 from .batch import Batch
 
 CHUNK_BYTES = 32 * 2**20
@@ -62,41 +62,31 @@ class Transfers:
             buffer = self._create(min(size_class(size), CHUNK_BYTES), usage)
         return buffer
 
-    def _map(self, staging: Any, *how: Any) -> None:
-        self._batch.wait()  # which Ctrl-C can break off, unlike the mapping
-        with guarded("a transfer"):
-            adapter.map_now(self._gpu, staging, *how)
-
     def upload(self, buffer: Any, offset: int, data: np.ndarray) -> None:
         """`data` is bytes. The last word is padded with zeros; `offset` must be at a word."""
-        batch = self._batch
-        batch.submit()
         whole = len(data) // 4 * 4
-        with guarded("an upload"):
-            if whole < len(data):
-                self._gpu.queue.write_buffer(
-                    buffer, offset + whole, data[whole:].tobytes().ljust(4, b"\0")
-                )
-            if 0 < whole <= DIRECT_BYTES:
-                self._gpu.queue.write_buffer(buffer, offset, data[:whole])
+        if whole < len(data):
+            self._batch.write(buffer, offset + whole, data[whole:].tobytes().ljust(4, b"\0"))
         if whole > DIRECT_BYTES:
             self._stage(buffer, offset, data[:whole])
-        else:
-            batch.submit(even_nothing=True)  # a write holds its memory until the next submit
+        elif whole:
+            self._batch.write(buffer, offset, data[:whole])
 
     def _stage(self, buffer: Any, offset: int, data: np.ndarray) -> None:
         """Two buffers take turns, so that the host fills one while the device copies the other."""
         usage, step = "MAP_WRITE|COPY_SRC", min(len(data), CHUNK_BYTES)
         pair = [self._borrow(usage, step) for _ in range(1 if len(data) == step else 2)]
-        self._map(pair[0], "WRITE")
+        self._batch.wait()
         for start in range(0, len(data), step):
             chunk, staging = data[start : start + step], pair[0]
-            with guarded("an upload"):
-                _copy(mapped_for_writing(staging, len(chunk)), chunk)
-                staging.unmap()
+            with (
+                guarded("an upload"),
+                adapter.mapped(self._gpu, staging, len(chunk), True) as target,
+            ):
+                _copy(target, chunk)
             pair.reverse()
-            if start + step < len(data):  # before the submit, since mapping waits for the queue
-                self._map(pair[0], "WRITE")
+            if start + step < len(data):  # for the copy from the other buffer, before this one's
+                self._batch.wait()
             self._batch.copy(staging, 0, buffer, offset + start, len(chunk))
             self._batch.submit()
         self.staging[usage] += pair
@@ -109,9 +99,8 @@ class Transfers:
             chunk = result[start : start + staging.size]
             words = -(-len(chunk) // 4) * 4
             batch.copy(buffer, offset + start, staging, 0, words)
-            self._map(staging, "READ_NOSYNC", 0, words)
-            with guarded("a download"):
-                _copy(chunk, np.frombuffer(staging.read_mapped(copy=False), np.uint8, len(chunk)))
-                staging.unmap()
+            batch.wait()
+            with guarded("a download"), adapter.mapped(self._gpu, staging, words, False) as source:
+                _copy(chunk, source[: len(chunk)])
         self.staging[usage].append(staging)
         return result

@@ -30,9 +30,13 @@ Named = Mapping[str, DeviceArray]
 
 
 def write_folder(
-    journal: Journal, folder: str | os.PathLike[str], inputs: Named | None, outputs: Named | None
+    journal: Journal,
+    folder: str | os.PathLike[str],
+    inputs: Named | None,
+    outputs: Named | None,
+    optimize: bool,
 ) -> None:
-    export = _Export(journal)
+    export = _Export(journal, optimize)
     manifest = export.manifest(inputs, outputs)
     files = export.files | {
         "run.js": resources.files(__package__).joinpath("run.js").read_bytes(),
@@ -68,12 +72,12 @@ def _whole(memory: Allocation) -> DeviceArray:
 
 
 class _Export:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, optimize: bool) -> None:
         if not any(isinstance(command, Dispatch) for command in journal.work):
             raise ValueError("there is nothing to export: the recording has no launches")
         if journal.obstacle:
             raise ValueError(f"{journal.obstacle}, which cannot be exported")
-        self.journal, self.usages = journal, journal.usages
+        self.journal, self.usages, self.optimize = journal, journal.usages, optimize
         self.numbers = {memory: number for number, memory in enumerate(self.usages)}
         namer = Namer()
         self.names = {
@@ -237,7 +241,7 @@ class _Export:
         }
 
     def dispatch(self, command: Dispatch) -> dict[str, Any]:
-        shader = command.shader.portable(checked=False)
+        shader = command.shader.portable(checked=False, tuned=self.optimize)
         if not command.rows:
             raise ValueError(
                 f"`{shader.name}` takes its count from the device, which cannot be exported"
