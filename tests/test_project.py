@@ -58,6 +58,7 @@ def test_the_benchmark_refuses_a_wrong_result():
     [
         "sweep --count=4 --shrink=1024",
         "twins --size=128",
+        "plain --side=32",
         "programs --count=4096",
         "gradients --size=4",
     ],

@@ -6,12 +6,12 @@ import traceback
 from pathlib import Path
 
 import pywgsl
-from pywgsl.jit import pipeline
+from pywgsl.jit import passes
 
 from .. import tint
-from . import differential, gradients, whole
+from . import differential, gradients, loops, whole
 
-pipeline.VALIDATE = True
+passes.VALIDATE = True
 
 parser = argparse.ArgumentParser(description="Compare CPython with the GPU on random kernels.")
 parser.add_argument("first", type=int, help="the first seed")
@@ -20,9 +20,11 @@ parser.add_argument("--device", action="append", help="may be repeated")
 parser.add_argument("--show", action="store_true", help="print each program")
 parser.add_argument("--whole", action="store_true", help="programs with many loops")
 parser.add_argument("--gradients", action="store_true", help="derivatives, against dual numbers")
+parser.add_argument("--loops", action="store_true", help="loops over arrays, tuned and plain")
 options = parser.parse_args()
 devices = options.device or [pywgsl.current_device(), "sim"]
 fuzzer = gradients if options.gradients else whole if options.whole else differential
+fuzzer = loops if options.loops else fuzzer
 
 failed, shaders, compared, programs = [], {}, 0, 0
 with tempfile.TemporaryDirectory() as folder:
