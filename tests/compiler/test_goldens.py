@@ -4,12 +4,15 @@ import functools
 import importlib
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 
+from benchmarks import plain
 from pywgsl import Autotuned, Kernel
 from pywgsl.cli.operators import operator_shaders
+from pywgsl.ir.target import PLAIN, Target
 
 from .. import tint
 from ..ops.test_kernels import operator_kernels
@@ -21,40 +24,81 @@ SHOWCASE = ("saxpy", "row_sums", "signs", "transform", "softplus")
 operators = functools.cache(operator_shaders)
 
 
+PLAIN_KERNELS = ("brighten", "jacobi", "total", "histogram", "forces", "matmul")
+TUNED = Target(tuned=True)
+
+
 @functools.cache
-def shaders():
-    found = {name: getattr(showcase, name).wgsl for name in SHOWCASE}
+def shaders(target):
+    kernels = {name: getattr(showcase, name) for name in SHOWCASE}
+    kernels |= {f"plain__{name}": getattr(plain, name) for name in PLAIN_KERNELS}
     for path in sorted((ROOT / "examples").glob("*.py")):
         for name, value in vars(importlib.import_module(f"examples.{path.stem}")).items():
             if isinstance(value, Kernel | Autotuned):
-                found[f"{path.stem}__{name}"] = value.wgsl
-    return found | operators()
+                kernels[f"{path.stem}__{name}"] = value
+    return {name: each._compiled(target).wgsl for name, each in kernels.items()} | operators(target)
+
+
+def both_forms():
+    """Every golden, and its tuned form if that differs."""
+    tuned = shaders(TUNED).items()
+    return shaders(PLAIN) | {f"{name}__tuned": x for name, x in tuned if x != shaders(PLAIN)[name]}
 
 
 def test_goldens():
     if os.environ.get("UPDATE_GOLDENS"):
         for path in GOLDENS.glob("*.wgsl"):
             path.unlink()
-    for name, wgsl in shaders().items():
+    for name, wgsl in shaders(PLAIN).items():
         # The line number would change the golden with every edit above the kernel.
         assert_golden(GOLDENS / f"{name}.wgsl", re.sub(r"\.py:\d+", ".py", wgsl, count=1))
         assert max(map(len, wgsl.splitlines())) <= 100, name
-    assert {path.stem for path in GOLDENS.glob("*.wgsl")} == set(shaders())
+    assert {path.stem for path in GOLDENS.glob("*.wgsl")} == set(shaders(PLAIN))
+
+
+@pytest.mark.parametrize("name", PLAIN_KERNELS)
+def test_tuned_goldens(name):
+    wgsl = getattr(plain, name)._compiled(TUNED).wgsl
+    assert_golden(GOLDENS / f"tuned/{name}.wgsl", re.sub(r"\.py:\d+", ".py", wgsl, count=1))
+
+
+@pytest.mark.slow
+def test_every_form_suits_a_browser_and_translates_for_metal():
+    tint.assert_accepts(*both_forms().values())
+    listed = [*both_forms().values(), "fn broken() { missing(); }"]
+    *complaints, refusal = tint.metal_complaints(listed)
+    assert refusal and not {name: x for name, x in zip(both_forms(), complaints, strict=True) if x}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(
+    not os.environ.get("D3D12_FOLDER"), reason="run `.ci/d3d12` and set D3D12_FOLDER"
+)
+def test_every_form_compiles_for_direct3d(tmp_path):
+    broken = showcase.saxpy.wgsl.replace("256)", "4096)")
+    for name, wgsl in (both_forms() | {"broken": broken}).items():
+        (tmp_path / f"{name}.wgsl").write_text(wgsl, encoding="utf-8")
+    command = [ROOT / ".ci/d3d12", os.environ["D3D12_FOLDER"], tmp_path]
+    output = subprocess.run(command, capture_output=True, text=True, timeout=1200).stdout
+    assert set(re.findall(r"^(?:ok|failed) (\S+)", output, re.M)) == {*both_forms(), "broken"}, (
+        output
+    )
+    assert re.findall(r"^failed (\S+)", output, re.M) == ["broken"], output
 
 
 def test_dump_shows_every_kernel_of_the_operators():
-    assert operator_kernels() <= {name.partition("__")[2] for name in shaders()}
+    assert operator_kernels() <= {name.partition("__")[2] for name in shaders(PLAIN)}
 
 
 def test_tint_accepts_the_goldens_and_can_refuse():
-    tint.assert_accepts(*shaders().values())
+    tint.assert_accepts(*shaders(PLAIN).values())
     assert tint.complaints([showcase.saxpy.wgsl.replace("256)", "512)")]) != [""]
 
 
 @pytest.mark.slow
 def test_the_output_is_the_same_in_every_process_and_needs_no_wgpu():
     script = "import sys; from pywgsl.cli import main; main(); assert 'wgpu' not in sys.modules"
-    expected = "\n".join(operators().values())
+    expected = "\n".join(operators(PLAIN).values())
     for seed in "12":
         result = python("-c", script, "dump", "--ops", PYTHONHASHSEED=seed)
         assert (result.stdout, result.stderr) == (expected, "")

@@ -15,12 +15,12 @@ def available():
     return bool(shutil.which("node")) and (HERE / "node_modules" / "webgpu").is_dir()
 
 
-def complaints(shaders):
+def complaints(shaders, script="check.mjs"):
     """Tint's error for each shader within WebGPU's default limits, or an empty string."""
     if not available() and not os.environ.get("CI"):
         pytest.skip("Tint is not installed: run `npm install --prefix tests/tint`")
     result = subprocess.run(
-        ["node", HERE / "check.mjs"],
+        ["node", HERE / script],
         input=json.dumps(shaders),
         capture_output=True,
         text=True,
@@ -28,6 +28,11 @@ def complaints(shaders):
     )
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout.splitlines()[-1])  # Dawn prints its warnings before that
+
+
+def metal_complaints(shaders):
+    """The same for naga, which wgpu has translate each to Metal's language."""
+    return complaints(shaders, "metal.mjs")
 
 
 def assert_accepts(*shaders):
