@@ -4,14 +4,13 @@ python -m benchmarks.runtime [--launches N]
 """
 
 import argparse
-import functools
-import inspect
 import os
 import resource
 import statistics
 import struct
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
@@ -37,6 +36,15 @@ def saxpy(a: f32, x: Array[f32], y: Array[f32]) -> None:
 def many_steps(x: Array[f32], y: Array[f32]) -> None:
     for _ in range(BATCH):
         saxpy(2.0, x, y)
+
+
+_TRICUBIC: dict[str, Any] = {"Point": f32, "Out": f32, "input": Array5D[f32]}
+_TRICUBIC["how"] = Sampling("bicubic", "reflection", True)
+COMPILED: dict[str, tuple[Any, dict[str, Any]]] = {
+    "saxpy": (saxpy, {}),
+    "tricubic sampling": (sampling.sample, _TRICUBIC | {"together": 2, "repeats": 1}),
+    "its gradient for the grid": (sampling.sample_slopes, _TRICUBIC),
+}
 
 
 def medians(*actions: Callable[[], Any], rounds: int = 9) -> list[float]:
@@ -198,21 +206,28 @@ def imports() -> None:
 
 
 def compilation() -> None:
-    """From Python to WGSL, once the compiler is imported."""
-    how = Sampling("bicubic", "reflection", True)
-    choices = {"Point": f32, "Out": f32, "how": how, "input": Array5D[f32]}
-    print("\n| kernel | Python to WGSL, ms |\n|---|--:|")
-    for name, original, fixed in (
-        ("saxpy", saxpy, {}),
-        ("tricubic sampling", sampling.sample, choices | {"together": 2, "repeats": 1}),
-        ("its gradient for the grid", sampling.sample_slopes, choices),
-    ):
-        compile_anew = functools.partial(_compile, inspect.unwrap(original), fixed)
-        print(f"| {name} | {1e3 * medians(compile_anew)[0]:.1f} |")
+    """From Python to WGSL in a new process, once the compiler is imported and has run."""
+
+    def milliseconds(name: str, cache: str) -> float:
+        script = f"from benchmarks.runtime import compile_once; compile_once({name!r})"
+        variables = os.environ | {"PYWGSL_CACHE": cache}
+        runs = (
+            subprocess.check_output([sys.executable, "-c", script], env=variables) for _ in range(5)
+        )
+        return statistics.median(map(float, runs))
+
+    print("\n| kernel | Python to WGSL, ms | from the disk cache, ms |\n|---|--:|--:|")
+    for name in COMPILED:
+        with tempfile.TemporaryDirectory() as cache:
+            print(f"| {name} | {milliseconds(name, '0'):.1f} | {milliseconds(name, cache):.1f} |")
 
 
-def _compile(function: Callable[..., None], fixed: dict[str, Any]) -> str:
-    return kernel(function).specialize(**fixed).wgsl
+def compile_once(name: str) -> None:
+    original, fixed = COMPILED[name]
+    assert many_steps.wgsl
+    start = time.perf_counter()
+    assert original.specialize(**fixed).wgsl
+    print(1e3 * (time.perf_counter() - start))
 
 
 def simulator(count: int = 200_000) -> None:

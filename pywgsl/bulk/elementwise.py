@@ -6,6 +6,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from types import FunctionType
 from typing import Any, cast
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from ..caches import remember
 from ..errors import CompileError
+from ..frontend.guards import Guards
 from ..frontend.source import keep_text
 from ..frontend.values import HostArray, is_static, type_of
 from ..ir.target import Target
@@ -53,6 +55,28 @@ from .splitting import matching_pieces
 _KINDS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 
+@dataclass(eq=False)
+class _InRuns:
+    """A call from host code. It goes in runs of 16 bytes, as it does outside a kernel."""
+
+    is_stored_as_data = True
+    function: Elementwise
+    fixed: list[Any]
+    """The operands and then `out`, as far as they are known at compile time."""
+    passed: dict[int, Type]
+    stored: Type
+
+    def __call__(self, device: Driver, boxed: frozenset[int], *values: Any) -> tuple[Any]:
+        operands = list(self.fixed)
+        for (k, type), value in zip(self.passed.items(), values, strict=True):
+            operands[k] = value if isinstance(value, DeviceArray) else host_value(value, type)
+        out = operands.pop()
+        if out is None and boxed:  # a number on the device has no say in the result's type
+            shapes = (x.shape for x in operands if isinstance(x, DeviceArray))
+            out = allocate(device, np.broadcast_shapes(*shapes), dtype_of(self.stored))
+        return (self.function(*operands, out=out),)
+
+
 class Elementwise(Inspectable):
     """What `@elementwise` gives. Inside a kernel it is still the function of scalars."""
 
@@ -63,7 +87,7 @@ class Elementwise(Inspectable):
         keep_text(function)
         self._function = function
         self._signature = inspect.signature(function, follow_wrapped=False)
-        self._results: dict[Any, tuple[Type, Callable[[], bool]]] = {}
+        self._results: dict[Any, tuple[Type, Callable[[], bool], Guards]] = {}
         kernels = mapping.kernels_for(function)
         for each, suffix in zip(kernels, ("elements", "runs"), strict=True):
             functools.update_wrapper(each, function, assigned=("__doc__",), updated=())
@@ -78,6 +102,9 @@ class Elementwise(Inspectable):
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced(self, self._function, Elementwise)
 
+    def _made_of(self) -> Any:
+        return self._function
+
     def _inside_kernel(self, args: Sequence[Any], keywords: dict[str, Any], on_host: bool) -> Any:
         """On arrays it is a parallel loop, and else the function of scalars."""
         from ..frontend.variants import Deferred, Inlined
@@ -88,26 +115,18 @@ class Elementwise(Inspectable):
         bound.apply_defaults()
         elements = {each.item for each in bound.args if isinstance(each, HostArray)}
         kinds = [array_of(x.item, 1) if isinstance(x, HostArray) else x for x in bound.args]
-        stored, out = _stored(self._result(kinds), elements), keywords.get("out")
-        plain = Inlined(in_kernels.apply, [self._function, CLASSES[stored], out, *bound.args])
+        found, _, guards = self._compiled_result(kinds)
+        stored, out = _stored(found, elements), keywords.get("out")
+        arguments = [self._function, CLASSES[stored], out, *bound.args]
+        plain = Inlined(in_kernels.apply, arguments, guards=guards)
         given: list[Any] = [*bound.args, out]
         arrays = [each for each in given if isinstance(each, HostArray)]
         if not all(map(_is_operand, given)):
             return plain
         passed = [k for k, each in enumerate(given) if not is_static(each)]
         types = [getattr(given[k], "handle", given[k]).type for k in passed]
-
-        def run(device: Driver, boxed: frozenset[int], *values: Any) -> tuple[Any]:
-            """It goes in runs of 16 bytes, as it does outside a kernel."""
-            operands = list(given)
-            for k, value, type in zip(passed, values, types, strict=True):
-                operands[k] = value if isinstance(value, DeviceArray) else host_value(value, type)
-            out = operands.pop()
-            if out is None and boxed:  # a number on the device has no say in the result's type
-                shapes = (x.shape for x in operands if isinstance(x, DeviceArray))
-                out = allocate(device, np.broadcast_shapes(*shapes), dtype_of(stored))
-            return (self(*operands, out=out),)
-
+        fixed = [each if is_static(each) else None for each in given]
+        run = _InRuns(self, fixed, dict(zip(passed, types, strict=True)), stored)
         result = (
             out.handle.type
             if isinstance(out, HostArray)
@@ -142,6 +161,9 @@ class Elementwise(Inspectable):
         return self._runs._example(target, [reads, CLASSES[result], 4, (4,), out, runs])
 
     def _result(self, operands: Sequence[Any]) -> Type:
+        return self._compiled_result(operands)[0]
+
+    def _compiled_result(self, operands: Sequence[Any]) -> tuple[Type, Callable[[], bool], Guards]:
         kinds = tuple(
             array_of(each.element, 1)
             if isinstance(each, ArrayArgument)
@@ -153,10 +175,11 @@ class Elementwise(Inspectable):
             from ..frontend.program import result_type
 
             try:
-                known = remember(self._results, kinds, result_type(self._function, kinds), 256)
+                found, guards = result_type(self._function, kinds)
             except CompileError as error:
                 raise error.with_traceback(None) from None
-        return known[0]
+            known = remember(self._results, kinds, (found, guards.checker(), guards), 256)
+        return known
 
     def _typed(self, operands: list[Any], elements: set[Type]) -> tuple[list[Any], Type]:
         """The operands and the result's type. A plain int takes the type of what it meets."""

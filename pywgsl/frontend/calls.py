@@ -227,6 +227,8 @@ def _call_own(
         raise b.error(f"`{name}` cannot be called like this: {error}") from None
     except CompileError as error:
         raise error if error.locations else b.error(error.cause, error.hint) from None
+    if found.guards is not None:
+        e.guards.include(found.guards)
     if found.deferred and not ((e.plain or e.differentiating) and found.function):
         e.has_shortcuts |= bool(found.function)
         return call_deferred(b, name, found.deferred)

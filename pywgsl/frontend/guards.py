@@ -25,6 +25,20 @@ class Guards:
     def __len__(self) -> int:
         return len(self._reads)
 
+    @property
+    def reads(self) -> list[tuple[Any, str, Any]]:
+        """Each holder, name and value. One that leads to a holder comes before those from it."""
+        return list(self._reads.values())
+
+    @property
+    def has_loose_reads(self) -> bool:
+        return bool(self._loose)
+
+    def include(self, other: Guards) -> None:
+        """The reads of another compilation, on whose result this one depends."""
+        self._reads |= other._reads
+        self._loose |= other._loose
+
     def read(self, holder: Any, name: str) -> Any:
         """An entry of a dict, or an attribute of anything else; MISSING if there is none."""
         value = fetch(holder, name)
@@ -41,7 +55,10 @@ class Guards:
         )
 
     def checker(self) -> Callable[[], bool]:
-        """A quick function that tells whether every read would still give the same value."""
+        """A quick function that tells whether every read would still give the same value.
+
+        Unless there are none, it has these as its `guards`.
+        """
         if not (self._reads or self._loose):
             return always_valid
         reads = list(self._reads.values())
@@ -66,11 +83,14 @@ class Guards:
             eval(_compiled(" and ".join(tests)), scope),
             list(self._loose.values()),
         )
-        if not loose:
-            return same
-        return lambda: (
-            same() and all(summary(fetch(x, name)) == then for x, name, summary, then in loose)
-        )
+
+        def alike() -> bool:
+            return same() and all(
+                summary(fetch(x, name)) == then for x, name, summary, then in loose
+            )
+
+        (test := alike if loose else same).guards = self  # type: ignore[union-attr]
+        return test
 
 
 @functools.lru_cache(maxsize=1024)

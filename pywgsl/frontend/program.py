@@ -32,6 +32,7 @@ from .assignments import bind_name
 from .builder import Builder
 from .conversions import operand
 from .evaluator import Evaluator
+from .guards import Guards
 from .helpers import check_definition, closure_of, declared_types, new_scope, run_body, specialise
 from .host_arrays import measured
 from .launches import launching
@@ -61,8 +62,7 @@ class Rejected(Exception):
 
 class Evaluated(NamedTuple):
     program: ir.Program
-    still_valid: Callable[[], bool]
-    """Whether the globals that it read are unchanged."""
+    guards: Guards
     result: Value
     """A template of what it returns, with a hole for each value that the host function gives."""
     captured: dict[Any, Callable[[], Any]]
@@ -150,7 +150,7 @@ def evaluate_kernel(
         return evaluate_kernel(function, signature, plain, derived, debugging=True)
     return Evaluated(
         ir.Program(host),
-        e.guards.checker(),
+        e.guards,
         template,
         {key: fetch for key, (_, fetch) in b.captured.items()},
         e.has_shortcuts,
@@ -257,12 +257,10 @@ def _library_function(
     return found
 
 
-def result_type(
-    function: FunctionType, arguments: Sequence[Any]
-) -> tuple[Type, Callable[[], bool]]:
+def result_type(function: FunctionType, arguments: Sequence[Any]) -> tuple[Type, Guards]:
     """What a function returns for these constants, types of scalars, and types of arrays' elements.
 
-    The second result tells whether it still does.
+    The second result has what that depends on.
     """
     e = _on_device(function)
 
@@ -276,4 +274,4 @@ def result_type(
     if found is None or found.shape:
         e.b.span = Span(code, code.node)
         raise e.b.error(f"`{code.name}` must return one number, not {describe(result)}")
-    return found, e.guards.checker()
+    return found, e.guards

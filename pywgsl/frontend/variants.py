@@ -11,6 +11,7 @@ from ..language.datatypes import ArrayType, RecordType, Type
 from .arguments import Signature
 from .builder import Builder
 from .conversions import operand
+from .guards import Guards
 from .host_arrays import measured
 from .values import Hole, HostArray, Value, parts_of, with_parts
 
@@ -34,6 +35,8 @@ class Inlined(NamedTuple):
     keywords: dict[str, Value] = {}  # noqa: RUF012
     signature: Signature | None = None
     deferred: Deferred | None = None
+    guards: Guards | None = None
+    """What was read to find out the types of its results."""
 
 
 def call_deferred(b: Builder, name: str, call: Deferred) -> Value:

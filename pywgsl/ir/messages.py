@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +13,7 @@ from ..language.datatypes import BOOL, Type
 from ..language.elements import dtype_of
 from ..runtime.channels import LOG_HEADER, LOG_ROOM, MAX_PRINTS, REPORT_CONTEXT, REPORT_HEADER
 from .source import Span
-from .tree import Expr, Identify, Print, Raise
+from .tree import Expr, Identify, Print, Raise, Var
 
 
 class Single(float):
@@ -46,6 +47,22 @@ class Messages:
     shapes: list[Expr] = field(default_factory=list)
     """The values that stand in the report's context, and not among a site's own."""
     checked: bool = False
+
+    def without_code(self) -> Messages:
+        """The same, with a bare variable for each value, whose type is all that matters here."""
+        bare: dict[Expr, Expr] = {}
+
+        def stripped(site: Any) -> Any:
+            twin = copy.copy(site)
+            twin.args = [bare.setdefault(each, Var("", each.type)) for each in site.args]
+            return twin
+
+        raises, prints = (list(map(stripped, each)) for each in (self.raises, self.prints))
+        shapes, thread = (
+            [bare.get(x, x) for x in self.shapes],
+            self.thread and stripped(self.thread),
+        )
+        return Messages(raises, prints, self.callers, thread, shapes, self.checked)
 
     def error(self, report: np.ndarray) -> BaseException:
         site, own = self.raises[report[2] - 1], iter(report[REPORT_HEADER:])

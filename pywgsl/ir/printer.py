@@ -38,6 +38,7 @@ _HIDDEN = {
     "subject",
     "plain",
     "cells",
+    "is_short",
     "run",
 }
 

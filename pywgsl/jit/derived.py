@@ -62,6 +62,9 @@ class DerivedKernel(Kernel[Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         return DerivedKernel, (self._base, self._how)
 
+    def _made_of(self) -> Any:
+        return self._base, self._how
+
     def _inside_kernel(self, args: Sequence[Any], keywords: dict[str, Any], on_host: bool) -> Any:
         from ..frontend.variants import Inlined
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from ..errors import CompileError
 from ..frontend.arguments import Signature
+from ..frontend.source import code_of
 from ..ir.source import Code, Span
 from ..language.annotations import annotations_of
 from ..language.datatypes import BOOL, F32, I32, I32_MAX, I32_MIN, Type
@@ -32,9 +33,9 @@ class Interface:
     """A kernel's parameters, once its annotations and what `specialize` chose are read."""
 
     def __init__(
-        self, code: Code, function: FunctionType, nearby: Mapping[str, Any], choices: dict[str, Any]
+        self, function: FunctionType, nearby: Mapping[str, Any], choices: dict[str, Any]
     ) -> None:
-        self.code = code
+        self.function = function
         self.signature = inspect.signature(function, follow_wrapped=False)
         self.parameters: list[tuple[str, Parameter]] = []
         self.fixed: dict[str, Any] = {}
@@ -46,7 +47,7 @@ class Interface:
         annotations = annotations_of(function, nearby)
         for position, (name, declared) in enumerate(self.signature.parameters.items()):
             try:
-                is_self = not position and bool(code.owner) and name in ("self", "cls")
+                is_self = not position and name in ("self", "cls") and bool(self.code.owner)
                 self.parameters.append((name, self.read(declared, annotations.get(name), is_self)))
             except BadAnnotation as bad:
                 raise self.error(position, bad) from None
@@ -55,7 +56,7 @@ class Interface:
                 raise self.error(position, endless) from None
         if self.unused:
             raise TypeError(
-                f"`{code.name}` has no parameter or type variable called {min(self.unused)!r}"
+                f"`{self.code.name}` has no parameter or type variable called {min(self.unused)!r}"
             )
         kept = [x for x in self.signature.parameters.values() if x.name not in self.fixed]
         self.free = inspect.Signature(kept)
@@ -64,6 +65,11 @@ class Interface:
         self.recognise = _recogniser([None if x in self.fixed else y for x, y in self.parameters])
         self.recognised: dict[Any, tuple[Any, Any]] = {}
         """For each key of `recognise`, the compiled kernel and the device."""
+
+    @property
+    def code(self) -> Code:
+        """Found only when it is needed, since a kernel from the disk cache is never parsed."""
+        return code_of(self.function)
 
     def error(self, position: int, bad: BadAnnotation) -> CompileError:
         return CompileError(

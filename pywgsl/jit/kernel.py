@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Never
 from ..caches import remember
 from ..errors import CompileError
 from ..frontend.arguments import Signature
-from ..frontend.source import code_of, keep_text
+from ..frontend.source import keep_text
 from ..frontend.values import field_names, is_static
 from ..ir.target import Target
 from ..language.annotations import written_annotations
@@ -111,6 +111,10 @@ class Kernel(Inspectable, Generic[R]):
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced(self, self._function, Kernel, self._nearby, self._choices)
 
+    def _made_of(self) -> Any:
+        """All that decides what it compiles to, for the disk cache."""
+        return self._function, self._choices, dict(self._nearby)
+
     def _inside_kernel(self, args: Sequence[Any], keywords: dict[str, Any], on_host: bool) -> Any:
         """What a call with these values of the front end means."""
         from ..frontend.variants import Inlined
@@ -126,7 +130,7 @@ class Kernel(Inspectable, Generic[R]):
         signature, _ = interface.take(list(map(stand_in, values)))
         pairs = zip(interface.parameters, values, strict=True)
         if any(isinstance(x, Constant) and not is_static(value) for (_, x), value in pairs):
-            return Inlined(deferred=deferred_call(self, values, signature))
+            return deferred_call(self, values, signature)
         bound = inspect.BoundArguments(
             interface.signature, dict(zip(interface.signature.parameters, values, strict=True))
         )
@@ -202,7 +206,7 @@ class Kernel(Inspectable, Generic[R]):
 
     @functools.cached_property
     def _interface(self) -> Interface:
-        return Interface(code_of(self._function), self._function, self._nearby, self._choices)
+        return Interface(self._function, self._nearby, self._choices)
 
     def _with_captured(self, signature: Signature, call: Gathered) -> Compiled:
         """Compile for a call, and add to it the device arrays that are no arguments."""

@@ -164,6 +164,7 @@ def lower_entry(original: ir.Entry, layouts: Sequence[Layout], target: Target) -
         entry.params += reporting.kernel_id, ir.ZERO
         schedule = Schedule(entry)
         owned = {x.memory for x, layout in zip(entry.arrays, layouts, strict=True) if layout.owned}
+        read = memory.read_memories(blocks)
         if target.tuned and entry.tunable and not target.checked:
             owned |= tune(schedule, layouts, target)
             blocks = [each.body for each in ir.functions(entry)]
@@ -174,6 +175,8 @@ def lower_entry(original: ir.Entry, layouts: Sequence[Layout], target: Target) -
         passes.run(entry, reporting.rewrite, entry.body, ir.functions(entry)[:-1])
         blocks = [each.body for each in ir.functions(entry)]
         used = passes.run(entry, memory.declare_memory, blocks, float_atomics)
+        for each in entry.arrays:  # tuning may load a vector just to store one of its components
+            each.memory.read &= each.memory in read
         _polish(entry, target)
         wholes = [schedule.sources[each] for each in entry.params]
         ways = passes.run(entry, find_uniforms, entry).values()

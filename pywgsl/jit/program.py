@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType
-from typing import Any
+from typing import Any, cast
 
 from .. import ir
 from ..analysis.access import Access, entry_access, program_access
@@ -15,39 +16,49 @@ from ..backends.python.host import host_function
 from ..backends.wgsl.header import program_header
 from ..backends.wgsl.module import Written, write_modules
 from ..frontend.arguments import Signature
-from ..frontend.program import Derived
+from ..frontend.program import Derived, Evaluated
 from ..frontend.values import Hole, HostArray, Value, assemble, parts_of, users_class
-from ..ir.target import Target
+from ..ir.messages import Messages
+from ..ir.target import Layout, Target
 from ..language.datatypes import ArrayType, RecordType, Type
 from ..language.primitive import host_value
 from ..language.vectors import Composite
 from ..runtime.array import DeviceArray
 from ..runtime.limits import DEFAULT_LIMITS
+from ..runtime.shader import Shader
+from .cache.programs import Shelf
 from .launch import Launcher, Slot
 from .parameters import example_array
 from .pipeline import compile_program, compile_shader, lower_entry, shared_bytes
 
 
 class Compiled:
+    """One from the disk cache has only its host code, until it needs a shader that is not there."""
+
     def __init__(
         self, function: FunctionType, signature: Signature, derived: Any = None, plain: bool = False
     ) -> None:
-        self.program, self.still_valid, self.template, captured, has_shortcuts, _ = compile_program(
-            function, signature, plain, derived and Derived(*derived)
+        self._given = function, signature, derived
+        self._evaluated = functools.cache(
+            lambda: compile_program(function, signature, plain, derived and Derived(*derived))
         )
+        self.shelf = Shelf(function, signature, derived and derived[:2], plain)
+        found, captured = self.shelf.find(), {}
+        if not found:
+            evaluated = self._evaluated()
+            found, captured = (_outline(evaluated), evaluated.guards), evaluated.captured
+            if not captured:
+                self.shelf.keep(*found)
+        (host, self.template, slots, self.read, self.written, self._has_shortcuts), self.guards = (
+            found
+        )
+        self.program, self.still_valid = ir.Program(host), self.guards.checker()
         self.captured, self.captured_keys = list(captured.values()), list(captured)
-        self._plain = (
-            functools.partial(Compiled, function, signature, derived, True)
-            if has_shortcuts
-            else None
-        )
-        host, self.example = self.program.host, functools.cache(self._example)
-        accesses = {each: entry_access(each.entry) for each in ir.launches(self.program)}
-        self.launchers = {launch: _launcher(launch.entry, x) for launch, x in accesses.items()}
-        arrays = [each for each in host.params if isinstance(each.type, ArrayType)]
-        read, written, *_ = program_access(self.program, accesses)
-        self.read, self.written = [x in read for x in arrays], [x in written for x in arrays]
-        """For each array, whether the kernel may do that to it."""
+        self.example = functools.cache(self._example)
+        self.launchers = {
+            launch: Launcher([Slot(*x) for x in slots[k]], functools.partial(self._shader, k))
+            for k, launch in enumerate(ir.launches(self.program))
+        }
         statements = ir.reached(host)
         nodes = Counter(map(type, (*statements, *ir.expressions(host.body))))
         self.has_variants = ir.Variant in nodes
@@ -60,6 +71,25 @@ class Compiled:
         repeats = ir.For in nodes or ir.Loop in nodes
         is_busy = self.has_variants or repeats or nodes[ir.Launch] + nodes[ir.View] > 1
         self.worth_a_plan = is_busy and not (self.obstacle or self.captured)
+
+    def _shader(
+        self,
+        number: int,
+        layouts: Sequence[Layout],
+        target: Target,
+        portable: Callable[..., Shader],
+    ) -> Shader:
+        """For the launch of this number."""
+        if stored := self.shelf.load(number, layouts, target):
+            return Shader(**stored, portable=portable, settle=self._evaluated)
+        entry = ir.launches(self._evaluated().program)[number].entry
+        shader = compile_shader(entry, layouts, target, portable)
+        if self.shelf.name and not shader.simulate:
+            fields = {x.name: getattr(shader, x.name) for x in dataclasses.fields(shader)}
+            del fields["portable"], fields["settle"], fields["number"]
+            fields["decoder"] = cast(Messages, shader.decoder).without_code()
+            self.shelf.store(fields, number, layouts, target)
+        return shader
 
     @functools.cached_property
     def run(self) -> Callable[..., Any]:
@@ -94,18 +124,27 @@ class Compiled:
 
     def _example(self, target: Target) -> Written:
         """One text with every entry point, for contiguous arrays."""
-        if self._plain:
-            return self._plain().example(target)
-        entries = [launch.entry for launch in self.launchers]
+        if stored := self.shelf.load(target):
+            return Written(*stored)
+        written = self._written(target)
+        self.shelf.store(tuple(written), target)
+        return written
+
+    def _written(self, target: Target) -> Written:
+        if self._has_shortcuts:
+            return Compiled(*self._given, plain=True).example(target)
+        program = self._evaluated().program
+        entries = [launch.entry for launch in ir.launches(program)]
         modules = [
-            lower_entry(x.entry, y.plain_layouts, target).module for x, y in self.launchers.items()
+            lower_entry(x, y.plain_layouts, target).module
+            for x, y in zip(entries, self.launchers.values(), strict=True)
         ]
         if len(modules) == 1 and not self.has_variants:
             return write_modules(modules)
         limits = dict(sorted(pair for each in modules for pair in each.limits.items()))
 
         def head(names: list[str]) -> list[str]:
-            return program_header(self.program.host, dict(zip(entries, names, strict=True)), limits)
+            return program_header(program.host, dict(zip(entries, names, strict=True)), limits)
 
         return write_modules(modules, head)
 
@@ -129,14 +168,30 @@ def _free_words(entry: ir.Entry) -> int:
     return max(free, 0) // 4 if entry.tunable else 0
 
 
-def _launcher(entry: ir.Entry, access: Access) -> Launcher:
+def _outline(evaluated: Evaluated) -> tuple[Any, ...]:
+    """All that it takes to run a program, besides shaders.
+
+    That is its host code, its result, each launch's slots, for each array whether the kernel may
+    read it and may write it, and whether it has shortcuts.
+    """
+    program = evaluated.program
+    accesses = {each: entry_access(each.entry) for each in ir.launches(program)}
+    slots = [list(map(tuple, _slots(launch.entry, x))) for launch, x in accesses.items()]
+    arrays = [each for each in program.host.params if isinstance(each.type, ArrayType)]
+    read, written = (
+        [x in found for x in arrays] for found in program_access(program, accesses)[:2]
+    )
+    return program.host, evaluated.result, slots, read, written, evaluated.has_shortcuts
+
+
+def _slots(entry: ir.Entry, access: Access) -> list[Slot]:
     shared = contended(entry) if access.updated else set()
     owners = (
         word_owners(entry)
         if any(x.element.packed or not x.element.scalar for x in access.written)
         else {}
     )
-    slots = [
+    return [
         Slot(
             x.name,
             x.element,
@@ -151,4 +206,3 @@ def _launcher(entry: ir.Entry, access: Access) -> Launcher:
         )
         for x in entry.arrays
     ]
-    return Launcher(slots, functools.partial(compile_shader, entry))

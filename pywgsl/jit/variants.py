@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -27,7 +28,7 @@ from ..frontend.values import (
     parts_of,
     type_of,
 )
-from ..frontend.variants import Deferred
+from ..frontend.variants import Deferred, Inlined
 from ..language.datatypes import ArrayType, Type, array_of
 from ..language.elements import dtype_of
 from ..language.primitive import host_value
@@ -44,26 +45,24 @@ TRIED = (1, 2, 16, 256, 3)
 MAX_VARIANTS = 512
 
 
-def deferred_call(kernel: Kernel, values: Sequence[Value], signature: Signature) -> Deferred:
-    """`signature` is right but for those constants."""
-    parameters = kernel._interface.parameters
-    varying = [
-        k
-        for k, (_, x) in enumerate(parameters)
-        if isinstance(x, Constant) and not is_static(values[k])
-    ]
-    constants = [x for k in varying for x in leaves(values[k]) if isinstance(x, ir.Var)]
-    for k in varying:
-        if not _is_data(values[k]):
-            raise CompileError(
-                f"`{parameters[k][0]}` of `{kernel.__name__}` is a `Const`, and cannot be "
-                f"{describe(values[k])} that is only known at run time",
-                "Pass numbers, or tuples or records of them.",
-            )
+@dataclass(eq=False)
+class Variants:
+    """What host code calls, as the `run` of an `ir.Variant`."""
 
-    def signature_for(numbers: Sequence[Any], boxed: frozenset[int]) -> Signature:
-        given = (host_value(x, var.type) for x, var in zip(numbers, constants, strict=True))
-        positions = itertools.count(len(constants))
+    is_stored_as_data = True
+    kernel: Kernel
+    signature: Signature
+    """It is right but for the constants that vary."""
+    varying: dict[int, Value]
+    """By position, the value of each of those parameters, with a variable for each number."""
+    constants: list[ir.Var]
+    template: Value = None
+    types: Sequence[Type] = ()
+    known: dict[Any, Any] = field(default_factory=dict)
+
+    def signature_for(self, numbers: Sequence[Any], boxed: frozenset[int]) -> Signature:
+        given = (host_value(x, var.type) for x, var in zip(numbers, self.constants, strict=True))
+        positions = itertools.count(len(self.constants))
 
         def placed(argument: Argument) -> Argument:
             if isinstance(argument, TupleArgument):
@@ -72,45 +71,60 @@ def deferred_call(kernel: Kernel, values: Sequence[Value], signature: Signature)
                 return ElementArgument(array_of(argument, 0), argument)
             return argument
 
-        arguments = list(map(placed, signature.arguments))
-        for k in varying:
+        arguments = list(map(placed, self.signature.arguments))
+        for k, open_value in self.varying.items():
             value = map_leaves(
-                values[k], "", lambda x, _: next(given) if isinstance(x, ir.Var) else x
+                open_value, "", lambda x, _: next(given) if isinstance(x, ir.Var) else x
             )
-            arguments[k] = parameters[k][1].take(value, parameters[k][0], Gathered({}))
-        return signature._replace(arguments=tuple(arguments))
+            name, parameter = self.kernel._interface.parameters[k]
+            arguments[k] = parameter.take(value, name, Gathered({}))
+        return self.signature._replace(arguments=tuple(arguments))
 
-    model = _model(kernel, lambda number: signature_for([number] * len(constants), frozenset()))
-    template = model and _general(model.template)
-    kinds = _with_numbers(model.template, model.result_types) if model else []
-    types = [each if isinstance(each, Type) else cast(Type, type_of(each)) for each in kinds]
-    known: dict[Any, Any] = {}
-
-    def run(device: Driver, boxed: frozenset[int], *args: Any) -> Any:
-        numbers = args[: len(constants)]
-        compiled = known.get(key := (boxed, repr(numbers)))
+    def __call__(self, device: Driver, boxed: frozenset[int], *args: Any) -> Any:
+        kernel, count = self.kernel, len(self.constants)
+        compiled = self.known.get(key := (boxed, repr(args[:count])))
         if compiled is None or not compiled.still_valid():
-            compiled = kernel._compiled_for(signature_for(numbers, boxed))
-            if compiled.template is not None and key_of(_general(compiled.template)) != key_of(
-                template
-            ):
+            compiled = kernel._compiled_for(self.signature_for(args[:count], boxed))
+            own = compiled.template
+            if own is not None and key_of(_general(own)) != key_of(self.template):
                 raise TypeError(
                     f"what `{kernel.__name__}` returns depends on a `Const` that is only known at "
                     "run time; branch on that, or have it fill an array that it is passed"
                 )
-            remember(known, key, compiled, MAX_VARIANTS)
+            remember(self.known, key, compiled, MAX_VARIANTS)
         captured = [fetch() for fetch in compiled.captured]
         if any(each.device is not device for each in captured):
             raise DeviceError(f"`{kernel.__name__}` reaches arrays that are not on {device}")
         with calling(kernel.__name__, None, compiled.still_valid, compiled.obstacle):
-            results = compiled.results(device, *args[len(constants) :], *captured)
-        return [
-            _as(device, *pair)
-            for pair in zip(_with_numbers(compiled.template, results), types, strict=False)
-        ]
+            results = compiled.results(device, *args[count:], *captured)
+        pairs = zip(_with_numbers(compiled.template, results), self.types, strict=False)
+        return [_as(device, *pair) for pair in pairs]
 
+
+def deferred_call(kernel: Kernel, values: Sequence[Value], signature: Signature) -> Inlined:
+    """`signature` is right but for those constants."""
+    parameters = kernel._interface.parameters
+    varying = {
+        k: values[k]
+        for k, (_, x) in enumerate(parameters)
+        if isinstance(x, Constant) and not is_static(values[k])
+    }
+    constants = [x for value in varying.values() for x in leaves(value) if isinstance(x, ir.Var)]
+    for k in varying:
+        if not _is_data(values[k]):
+            raise CompileError(
+                f"`{parameters[k][0]}` of `{kernel.__name__}` is a `Const`, and cannot be "
+                f"{describe(values[k])} that is only known at run time",
+                "Pass numbers, or tuples or records of them.",
+            )
+    run = Variants(kernel, signature, varying, constants)
+    model = _model(kernel, lambda number: run.signature_for([number] * len(constants), frozenset()))
+    run.template = model and _general(model.template)
+    kinds = _with_numbers(model.template, model.result_types) if model else []
+    run.types = [each if isinstance(each, Type) else cast(Type, type_of(each)) for each in kinds]
     inputs = [x for pair in zip(values, signature.arguments, strict=True) for x in _inputs(*pair)]
-    return Deferred(run, constants, inputs, template, types)
+    deferred = Deferred(run, constants, inputs, run.template, run.types)
+    return Inlined(deferred=deferred, guards=model.guards if model else None)
 
 
 def _general(template: Value) -> Value:

@@ -69,6 +69,8 @@ class Primitive:
 
 PRIMITIVES: dict[Any, Primitive] = {}
 """The primitive behind each Python function that a kernel may call."""
+DECLARED: dict[Primitive, int] = {}
+"""Every primitive, with how many before it have its name."""
 
 
 def host_value(value: Any, type: Type) -> Any:
@@ -86,6 +88,7 @@ def declare(name: str, signature: str, *spellings: Any, **fields: Any) -> Primit
     if "body" not in fields:
         fields.setdefault("wgsl", name)
     declared = Primitive(name, signature, **fields)
+    DECLARED[declared] = sum(each.name == name for each in DECLARED)
     PRIMITIVES.update(dict.fromkeys(spellings, declared))
     return declared
 

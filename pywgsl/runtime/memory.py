@@ -95,10 +95,11 @@ class Pool:
                 f"{self._largest:,}"
             )
         size = min(size_class(size), self._largest)
-        if self.released:
+        if len(self.released) == 1:
             buffer, shared = self.released[0]
             if not shared and buffer.size == size and buffer in self._in_use:
                 return self.released.popleft()[0]  # as in a steady loop, and no figure changes
+        if self.released:
             self.collect()
         if self._free.get(size):
             self._by_age.pop(self._free[size][-1], None)

@@ -94,6 +94,8 @@ class Shader:
     portable: Callable[..., Shader]
     """The same in standard WGSL. It takes the same values, and takes the fields of a `Target`."""
     simulate: Callable[[Any], BaseException | None] | None = None
+    settle: Callable[[], Any] = tuple
+    """Makes sure that `portable` works even after the kernel's globals have changed."""
     number: int = field(default_factory=itertools.count().__next__)
     """By which a report names it."""
 

@@ -71,6 +71,8 @@ class Journal(Capture):
 
     def before(self, device: Driver, work: Work) -> None:
         self.devices[len(self.commands) :] = [device]
+        if isinstance(work, Dispatch):
+            work.shader.settle()
         for memory, name, reads, writes in _touches(work):
             if memory not in self.usages:
                 original = _copied(memory) if memory.filled and self._keeps_originals else None

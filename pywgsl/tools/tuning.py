@@ -13,18 +13,20 @@ from typing import Any
 
 from ..caches import remember
 from ..errors import DeviceError
+from ..frontend.guards import Guards
 from ..frontend.values import map_leaves
 from ..ir.target import Target
+from ..jit import launch
 from ..jit.host_arrays import device_of, uploaded
 from ..jit.inspection import Inspectable
 from ..jit.kernel import Kernel
 from ..jit.parameters import Constant, Gathered
 from ..runtime.array import DeviceArray
-from ..runtime.commands import Capture, Command, Copy, Dispatch, Work, captures
+from ..runtime.commands import Called, Capture, Command, Copy, Dispatch, Work, captures
 from ..runtime.contexts import setting
 from ..runtime.device import Driver, is_portable
 from ..runtime.memory import Allocation
-from ..runtime.selection import synchronize, use_device
+from ..runtime.selection import is_checked, synchronize, use_device
 from .timing import profile
 
 MAX_CHOICES = 1024
@@ -33,7 +35,7 @@ Config = dict[str, Any]
 
 
 class Autotuned(Inspectable):
-    """What `@autotune` gives. Gathered it like the kernel, without the parameters that it tunes."""
+    """What `@autotune` gives. Call it like the kernel, without the parameters that it tunes."""
 
     __module__ = "pywgsl"
 
@@ -60,6 +62,9 @@ class Autotuned(Inspectable):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Autotuned, (self.kernel, self.configs)
+
+    def _made_of(self) -> Any:
+        return self.kernel, self.best or self.configs[0]
 
     def _inside_kernel(self, *call: Any) -> Any:
         return self.specialize()._inside_kernel(*call)
@@ -100,7 +105,7 @@ class Autotuned(Inspectable):
         if key not in self._rankings:
             bound = interface.free.bind(*args, **keywords)
             bound.apply_defaults()
-            remember(self._rankings, key, self._ranked(device, call, bound), MAX_CHOICES)
+            remember(self._rankings, key, self._ranked(key, call, bound), MAX_CHOICES)
         # The fastest may not take these very sizes, and then the next one has its turn.
         refusals = []
         for choice in self._rankings[key]:
@@ -110,15 +115,32 @@ class Autotuned(Inspectable):
             refusals.append(attempt.refusal)
         raise refusals[0]
 
-    def _ranked(self, device: Driver, call: Gathered, bound: inspect.BoundArguments) -> list[int]:
-        synchronize()  # so that an error of earlier work is not taken for a trial's
-        results: list[float | Exception] = []
-        with setting(captures, ()), use_device(device):
-            for variant in self._variants:
-                with _Attempt(strict=True) as attempt:
-                    results.append(_time(variant, device, call, bound))
-                    continue
-                results.append(attempt.refusal)
+    def _ranked(self, key: Any, call: Gathered, bound: inspect.BoundArguments) -> list[int]:
+        from ..jit.cache.programs import Shelf  # which brings the compiler in
+
+        device, results, guards = key[0], list[float | Exception](), Guards()
+        where = (
+            device.name,
+            device.backend,
+            sorted(device.features),
+            is_checked.get(),
+            launch.OPTIMIZE,
+        )
+        shelf = Shelf(self.kernel, self.configs, where, key[1:])
+        if found := shelf.find():
+            results = [x if isinstance(x, float) else _error(*x) for x in found[0]]
+        else:
+            synchronize()  # so that an error of earlier work is not taken for a trial's
+            with setting(captures, ()), use_device(device):
+                for variant in self._variants:
+                    with _Attempt(strict=True, guards=guards) as attempt:
+                        results.append(_time(variant, device, call, bound))
+                        continue
+                    results.append(attempt.refusal)
+            if any(isinstance(each, float) for each in results):
+                shelf.keep(
+                    [x if isinstance(x, float) else (type(x), str(x)) for x in results], guards
+                )
         self.timings = self._unbound.timings = list(zip(self.configs, results, strict=True))
         times = [math.inf if isinstance(each, Exception) else each for each in results]
         return sorted(range(len(times)), key=times.__getitem__)
@@ -137,11 +159,14 @@ class _Attempt(Capture):
             if amount > device.limits[limit]:
                 raise DeviceError(f"{amount:,} {unit} are over WebGPU's default {limit}")
 
-    def __init__(self, strict: bool = False) -> None:
-        self.strict, self.launched = strict, False
+    def __init__(self, strict: bool = False, guards: Guards | None = None) -> None:
+        """`guards` gains what the kernels that are called have read."""
+        self.strict, self.launched, self.guards = strict, False, guards
 
     def add(self, command: Command) -> None:
         self.launched |= isinstance(command, Dispatch)
+        if isinstance(command, Called) and self.guards is not None:
+            self.guards.include(getattr(command.still_valid, "guards", self.guards))
 
     def __exit__(self, *failure: Any) -> bool:
         super().__exit__()
@@ -149,6 +174,14 @@ class _Attempt(Capture):
             return False
         self.refusal = failure[1]
         return True
+
+
+def _error(cls: type[Exception], text: str) -> Exception:
+    """Why a choice could not run in an earlier process."""
+    with contextlib.suppress(TypeError):
+        if issubclass(cls, Exception):
+            return cls(text)
+    return RuntimeError(text)
 
 
 def _sizes(call: Gathered) -> tuple[Any, ...]:

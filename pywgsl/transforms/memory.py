@@ -19,6 +19,12 @@ def _by_memory(blocks: Sequence[ir.Block]) -> dict[ir.Memory, list[Any]]:
     return found
 
 
+def read_memories(blocks: Sequence[ir.Block]) -> set[ir.Memory]:
+    """Those whose earlier contents matter. A store of part of a word counts."""
+    nodes = ir.accesses(blocks)
+    return {x.array.memory for x in nodes if type(x) is not ir.Store or x.array.element.packed}
+
+
 def fit_for_float_atomics(blocks: Sequence[ir.Block]) -> set[ir.Memory]:
     """The memories that could be `atomic<f32>`, which can only add and exchange, in storage."""
     return {

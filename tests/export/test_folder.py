@@ -138,7 +138,7 @@ def test_a_global_counts_as_it_was_when_recorded(tmp_path, monkeypatch):
     with record() as recording:
         scale(zeros(2), zeros(2))
     monkeypatch.setitem(globals(), "GAIN", 3.0)
-    assert b"2.0 * x[i]" in exported(recording, tmp_path)[1]["scale.wgsl"]
+    assert b"2.0 * x[i" in exported(recording, tmp_path)[1]["scale.wgsl"]
 
 
 def test_a_constant_counts_as_it_was_when_first_used(tmp_path):

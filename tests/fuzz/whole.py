@@ -5,8 +5,10 @@ race. Each stored number is a small whole number, which f32 holds exactly in any
 """
 
 import itertools
+import os
 import random
 import textwrap
+from unittest import mock
 
 import numpy as np
 
@@ -173,9 +175,10 @@ def check(seed, devices, folder):
     exec(source, scope := dict(ON_NUMPY))
     wanted = scope["fuzzed"](*(changed := arrays.copy()), *scalars)
     module = load_module(folder / f"fuzzed_{seed}.py", f"from pywgsl import *\n\n{source}")
-    kernel = pywgsl.kernel(module.fuzzed)
-    for device in devices:
-        with pywgsl.use_device(device):
+    # Each turn after the first takes the program from the disk cache, and the last its shaders too.
+    for device in (*devices, devices[0]):
+        kernel = pywgsl.kernel(module.fuzzed)
+        with pywgsl.use_device(device), mock.patch.dict(os.environ, PYWGSL_CACHE=str(folder)):
             found = kernel(*(given := arrays.copy()), *scalars)
         for actual, values in zip((given, *found), (changed, *wanted), strict=True):
             np.testing.assert_array_equal(actual, values, f"seed {seed} on {device}")

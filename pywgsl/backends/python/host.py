@@ -76,7 +76,9 @@ class _HostWriter(Writer):
             return self.call(
                 slice, [self.pattern(x, operands) for x in (part.start, part.stop, part.step)]
             )
-        return next(operands) if part is ir.View.OPERAND else self.outside(part)
+        return (
+            next(operands) if type(part) is str and part == ir.View.OPERAND else self.outside(part)
+        )
 
     def after(self, statement: ir.Stmt) -> str:
         return "".join(f"{self.name(var)} = " for var in self.ends[statement]) + "None" * bool(
