@@ -19,6 +19,12 @@ def memory_order(array: Any) -> tuple[list[int], list[int]]:
     return [sum(k * (back[k] == place) for k in axes) for place in axes], back
 
 
+def span(array: Any, first_axis: Any = 0) -> int:
+    """The bytes from the first element to the last, along the axes from this one on."""
+    axes = tuple(zip(array.shape, array.strides, strict=True))[first_axis:]
+    return array.itemsize + sum(abs(stride) * (length - 1) for length, stride in axes)
+
+
 def can_bind(size: int) -> bool:
     """Whether so many bytes fit in one binding, wherever they start."""
     return size + 256 <= current_device().limits["max-storage-buffer-binding-size"]

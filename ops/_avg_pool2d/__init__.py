@@ -5,7 +5,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from pywgsl import Const, ascontiguousarray, custom_vjp, empty, kernel, pieces
+from pywgsl import Const, ascontiguousarray, custom_vjp, empty, kernel, pieces, threads
 
 from .._arrays import check_floats, check_gradient, floats, run
 from .._layout import can_bind
@@ -32,6 +32,20 @@ def backward(grad_output: Any, input: Any, *options: Any) -> Any:
     like, grad = floats(input, "input"), floats(grad_output, "grad_output")
     outline = like.shape, like.strides, like.dtype
     return run(gradient, [grad], *outline, *passable(options), beside=like)
+
+
+def plain(input: Any, *options: Any) -> Any:
+    """As its formula reads."""
+    down, across, _, with_padding, divisor = window = read_window(*options)
+    out, (height, width) = empty(window.output_shape(input.shape), input.dtype), input.shape[-2:]
+    for *plane, y, x in threads(out.shape):
+        total = 0.0
+        for row in range(*down.span(y, height)):
+            for column in range(*across.span(x, width)):
+                total += input[(*plane, row, column)]
+        area = down.count(y, height, with_padding) * across.count(x, width, with_padding)
+        out[(*plane, y, x)] = total / (area if divisor is None else divisor)
+    return out
 
 
 def _pool_rule(grad: Any, result: Any, input: Any, *options: Any) -> Any:

@@ -6,16 +6,11 @@ from typing import Any
 from pywgsl import ascontiguousarray, cdiv, elementwise, empty, f16, pieces, zeros
 
 from .._casts import cast
-from .._layout import can_bind, evenly
+from .._layout import can_bind, evenly, span
 from .._sums import sum_to_shape
 from .._vectors import filling, in_lanes, lanes, widest
 from . import kernels
 from .taps import Sampling
-
-
-def _span(array: Any, first_axis: Any) -> int:
-    axes = tuple(zip(array.shape, array.strides, strict=True))[first_axis:]
-    return array.itemsize + sum(abs(stride) * (length - 1) for length, stride in axes)
 
 
 def _listed(grid: Any) -> Any:
@@ -40,12 +35,12 @@ def _channels_last(input: Any, points: int) -> tuple[Any, int]:
     One that is read many times over is worth a copy with its channels side by side.
     """
     last = _to_last(input)
-    if input.size and can_bind(_span(input, 1)) and can_bind(4 * points * input.shape[1]):
+    if input.size and can_bind(span(input, 1)) and can_bind(4 * points * input.shape[1]):
         if widest(last) == 1 and input.shape[1] % 4 == 0 and _is_reread(input, points):
             last = ascontiguousarray(last)
         if widest(last) > 1:
             return last, widest(last)
-    return _to_last(input if can_bind(_span(input, 2)) else ascontiguousarray(input)), 1
+    return _to_last(input if can_bind(span(input, 2)) else ascontiguousarray(input)), 1
 
 
 def _together(how: Sampling, elements: Any, count: int, points: int) -> int:
@@ -86,7 +81,7 @@ def backward(
     for_slopes = for_grid and how.mode != "nearest" and bool(grad.size)
     few = input.shape[1] <= 4 and _abreast(how, input, points.shape[1]) == 1
     image = 4 * input.shape[1] * max(math.prod(input.shape[2:]), points.shape[1])
-    if for_input and for_slopes and few and can_bind(max(_span(input, 1), image)):
+    if for_input and for_slopes and few and can_bind(max(span(input, 1), image)):
         totals, slopes = zeros(input.shape), empty(points.shape)
         arrays = (grad, "n.p"), (input, "n"), (points, "np"), (totals, "n"), (slopes, "np")
         for piece in pieces(*arrays):
@@ -132,8 +127,13 @@ def _input_gradient(how: Sampling, grad: Any, input: Any, points: Any) -> Any:
 
 
 def _scatter(grad: Any, points: Any, totals: Any, axis: str, options: Any) -> None:
+    how, abreast, _ = options
     for piece in pieces((grad, f"n{axis}p"), (points, "np"), (totals, "n" + axis)):
-        in_lanes(kernels.scatter_samples, (1, widest(points)), *piece, *options)
+        # With fewer channels than fill 32 bytes, neighbouring threads need neighbouring points.
+        if abreast >= 8 and how.mode != "nearest":
+            in_lanes(kernels.scatter_runs, (1, widest(points)), *piece, how, abreast)
+        else:
+            in_lanes(kernels.scatter_samples, (1, widest(points)), *piece, *options)
 
 
 @elementwise
@@ -144,7 +144,7 @@ def add(a: float, b: float) -> float:
 def _grid_gradient(how: Sampling, grad: Any, last: Any, count: int, points: Any) -> Any:
     # As many channels for a thread as leave a GPU enough threads.
     together = 64 if math.prod(points.shape[:2]) >= 2**19 else 16
-    whole = can_bind(_span(grad, 1)) and can_bind(_span(last, 1))
+    whole = can_bind(span(grad, 1)) and can_bind(span(last, 1))
     direct = whole and last.shape[-1] <= together
     result = empty(points.shape) if direct else zeros(points.shape)
     in_lanes(_slopes, (count, widest(points)), last, points, grad, result, how, together, direct)

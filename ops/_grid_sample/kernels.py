@@ -29,6 +29,7 @@ from .taps import Sampling, Tap, blend, nan_bits, pixel_position, slopes_at, tap
 Pixel = TypeVar("Pixel")
 Point = TypeVar("Point")
 Out = TypeVar("Out")
+RUN = 16
 
 
 def positions_of(point: Array[Any], sizes: list[int], how: Sampling) -> list[float]:
@@ -154,6 +155,64 @@ def scatter_samples(
         for channel, value in zip(own, grads, strict=True):
             if channel < channels and not nan:
                 scatter(totals[n, channel], axes, value)
+
+
+def are_alike(first: list[Tap], second: list[Tap]) -> bool:
+    return all(
+        (a.index == b.index) & (a.inside == b.inside) for a, b in zip(first, second, strict=True)
+    )
+
+
+def add_columns(
+    plane: ArrayND[f32], axes: list[list[Tap]], sums: list[float], which: range
+) -> None:
+    """`sums` has one for each combination of taps, and `which` counts along the last axis."""
+    for k, outer in enumerate(itertools.product(*axes[:-1])):
+        if all(tap.inside for tap in outer):
+            row = plane[tuple(tap.index for tap in outer)]
+            for column in unroll(which):
+                if axes[-1][column].inside:
+                    atomic_add(row, axes[-1][column].index, sums[k * len(axes[-1]) + column])
+
+
+@kernel
+def scatter_runs(
+    grad: Array3D[Out],
+    grid: Array3D[Point],
+    totals: ArrayND[f32],
+    how: Const[Sampling],
+    abreast: Const[int],
+) -> None:
+    """The same, where a thread takes a run of points, and holds the sums for its latest taps.
+
+    In a smooth warp the next point's taps lie one pixel on, and then only one column is finished.
+    """
+    batch, channels, *sizes = totals.shape
+    if channels == 0 or any(size == 0 for size in sizes):
+        return
+    points, width = grid.shape[1], 2 if how.mode == "bilinear" else 4
+    for n, group, run, lane in threads(batch, cdiv(channels, abreast), cdiv(points, RUN), abreast):
+        channel = group * abreast + lane
+        if channel >= channels:
+            continue
+        held, sums = [[Tap(0, False, 0.0)] * width] * len(sizes), [0.0] * width ** len(sizes)
+        for point in range(run * RUN, min((run + 1) * RUN, points)):
+            value, positions = grad[n, channel, point], positions_of(grid[n, point], sizes, how)
+            if nan_bits(positions, how):
+                continue
+            axes = taps_around(positions, sizes, how)
+            follows = are_alike(held[-1][1:], axes[-1][:-1])
+            follows &= all(are_alike(*pair) for pair in zip(held[:-1], axes[:-1], strict=True))
+            add_columns(totals[n, channel], held, sums, range(1))
+            if not follows:
+                add_columns(totals[n, channel], held, sums, range(1, width))
+            weights = [math.prod(tap.weight for tap in each) for each in itertools.product(*axes)]
+            sums = [
+                value * weight + (sums[k + 1] if (k + 1) % width and follows else 0.0)
+                for k, weight in enumerate(weights)
+            ]
+            held = axes
+        add_columns(totals[n, channel], held, sums, range(width))
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pywgsl import Const, DeviceError, custom_vjp, kernel
+from pywgsl import Const, DeviceError, custom_vjp, empty, kernel, threads
 
 from .._arrays import Operand, check_floats, check_gradient, dtype_name, floats, operand, run
 from . import choice
@@ -62,6 +62,14 @@ def backward(grad_output: Any, input: Any, dim: int, index: Any) -> Any:
     positions = _positions(like.shape, dim, index)
     arrays = [floats(grad_output, "grad_output"), positions]
     return run(gradient, arrays, dim, like.shape, like.dtype, beside=like)
+
+
+def plain(input: Any, index: Any, dim: Const[int]) -> Any:
+    """As its formula reads, for an input and an index that have axes."""
+    axis, out = dim % input.ndim, empty(output_shape(input.shape, dim, index), input.dtype)
+    for point in threads(out.shape):
+        out[point] = input[(*point[:axis], index[point[axis]], *point[axis + 1 :])]
+    return out
 
 
 def _select_rule(grad: Any, result: Any, input: Any, index: Any, dim: int) -> Any:

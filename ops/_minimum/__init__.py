@@ -1,5 +1,6 @@
 """`minimum`: broadcasting and PyTorch's type promotion."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from pywgsl import (
     ArrayND,
     Const,
     DeviceArray,
+    cdiv,
     custom_vjp,
     empty,
     f16,
@@ -25,10 +27,9 @@ from pywgsl import (
 
 from .._arrays import Operand, check_gradient, dtype_name, floats, operand, refuse, run
 from .._casts import cast
-from .._layout import memory_order
-from .._sums import sum_to_shape
-from .._vectors import as_vectors, widest
-from .kernels import share, share_between, smaller
+from .._layout import can_bind, memory_order, span
+from .._sums import TERMS, sum_to_shape
+from .kernels import share, share_and_fold, share_between, smaller
 
 NAMES = ("bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64")
 TYPES = (bool, u8, i8, i16, i32, i64, f16, f32, np.float64)
@@ -134,35 +135,63 @@ def gradients(grad: Any, input: Any, other: Any, wanted: Const[tuple[bool, bool]
         raise TypeError(f"the minimum of two {dtype.name} arrays has no gradient")
     check_gradient(grad, shape)
     a, b = cast(input, dtype), cast(other, dtype)
-    if all(wanted) and grad.dtype == input.dtype == other.dtype and grad.ndim == a.ndim == b.ndim:
-        order, back = memory_order(grad)
-        arrays = [each.transpose(order) for each in (grad, a, b)]
-        if grad.size and a.shape == b.shape and all(_is_whole_vectors(each) for each in arrays):
-            to_a, to_b = empty(arrays[0].shape, dtype), empty(arrays[0].shape, dtype)
-            flat = [(as_vectors(each.reshape(-1), 4), "i") for each in (*arrays, to_a, to_b)]
-            for piece in pieces(*flat):
+    if all(wanted) and grad.dtype == input.dtype == other.dtype:
+        (whole, first, second), back = _in_order(grad, a, b)
+        if first.shape == second.shape and all(x.contiguous for x in (whole, first, second)):
+            to_a, to_b = empty(whole.shape, dtype), empty(whole.shape, dtype)
+            for piece in pieces(
+                *[(x.reshape(-1), "i") for x in (whole, first, second, to_a, to_b)]
+            ):
                 share_between(*piece)
-            return to_a.transpose(back), to_b.transpose(back)
+            return _like(to_a, back, a), _like(to_b, back, b)
+        own, rival = (first, second) if a.size < b.size else (second, first)
+        if grad.ndim > 1 and (axis := _fold_axis(whole, own, rival)) >= 0:
+            to_own, to_rival = _folded(whole, own, rival, axis)
+            to_a, to_b = (to_own, to_rival) if a.size < b.size else (to_rival, to_own)
+            return _like(to_a, back, a), _like(to_b, back, b)
     return (
         _gradient(grad, a, b, input.dtype) if wanted[0] and input.dtype.kind == "f" else None,
         _gradient(grad, b, a, other.dtype) if wanted[1] and other.dtype.kind == "f" else None,
     )
 
 
-def _is_whole_vectors(array: Any) -> bool:
-    return array.contiguous and widest(array.reshape(-1)) == 4
-
-
-def _gradient(grad: Any, own: Any, other: Any, dtype: Any) -> Any:
-    # In the order in which the arrays lie, which for `channels_last` is not that of their axes.
+def _in_order(grad: Any, own: Any, other: Any) -> tuple[list[Any], list[int]]:
+    """The three with their axes as they lie in memory, and the order that puts those back."""
     if max(own.size, other.size) < grad.size:
         order, back = memory_order(grad)
     else:
         order, back = _order_of_larger(own, other, grad.shape)
-    arrays = [_padded(each, grad.ndim).transpose(order) for each in (grad, own, other)]
+    return [_padded(each, grad.ndim).transpose(order) for each in (grad, own, other)], back
+
+
+def _like(gradient: Any, back: list[int], argument: Any) -> Any:
+    return gradient.transpose(back)[(0,) * (gradient.ndim - argument.ndim) + (...,)]
+
+
+def _gradient(grad: Any, own: Any, other: Any, dtype: Any) -> Any:
+    arrays, back = _in_order(grad, own, other)
     if arrays[1].shape == arrays[0].shape:
-        total = share(*arrays, out=empty(arrays[0].shape, dtype))
-    else:
-        shares = share(*arrays, out=empty(arrays[0].shape))
-        total = cast(sum_to_shape(shares, arrays[1].shape), dtype)
-    return total.transpose(back)[(0,) * (grad.ndim - own.ndim) + (...,)]
+        return _like(share(*arrays, out=empty(arrays[0].shape, dtype)), back, own)
+    shares = share(*arrays, out=empty(arrays[0].shape))
+    return _like(cast(sum_to_shape(shares, arrays[1].shape), dtype), back, own)
+
+
+def _fold_axis(grad: Any, own: Any, other: Any) -> int:
+    """An axis that repeats `own` several times, above enough neighbours in memory; or -1."""
+    best, most = -1, 3
+    for axis, length in enumerate(grad.shape):
+        terms = min(length, TERMS)
+        if own.shape[axis] == 1 and terms > most and math.prod(grad.shape[axis + 1 :]) >= 8:
+            best, most = axis, terms
+    fits = can_bind(max(4 * grad.size, span(grad), span(own), span(other)))
+    return best if fits and other.shape == grad.shape else -1
+
+
+def _folded(grad: Any, own: Any, other: Any, axis: int) -> tuple[Any, Any]:
+    """Both gradients from one reading, where `own` is repeated and `other` is not."""
+    sums = empty(tuple(cdiv(n, TERMS) if k == axis else n for k, n in enumerate(grad.shape)))
+    to_other = empty(grad.shape, grad.dtype)
+    order = [axis, *[k + (k >= axis) for k in range(grad.ndim - 1)]]
+    arrays = grad, own.broadcast_to(grad.shape), other, sums, to_other
+    share_and_fold(*[each.transpose(order) for each in arrays])
+    return cast(sum_to_shape(sums, own.shape), grad.dtype), to_other

@@ -7,7 +7,7 @@ import numpy as np
 
 from pywgsl import Array, elementwise, kernel, threads
 
-from .._vectors import floats_in, narrowed, vector, widened
+from .._sums import TERMS
 
 T = TypeVar("T")
 
@@ -25,19 +25,23 @@ def share(grad: float, own: float, other: float) -> float:
     return 0.5 * grad if own == other else 0.0
 
 
-def shares(grad: Any, own: Any, other: Any) -> Any:
-    return vector(
-        [
-            share(*each)
-            for each in zip(floats_in(grad), floats_in(own), floats_in(other), strict=True)
-        ]
-    )
-
-
 @kernel
 def share_between(grad: Array[T], a: Array[T], b: Array[T], to_a: Array[T], to_b: Array[T]) -> None:
     """Both gradients from one reading of arrays that are laid out alike."""
     for i in threads(len(grad)):
-        whole, first, second = widened(grad[i]), widened(a[i]), widened(b[i])
-        to_a[i] = narrowed(shares(whole, first, second), to_a.dtype)
-        to_b[i] = narrowed(shares(whole, second, first), to_b.dtype)
+        to_a[i], to_b[i] = share(grad[i], a[i], b[i]), share(grad[i], b[i], a[i])
+
+
+@kernel
+def share_and_fold(grad: Any, own: Any, other: Any, sums: Any, to_other: Any) -> None:
+    """For an `own` that is repeated along the first axis, whose shares it sums in runs.
+
+    The same reading gives the gradient for `other`.
+    """
+    for run, *rest in threads(sums.shape):
+        total, value = 0.0, own[(0, *rest)]
+        for k in range(run * TERMS, min((run + 1) * TERMS, len(grad))):
+            whole, rival = grad[(k, *rest)], other[(k, *rest)]
+            total += share(whole, value, rival)
+            to_other[(k, *rest)] = share(whole, rival, value)
+        sums[(run, *rest)] = total

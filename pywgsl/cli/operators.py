@@ -25,6 +25,7 @@ def _calls() -> Iterator[tuple[str, str, tuple[Any, ...]]]:
 
     yield "minimum", "same_shape", (maps, empty(maps.shape))
     yield "minimum", "per_channel", (maps, empty((32, 1, 1)))
+    yield "minimum", "per_row", (maps, empty((8, 32, 64, 1)))
     yield "minimum", "int64", (empty(1000, "int64"), empty(1000, "int64"))
     yield "index_select", "rows", (empty((1000, 768)), 0, index(500))
     yield "index_select", "columns", (empty((1000, 100)), 1, index(1000))

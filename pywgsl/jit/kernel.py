@@ -152,7 +152,8 @@ class Kernel(Inspectable, Generic[R]):
         if (quick := interface.recognise(*values)) and not captures.get():
             compiled, device = interface.recognised.get((quick[0], chosen.get()), (None, None))
             if compiled and compiled.still_valid():
-                return compiled.run(device, *quick[1], *[x() for x in compiled.captured])
+                captured = compiled.captured and [fetch() for fetch in compiled.captured]
+                return compiled.run(device, *quick[1], *captured)
         if any_followed(values):
             return Kernel._on_tensors(self._token, args, keywords)
         return self._run(values, (args, keywords), quick)

@@ -87,7 +87,7 @@ def _key_function(count: int) -> Callable[..., Any]:
 
 
 class Launcher:
-    """Host code calls it with the device, the count and the parameters, and the arrays."""
+    """Host code calls `launch` with the device, the count and the parameters, and the arrays."""
 
     def __init__(self, slots: list[Slot], compile: Callable[..., Shader]) -> None:
         self._slots, self._compile = slots, compile
@@ -95,7 +95,7 @@ class Launcher:
         self._shaders: dict[Any, Shader] = {}
         self._placed: dict[Any, tuple[Shader, Any, tuple[int, ...]]] = {}
 
-    def __call__(self, device: Driver, values: tuple[Any, ...], *arrays: DeviceArray) -> None:
+    def launch(self, device: Driver, values: tuple[Any, ...], *arrays: DeviceArray) -> None:
         key, memories = self._key(device, *arrays)
         shader, ranges, rest = self._placed.get(key) or remember(
             self._placed, key, self._place(device, arrays), MAX_LAYOUTS

@@ -100,7 +100,7 @@ class Compiled:
 
     @functools.cached_property
     def _function(self) -> Callable[..., Any]:
-        return host_function(self.program, self.launchers)
+        return host_function(self.program, {x: y.launch for x, y in self.launchers.items()})
 
     def results(self, *args: Any) -> Sequence[Any]:
         """Runs it, and gives the value for each of `result_types`."""

@@ -37,7 +37,8 @@ def primitive_for(kind: str, type: Type) -> Primitive:
 
 def threads_apart(count: int, gap: int) -> int:
     """How many threads have a first iteration, if theirs lie `gap` apart."""
-    return count // (LANES * gap) * gap + min(count % (LANES * gap), gap)
+    whole, rest = divmod(count, LANES * gap)
+    return whole * gap + (rest if rest < gap else gap)
 
 
 def rows_in(count: int, width: int) -> int:

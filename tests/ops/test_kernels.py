@@ -30,6 +30,12 @@ def grid(*shape):
     return (torch.randint(-300, 300, shape) * 2 + 1) / 512
 
 
+def shifted(*sizes):
+    """A grid whose points lie a pixel apart, and partly outside."""
+    axes = torch.meshgrid(*((torch.arange(n) * 2 + 3.75) / n - 1 for n in sizes), indexing="ij")
+    return (torch.stack(axes[::-1], -1)[None] * 512).round() / 512
+
+
 def case(forward, backward, operator, *arguments):
     """The kernels that each pass has to launch, among others."""
     return pytest.param(operator, arguments, forward, backward, id=f"{forward}-{backward}")
@@ -37,11 +43,13 @@ def case(forward, backward, operator, *arguments):
 
 torch.manual_seed(0)
 SELECT, POOL, SAMPLE = "index_select", "avg_pool2d", "grid_sample"
-BOTH = "scatter_samples sample_slopes"
+BOTH, RUNS = "scatter_samples sample_slopes", "scatter_runs sample_slopes"
 CASES = [
     case("smaller_runs", "share_between", "minimum", last(2, 3, 4), last(2, 3, 4)),
-    case("smaller_runs", "share_runs", "minimum", data(3, 15), data(3, 15)),
-    case("smaller_elements", "add_folded", "minimum", data(41, 3, 5), data(3, 1)),
+    case("smaller_runs", "share_runs", "minimum", data(3, 15), data(15)),
+    case("smaller_runs", "share_and_fold", "minimum", data(3, 1, 8), data(2, 3, 37, 8)),
+    case("smaller_runs", "share_and_fold add_folded", "minimum", last(35, 3, 2, 4), data(3, 1, 1)),
+    case("smaller_elements", "add_folded", "minimum", data(3, 41, 5), data(3, 1, 1)),
     case("select_slices", "gather_slices add_others", SELECT, data(9, 16), 0, pick(3, 21)),
     case("select_slices", "invert_index", SELECT, data(3, 40, 6), 1, pick(40, 33)),
     case("select_slices", "add_slices", SELECT, data(5, 6), 0, pick(5, 33)),
@@ -78,7 +86,7 @@ CASES = [
         "zeros",
         False,
     ),
-    case("sample", BOTH, SAMPLE, data(1, 21, 5, 6), grid(1, 2, 4, 2), "bicubic", "border", True),
+    case("sample", RUNS, SAMPLE, data(1, 21, 5, 6), grid(1, 2, 4, 2), "bicubic", "border", True),
     case("sample", BOTH, SAMPLE, last(2, 6, 4, 5), grid(2, 3, 2, 2), "bilinear", "border", True),
     case(
         "sample", BOTH, SAMPLE, last(1, 4, 3, 4, 5), grid(1, 2, 3, 4, 3), "bilinear", "zeros", True
@@ -97,7 +105,11 @@ CASES = [
         False,
     ),
     case(
-        "sample", BOTH, SAMPLE, data(1, 24, 3, 4), grid(1, 7, 6, 2), "bilinear", "reflection", False
+        "sample", RUNS, SAMPLE, data(1, 24, 3, 4), grid(1, 7, 6, 2), "bilinear", "reflection", False
+    ),
+    case("sample", RUNS, SAMPLE, data(1, 8, 3, 8), shifted(3, 8), "bicubic", "zeros", False),
+    case(
+        "sample", RUNS, SAMPLE, last(1, 8, 2, 2, 8), shifted(2, 2, 8), "bilinear", "border", False
     ),
 ]
 # With whole words in f32 these take another path in f16, or the other way round.
@@ -117,6 +129,8 @@ def run(operator, arguments, forward, backward, dtype):
         call = Call(operator, arguments, is_backward)
         with checked(), record() as recording:
             call.check()
+        if dtype is torch.float32 and pywgsl.current_device().backend != "sim":
+            call.check()  # and as the compiler tunes it
         assert set(expected.split()) <= {launch.name for launch in recording.launches}
 
 

@@ -92,4 +92,5 @@ def sink_guard(entry: ir.Entry) -> None:
         entry.body.insert(length, guard)
         entry.body.insert(0, ir.Assign(entry.index, op(intrinsics.MIN, thread, last)))
         thread.bounds, entry.index, entry.count = (0, I32_MAX), thread, None
+        entry.size = min(entry.size, 128)  # which spreads long threads more evenly
         placed(entry.body, entry.loop)

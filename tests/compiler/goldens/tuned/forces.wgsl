@@ -12,9 +12,9 @@ fn whole_rounds(start: i32, stop: i32, stride: i32) -> i32 {
     return min(max(end - i32(spare), start), end);
 }
 
-@compute @workgroup_size(256)
+@compute @workgroup_size(128)
 fn forces(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-    let thread = i32(id.y * groups.x * 256u + id.x);
+    let thread = i32(id.y * groups.x * 128u + id.x);
     let i = min(thread, params.bodies_len - 1);
     var force = vec3f(0.0);
     let bodies_index = i * 3;

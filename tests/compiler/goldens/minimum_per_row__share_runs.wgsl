@@ -3,11 +3,9 @@
 struct Params {
     shape_0: i32,
     shape_1: i32,
-    shape_2: i32,
     out_len: i32,
     other_stride0: i32,
     other_stride1: i32,
-    other_stride2: i32,
     other_offset: i32,
 }
 
@@ -17,12 +15,10 @@ struct Params {
 @group(0) @binding(3) var<storage, read> own: array<vec4f>;
 @group(0) @binding(4) var<storage, read> other: array<f32>;
 
-fn unravel(flat: i32, shape: array<i32, 3>) -> array<i32, 3> {
-    let flat_1 = flat / max(shape[2], 1);
-    let point_0 = flat % max(shape[2], 1);
-    let flat_2 = flat_1 / max(shape[1], 1);
-    let point_0_1 = flat_1 % max(shape[1], 1);
-    return array(flat_2, point_0_1, point_0);
+fn unravel(flat: i32, shape: array<i32, 2>) -> array<i32, 2> {
+    let flat_1 = flat / max(shape[1], 1);
+    let point_0 = flat % max(shape[1], 1);
+    return array(flat_1, point_0);
 }
 
 fn is_nan(x: f32) -> bool {
@@ -41,12 +37,11 @@ fn share(grad: f32, own: f32, other: f32) -> f32 {
 fn share_runs(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let i = i32(id.y * groups.x * 256u + id.x);
     if i >= params.out_len { return; }
-    let first = unravel(4 * i, array(params.shape_0, params.shape_1, params.shape_2));
+    let first = unravel(4 * i, array(params.shape_0, params.shape_1));
     let run = grad[i];
     let run_1 = own[i];
     let run_0 = other[
-        first[0] * params.other_stride0 + first[1] * params.other_stride1
-            + first[2] * params.other_stride2 + params.other_offset
+        first[0] * params.other_stride0 + first[1] * params.other_stride1 + params.other_offset
     ];
     let results_0 = share(run.x, run_1.x, run_0);
     let results_1 = share(run.y, run_1.y, run_0);

@@ -1,0 +1,281 @@
+// scatter_runs, from kernels.py
+// The same, where a thread takes a run of points, and holds the sums for its latest taps.
+// With Out=f32, Point=vec2f, how=Sampling(mode='bilinear', padding='zeros', align_corners=False),
+// abreast=32
+struct Params {
+    grad_shape1: i32,
+    grad_shape2: i32,
+    points: i32,
+    grid_shape2: i32,
+    channels: i32,
+    sizes_0: i32,
+    sizes_1: i32,
+    group_count: i32,
+    run_count: i32,
+    thread_count: i32,
+    totals_stride0: i32,
+    totals_stride1: i32,
+    totals_stride2: i32,
+    totals_stride3: i32,
+    totals_offset: i32,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read> grad: array<f32>;
+@group(0) @binding(2) var<storage, read> grid: array<vec2f>;
+@group(0) @binding(3) var<storage, read_write> totals: array<atomic<u32>>;
+
+struct Tap { index: i32, inside: bool, weight: f32 }
+
+// From -1 ... 1 to pixels.
+fn pixel_position(coordinate: f32, size: i32) -> f32 {
+    return (coordinate + 1.0) * 0.5 * f32(size) - 0.5;
+}
+
+fn positions_of(point_start: i32, sizes: array<i32, 2>) -> array<f32, 2> {
+    let coordinates = grid[point_start];
+    // The grid lists x first, and the input has it last.
+    return array(pixel_position(coordinates.y, sizes[0]), pixel_position(coordinates.x, sizes[1]));
+}
+
+fn is_finite(x: f32) -> bool {
+    return (bitcast<u32>(x) & 0x7FFFFFFFu) < 0x7F800000u;
+}
+
+// What to `|` into a result. Drivers may simplify away the NaN weights of such a position.
+fn nan_bits(positions: array<f32, 2>) -> u32 {
+    return select(0x7FC00000u, 0u, is_finite(positions[0]) && is_finite(positions[1]));
+}
+
+fn is_nan(x: f32) -> bool {
+    return (bitcast<u32>(x) & 0x7FFFFFFFu) > 0x7F800000u;
+}
+
+fn taps_at(position: f32, size: i32) -> array<Tap, 2> {
+    let base = floor(position);
+    let first = i32(select(clamp(base, -1e9, 1e9), -1e9, is_nan(base)));
+    let t = position - base;
+    let indices_1 = first + 1;
+    let weights_0 = 1.0 - t;
+    return array(
+        Tap(clamp(first, 0, size - 1), 0 <= first && first < size, weights_0),
+        Tap(clamp(indices_1, 0, size - 1), 0 <= indices_1 && indices_1 < size, t),
+    );
+}
+
+fn taps_around(positions: array<f32, 2>, sizes: array<i32, 2>) -> array<array<Tap, 2>, 2> {
+    return array(taps_at(positions[0], sizes[0]), taps_at(positions[1], sizes[1]));
+}
+
+fn are_alike(first: Tap, second: Tap) -> bool {
+    return (first.index == second.index) & (first.inside == second.inside);
+}
+
+fn are_alike_1(first: array<Tap, 2>, second: array<Tap, 2>) -> bool {
+    return ((first[0].index == second[0].index) & (first[0].inside == second[0].inside))
+        && ((first[1].index == second[1].index) & (first[1].inside == second[1].inside));
+}
+
+fn atomic_add_f32(index: i32, value: f32) -> f32 {
+    // WGSL has no atomics on floats: retry until no other thread comes between.
+    var old = atomicLoad(&totals[index]);
+    loop {
+        let new_ = bitcast<u32>(bitcast<f32>(old) + value);
+        let attempt = atomicCompareExchangeWeak(&totals[index], old, new_);
+        old = attempt.old_value;
+        let exchanged = attempt.exchanged;
+        if exchanged {
+            return bitcast<f32>(old);
+        }
+    }
+    return 0.0;
+}
+
+// `sums` has one for each combination of taps, and `which` counts along the last axis.
+fn add_columns(plane_start: i32, axes: array<array<Tap, 2>, 2>, sums: array<f32, 4>) {
+    if axes[0][0].inside {
+        let row_start = plane_start + axes[0][0].index * params.totals_stride2;
+        if axes[1][0].inside {
+            atomic_add_f32(
+                row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
+                sums[0],
+            );
+        }
+    }
+    if axes[0][1].inside {
+        let row_start = plane_start + axes[0][1].index * params.totals_stride2;
+        if axes[1][0].inside {
+            atomic_add_f32(
+                row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
+                sums[2],
+            );
+        }
+    }
+}
+
+// `sums` has one for each combination of taps, and `which` counts along the last axis.
+fn add_columns_1(plane_start: i32, axes: array<array<Tap, 2>, 2>, sums: array<f32, 4>) {
+    if axes[0][0].inside {
+        let row_start = plane_start + axes[0][0].index * params.totals_stride2;
+        if axes[1][1].inside {
+            atomic_add_f32(
+                row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
+                sums[1],
+            );
+        }
+    }
+    if axes[0][1].inside {
+        let row_start = plane_start + axes[0][1].index * params.totals_stride2;
+        if axes[1][1].inside {
+            atomic_add_f32(
+                row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
+                sums[3],
+            );
+        }
+    }
+}
+
+// `sums` has one for each combination of taps, and `which` counts along the last axis.
+fn add_columns_2(plane_start: i32, axes: array<array<Tap, 2>, 2>, sums: array<f32, 4>) {
+    if axes[0][0].inside {
+        let row_start = plane_start + axes[0][0].index * params.totals_stride2;
+        if axes[1][0].inside {
+            atomic_add_f32(
+                row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
+                sums[0],
+            );
+        }
+        if axes[1][1].inside {
+            atomic_add_f32(
+                row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
+                sums[1],
+            );
+        }
+    }
+    if axes[0][1].inside {
+        let row_start = plane_start + axes[0][1].index * params.totals_stride2;
+        if axes[1][0].inside {
+            atomic_add_f32(
+                row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
+                sums[2],
+            );
+        }
+        if axes[1][1].inside {
+            atomic_add_f32(
+                row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
+                sums[3],
+            );
+        }
+    }
+}
+
+@compute @workgroup_size(256)
+fn scatter_runs(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let thread = i32(id.y * groups.x * 256u + id.x);
+    if thread >= params.thread_count { return; }
+    let lane = thread % 32;
+    let rest = thread / 32;
+    let run = rest % params.run_count;
+    let rest_1 = rest / params.run_count;
+    let group = rest_1 % params.group_count;
+    let n = rest_1 / params.group_count;
+    let channel = group * 32 + lane;
+    if channel >= params.channels { return; }
+    var held_0_0_index = 0;
+    var held_0_0_inside = false;
+    var held_0_0_weight = 0.0;
+    var held_0_1_index = 0;
+    var held_0_1_inside = false;
+    var held_0_1_weight = 0.0;
+    var held_1_0_index = 0;
+    var held_1_0_inside = false;
+    var held_1_0_weight = 0.0;
+    var held_1_1_index = 0;
+    var held_1_1_inside = false;
+    var held_1_1_weight = 0.0;
+    var sums_0 = 0.0;
+    var sums_1 = 0.0;
+    var sums_2 = 0.0;
+    var sums_3 = 0.0;
+    let min_value = min((run + 1) * 16, params.points);
+    let plane_start = n * params.totals_stride0 + channel * params.totals_stride1;
+    for (var point = run * 16; point < min_value; point++) {
+        let value = grad[(n * params.grad_shape1 + channel) * params.grad_shape2 + point];
+        let sizes = array(params.sizes_0, params.sizes_1);
+        let positions = positions_of((n * params.points + point) * params.grid_shape2, sizes);
+        if nan_bits(positions) != 0u { continue; }
+        let axes = taps_around(positions, sizes);
+        var follows = are_alike(Tap(held_1_1_index, held_1_1_inside, held_1_1_weight), axes[1][0]);
+        follows &= are_alike_1(
+            array(
+                Tap(held_0_0_index, held_0_0_inside, held_0_0_weight),
+                Tap(held_0_1_index, held_0_1_inside, held_0_1_weight),
+            ),
+            axes[0],
+        );
+        add_columns(
+            plane_start,
+            array(
+                array(
+                    Tap(held_0_0_index, held_0_0_inside, held_0_0_weight),
+                    Tap(held_0_1_index, held_0_1_inside, held_0_1_weight),
+                ),
+                array(
+                    Tap(held_1_0_index, held_1_0_inside, held_1_0_weight),
+                    Tap(held_1_1_index, held_1_1_inside, held_1_1_weight),
+                ),
+            ),
+            array(sums_0, sums_1, sums_2, sums_3),
+        );
+        if !follows {
+            add_columns_1(
+                plane_start,
+                array(
+                    array(
+                        Tap(held_0_0_index, held_0_0_inside, held_0_0_weight),
+                        Tap(held_0_1_index, held_0_1_inside, held_0_1_weight),
+                    ),
+                    array(
+                        Tap(held_1_0_index, held_1_0_inside, held_1_0_weight),
+                        Tap(held_1_1_index, held_1_1_inside, held_1_1_weight),
+                    ),
+                ),
+                array(sums_0, sums_1, sums_2, sums_3),
+            );
+        }
+        let weights_0 = axes[0][0].weight * axes[1][0].weight;
+        let weights_1 = axes[0][0].weight * axes[1][1].weight;
+        let weights_2 = axes[0][1].weight * axes[1][0].weight;
+        let weights_3 = axes[0][1].weight * axes[1][1].weight;
+        sums_0 = value * weights_0 + select(0.0, sums_1, follows);
+        sums_1 = value * weights_1 + 0.0;
+        sums_2 = value * weights_2 + select(0.0, sums_3, follows);
+        sums_3 = value * weights_3 + 0.0;
+        held_0_0_index = axes[0][0].index;
+        held_0_0_inside = axes[0][0].inside;
+        held_0_0_weight = axes[0][0].weight;
+        held_0_1_index = axes[0][1].index;
+        held_0_1_inside = axes[0][1].inside;
+        held_0_1_weight = axes[0][1].weight;
+        held_1_0_index = axes[1][0].index;
+        held_1_0_inside = axes[1][0].inside;
+        held_1_0_weight = axes[1][0].weight;
+        held_1_1_index = axes[1][1].index;
+        held_1_1_inside = axes[1][1].inside;
+        held_1_1_weight = axes[1][1].weight;
+    }
+    add_columns_2(
+        plane_start,
+        array(
+            array(
+                Tap(held_0_0_index, held_0_0_inside, held_0_0_weight),
+                Tap(held_0_1_index, held_0_1_inside, held_0_1_weight),
+            ),
+            array(
+                Tap(held_1_0_index, held_1_0_inside, held_1_0_weight),
+                Tap(held_1_1_index, held_1_1_inside, held_1_1_weight),
+            ),
+        ),
+        array(sums_0, sums_1, sums_2, sums_3),
+    );
+}

@@ -1,0 +1,54 @@
+// smaller_runs, from kernels.py
+struct Params {
+    shape_0: i32,
+    shape_1: i32,
+    out_len: i32,
+    b_stride0: i32,
+    b_stride1: i32,
+    b_offset: i32,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read_write> out: array<vec4f>;
+@group(0) @binding(2) var<storage, read> a: array<vec4f>;
+@group(0) @binding(3) var<storage, read> b: array<f32>;
+
+fn unravel(flat: i32, shape: array<i32, 2>) -> array<i32, 2> {
+    let flat_1 = flat / max(shape[1], 1);
+    let point_0 = flat % max(shape[1], 1);
+    return array(flat_1, point_0);
+}
+
+fn is_nan(x: f32) -> bool {
+    return (bitcast<u32>(x) & 0x7FFFFFFFu) > 0x7F800000u;
+}
+
+fn float_order(x: f32) -> i32 {
+    // Integers that sort as the floats do.
+    let bits = bitcast<i32>(x);
+    return bits ^ ((bits >> 31u) & 0x7FFFFFFF);
+}
+
+fn nan_minimum(a: f32, b: f32) -> f32 {
+    // The choice is made on the bits, because min() would drop a NaN.
+    let take_a = is_nan(a) || (!is_nan(b) && float_order(a) < float_order(b));
+    return bitcast<f32>(select(bitcast<u32>(b), bitcast<u32>(a), take_a));
+}
+
+fn smaller(a: f32, b: f32) -> f32 {
+    return nan_minimum(a, b);
+}
+
+@compute @workgroup_size(256)
+fn smaller_runs(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let i = i32(id.y * groups.x * 256u + id.x);
+    if i >= params.out_len { return; }
+    let first = unravel(4 * i, array(params.shape_0, params.shape_1));
+    let run = a[i];
+    let run_0 = b[first[0] * params.b_stride0 + first[1] * params.b_stride1 + params.b_offset];
+    let results_0 = smaller(run.x, run_0);
+    let results_1 = smaller(run.y, run_0);
+    let results_2 = smaller(run.z, run_0);
+    let results_3 = smaller(run.w, run_0);
+    out[i] = vec4f(results_0, results_1, results_2, results_3);
+}
