@@ -1,4 +1,5 @@
 """Benchmarks. Each checks its results, and then times pywgsl and its peers in one run.
 
-`python -m benchmarks` has the operators; `sweep`, `twins` and `runtime` are commands too.
+`python -m benchmarks` has the plain kernels and the operators. `sweep`, `twins`, `programs`,
+`gradients` and `runtime` are commands too.
 """

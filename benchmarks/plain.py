@@ -3,8 +3,8 @@
 Each stands beside the same formula in PyTorch eager, once their results agree.
 """
 
-import argparse
 import inspect
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 from unittest import mock
@@ -28,7 +28,7 @@ from pywgsl import (
     vec3f,
 )
 
-from .race import CUDA, PEER, hardware, ours, race, theirs
+from .race import PEER, ours, race, theirs
 
 
 @kernel
@@ -199,20 +199,8 @@ def measure(case: Case, seconds: float) -> list[float]:
     return [each.microseconds for each in race(contenders, seconds, 5)]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.plain", description=__doc__)
-    parser.add_argument("--side", type=int, default=8192 if CUDA else 256, help="of the grids")
-    parser.add_argument("--seconds", type=float, default=0.05, help="the length of one sample")
-    options = parser.parse_args()
-    print(*hardware().values(), sep="; ")
-    print(
-        "\n| kernel | size | untuned µs | µs | PyTorch µs | speed-up |\n|---|--:|--:|--:|--:|--:|"
-    )
-    for case in cases(options.side):
-        times = measure(case, options.seconds)
-        cells = case.name, case.size, *(f"{each:,.0f}" for each in times)
-        print(f"| {' | '.join(cells)} | {times[2] / times[1]:.2f}× |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def rows(shrink: int, seconds: float) -> Iterator[dict[str, Any]]:
+    """`shrink` divides the elements. Times are microseconds."""
+    for case in cases(max(8192 // math.isqrt(shrink) // 4 * 4, 16)):
+        times = zip(("untuned", "pywgsl", "eager"), measure(case, seconds), strict=True)
+        yield {"name": case.name, "size": case.size, **dict(times)}

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 import pywgsl
-from pywgsl import Array, empty_like, f32, i32, kernel, threads, zeros
+from pywgsl import Array, empty_like, f32, kernel, threads
 
 from .race import CUDA, PEER, hardware, ours, race, theirs
 
@@ -33,26 +33,12 @@ def standardised(x: Array[f32]) -> Array[f32]:
     return out
 
 
-@kernel
-def histogram(x: Array[i32]) -> Array[i32]:
-    bins = zeros(256, i32)
-    for i in threads(len(x)):
-        bins[x[i]] += 1
-    return bins
-
-
 def cases(count: int) -> Iterator[tuple[str, Callable[..., Any], Callable[..., Any], np.ndarray]]:
     random = np.random.default_rng(0)
     x = random.random(count, np.float32)
     yield "a sum", total, torch.sum, x
     yield "a sum", total, torch.sum, x[: count // 64]
     yield "standardising", standardised, lambda x: (x - x.mean()) / x.std(correction=0), x
-    yield (
-        "a histogram of 256 bins",
-        histogram,
-        torch.bincount,
-        random.integers(0, 256, count, np.int32),
-    )
 
 
 def measure(

@@ -1,4 +1,4 @@
-"""The operators' figures as Markdown tables and as a chart."""
+"""The figures as Markdown tables and as a chart."""
 
 import statistics
 from pathlib import Path
@@ -55,6 +55,13 @@ def _summary(rows: list[dict[str, Any]]) -> str:
 def tables(report: Report) -> str:
     ceiling, columns = report["copy_gb_per_second"], COLUMNS.split(",")
     lines = [f"{report['device']}, beside {report['peer']}. A copy moves {ceiling:.0f} GB/s."]
+    if plain := report.get("plain"):
+        lines += "", "| plain kernel | size | untuned µs | µs | eager µs | speed-up |"
+        lines.append("|---" + "|--:" * 5 + "|")
+        for row in plain:
+            times = (f"{row[key]:,.0f}" for key in ("untuned", "pywgsl", "eager"))
+            speed = f"{row['eager'] / row['pywgsl']:.2f}×"
+            lines.append(_line([row["name"], row["size"], *times, speed]))
     for direction in PASSES:
         if rows := _rows(report, direction):
             lines += [

@@ -209,11 +209,8 @@ def compilation() -> None:
     """From Python to WGSL in a new process, once the compiler is imported and has run."""
 
     def milliseconds(name: str, cache: str) -> float:
-        script = f"from benchmarks.runtime import compile_once; compile_once({name!r})"
-        variables = os.environ | {"PYWGSL_CACHE": cache}
-        runs = (
-            subprocess.check_output([sys.executable, "-c", script], env=variables) for _ in range(5)
-        )
+        script = f"from benchmarks.runtime import compile_once; compile_once({name!r}, {cache!r})"
+        runs = (subprocess.check_output([sys.executable, "-c", script]) for _ in range(5))
         return statistics.median(map(float, runs))
 
     print("\n| kernel | Python to WGSL, ms | from the disk cache, ms |\n|---|--:|--:|")
@@ -222,7 +219,8 @@ def compilation() -> None:
             print(f"| {name} | {milliseconds(name, '0'):.1f} | {milliseconds(name, cache):.1f} |")
 
 
-def compile_once(name: str) -> None:
+def compile_once(name: str, cache: str) -> None:
+    os.environ["PYWGSL_CACHE"] = cache
     original, fixed = COMPILED[name]
     assert many_steps.wgsl
     start = time.perf_counter()

@@ -44,6 +44,13 @@ def test_the_benchmark_writes_its_tables_its_figures_and_a_chart(tmp_path):
     assert "RAFT lookup" in files[3].read_text()
 
 
+@pytest.mark.slow
+def test_the_benchmark_has_the_plain_kernels(tmp_path):
+    options = "--shrink=65536", "--seconds=0", "--only=plain", "--json", tmp_path / "a.json"
+    result = python("-m", "benchmarks", *options)
+    assert result.returncode == 0 and "| Mandelbrot | 16² |" in result.stdout, result.stderr
+
+
 def test_the_benchmark_refuses_a_wrong_result():
     call = Call("avg_pool2d", (torch.randn(1, 4, 4), 2), backward=True)
     call.check()
@@ -58,7 +65,6 @@ def test_the_benchmark_refuses_a_wrong_result():
     [
         "sweep --count=4 --shrink=1024",
         "twins --size=128",
-        "plain --side=32",
         "programs --count=4096",
         "gradients --size=4",
     ],
