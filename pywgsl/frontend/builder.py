@@ -11,6 +11,7 @@ from .. import ir
 from ..errors import CompileError
 from ..ir.source import Span
 from .classes import Classes
+from .guards import Guards
 from .values import Grid, HostArray, Value, is_long_table, map_leaves
 
 MAX_STEPS = 200_000
@@ -32,6 +33,7 @@ class NeedsRunTime(Exception):
 
 class Builder:
     def __init__(self) -> None:
+        self.guards = Guards()
         self.block: ir.Block = []
         self.span: Span | None = None
         self.call_sites: list[Span | None] = []

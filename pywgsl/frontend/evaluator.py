@@ -80,7 +80,8 @@ class Specialisation:
 
 class Evaluator:
     def __init__(self, scope: Scope) -> None:
-        self.b, self.guards = Builder(), Guards()
+        self.b = Builder()
+        self.guards = self.b.guards
         self.scope, self.frame = scope, Frame()
         self.host = ir.Function("", body=self.b.block)
         self.within: tuple[FunctionType, Signature] | None = None

@@ -401,6 +401,10 @@ def _is_instance(e: Evaluator, value: Value, classes: Value) -> bool:
     found = type_of(value)
     if found and type_named_by(classes):
         return found == type_named_by(classes) or (found == BOOL and classes is int)
+    # Any class can be registered with an abstract one. Python's own have what Python gave them.
+    is_pythons = classes.__module__ in ("typing", "numbers", "collections.abc")
+    is_usual = type_of(value) or type(value).__module__ == "builtins"
+    e.guards.tells_all &= type(classes) is type or (is_pythons and bool(is_usual))
     if isinstance(value, Hole):
         return issubclass(CLASSES[value.type], classes)
     return issubclass(range if isinstance(value, Range) else _type(e, value), classes)

@@ -21,6 +21,8 @@ class Guards:
     def __init__(self) -> None:
         self._reads: dict[tuple[int, str], tuple[Any, str, Any]] = {}
         self._loose: dict[tuple[int, str], tuple[Any, ...]] = {}
+        self.tells_all = True
+        """Whether another process can tell by `reads` that it would compile the same."""
 
     def __len__(self) -> int:
         return len(self._reads)
@@ -30,14 +32,11 @@ class Guards:
         """Each holder, name and value. One that leads to a holder comes before those from it."""
         return list(self._reads.values())
 
-    @property
-    def has_loose_reads(self) -> bool:
-        return bool(self._loose)
-
     def include(self, other: Guards) -> None:
         """The reads of another compilation, on whose result this one depends."""
         self._reads |= other._reads
         self._loose |= other._loose
+        self.tells_all &= other.tells_all
 
     def read(self, holder: Any, name: str) -> Any:
         """An entry of a dict, or an attribute of anything else; MISSING if there is none."""
@@ -47,6 +46,7 @@ class Guards:
 
     def loosen(self, holder: Any, name: str, summary: Callable[[Any], Any]) -> None:
         """Of what was read there, only the `summary` has to stay. The value itself is not kept."""
+        self.tells_all = False
         self._loose[id(holder), name] = (
             holder,
             name,

@@ -70,6 +70,7 @@ def free_name(b: Builder, guards: Guards, function: FunctionType, name: str) -> 
         value = _read(guards, function.__closure__[free.index(name)], "cell_contents")
     elif (value := _read(guards, function.__globals__, name)) is MISSING:
         value = getattr(builtins, name, MISSING)
+        guards.tells_all &= getattr(value, "__module__", None) == "builtins"
     return value if value is MISSING else admit(b, value, name)
 
 

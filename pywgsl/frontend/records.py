@@ -34,17 +34,16 @@ def build(b: Builder, cls: type, args: Sequence[Value], keywords: dict[str, Valu
         raise b.error(f"`{cls.__name__}()` cannot be called like this: {error}") from None
     for name in fields:
         if name not in given:
-            given[name] = admit(b, _default(cls, signature, name), name)
+            given[name] = admit(b, _default(b, cls, signature, name), name)
     return typed(b, cls, given)
 
 
-def _default(cls: Any, signature: inspect.Signature, name: str) -> Any:
+def _default(b: Builder, cls: Any, signature: inspect.Signature, name: str) -> Any:
     factory = not issubclass(cls, tuple) and cls.__dataclass_fields__[name].default_factory
-    return (
-        factory()
-        if factory and factory is not dataclasses.MISSING
-        else signature.parameters[name].default
-    )
+    if not factory or factory is dataclasses.MISSING:
+        return signature.parameters[name].default
+    b.guards.tells_all = False
+    return factory()
 
 
 def replace(b: Builder, record: Value, changes: dict[str, Value]) -> Value:

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from .. import ir
 from ..ir.messages import words_in
 from ..language.datatypes import BOOL, C64, F32, I32
+from ..language.vectors import Composite
 from ..runtime.channels import MAX_VALUES
 from .builder import Builder
 from .conversions import operand
@@ -44,11 +47,22 @@ def joined(parts: Iterable[Text], between: str = "", before: str = "", after: st
     return Text(template, tuple(arg for part in listed for arg in part.args))
 
 
+def _has_fixed_text(value: Value) -> bool:
+    """Whether no code of the user's has a say in it."""
+    if type(value) in (tuple, list):
+        return all(map(_has_fixed_text, value))
+    is_data = isinstance(value, (int, float, complex, str, type, np.generic, np.dtype, Composite))
+    return value is None or (
+        is_data and type(value).__module__.partition(".")[0] in ("builtins", "numpy", "pywgsl")
+    )
+
+
 def shown(
     b: Builder, value: Value, spec: str = "", convert: Callable[[object], str] | None = None
 ) -> Text:
     """What `format(convert(value), spec)` gives."""
     if is_static(value) and not isinstance(value, Text):
+        b.guards.tells_all &= _has_fixed_text(value)
         try:
             return plain(format(convert(value) if convert else value, spec))
         except (TypeError, ValueError) as error:

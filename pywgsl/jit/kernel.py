@@ -19,7 +19,7 @@ from ..frontend.arguments import Signature
 from ..frontend.source import keep_text
 from ..frontend.values import field_names, is_static
 from ..ir.target import Target
-from ..language.annotations import written_annotations
+from ..language.annotations import annotations_of, written_annotations
 from ..runtime.array import DeviceArray
 from ..runtime.commands import calling, captures
 from ..runtime.selection import chosen
@@ -113,7 +113,7 @@ class Kernel(Inspectable, Generic[R]):
 
     def _made_of(self) -> Any:
         """All that decides what it compiles to, for the disk cache."""
-        return self._function, self._choices, dict(self._nearby)
+        return self._function, self._choices, annotations_of(self._function, self._nearby)
 
     def _inside_kernel(self, args: Sequence[Any], keywords: dict[str, Any], on_host: bool) -> Any:
         """What a call with these values of the front end means."""

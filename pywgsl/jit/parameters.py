@@ -21,6 +21,8 @@ from ..frontend.values import (
     assemble,
     field_names,
     key_of,
+    leaves,
+    map_leaves,
     parts_of,
     record_class,
     type_of,
@@ -50,7 +52,7 @@ from ..language.elements import (
 )
 from ..language.primitive import host_value
 from ..language.types import COMPILE_TIME, ArrayND
-from ..language.vectors import CLASSES
+from ..language.vectors import CLASSES, Composite
 from ..runtime.array import DeviceArray, storable
 from ..runtime.tensors import host_array
 
@@ -129,6 +131,9 @@ class Constant(Parameter):
                 raise TypeError(f"`{name}` must be a str, not {type(value).__name__}")
             elif isinstance(value, list):
                 value = tuple(value)
+        if any(isinstance(each, Composite) for each in leaves(value)):
+            # Its owner may change it before the last shader is compiled.
+            value = map_leaves(value, "", lambda x, _: x.copy() if isinstance(x, Composite) else x)
         return ConstArgument(value, key_of(value), expected is np.int64)
 
     def example(self, name: str, types: dict[Any, Type]) -> Any:

@@ -39,9 +39,7 @@ class Compiled:
         self, function: FunctionType, signature: Signature, derived: Any = None, plain: bool = False
     ) -> None:
         self._given = function, signature, derived
-        self._evaluated = functools.cache(
-            lambda: compile_program(function, signature, plain, derived and Derived(*derived))
-        )
+        self._plain, self._evaluated = plain, functools.cache(self._evaluate)
         self.shelf = Shelf(function, signature, derived and derived[:2], plain)
         found, captured = self.shelf.find(), {}
         if not found:
@@ -71,6 +69,13 @@ class Compiled:
         repeats = ir.For in nodes or ir.Loop in nodes
         is_busy = self.has_variants or repeats or nodes[ir.Launch] + nodes[ir.View] > 1
         self.worth_a_plan = is_busy and not (self.obstacle or self.captured)
+
+    def _evaluate(self) -> Evaluated:
+        function, signature, derived = self._given
+        evaluated = compile_program(function, signature, self._plain, derived and Derived(*derived))
+        if self.shelf.name:
+            self.shelf.confirm(evaluated.guards)
+        return evaluated
 
     def _shader(
         self,

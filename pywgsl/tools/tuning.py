@@ -63,9 +63,6 @@ class Autotuned(Inspectable):
     def __reduce__(self) -> tuple[Any, ...]:
         return Autotuned, (self.kernel, self.configs)
 
-    def _made_of(self) -> Any:
-        return self.kernel, self.best or self.configs[0]
-
     def _inside_kernel(self, *call: Any) -> Any:
         return self.specialize()._inside_kernel(*call)
 

@@ -150,6 +150,82 @@ def test_no_change_gives_a_stale_hit(again, compiled):
             assert changed[1:] == ([4.5], np.float32)
 
 
+UNGUARDED = {
+    "a method that words a message": """
+        @dataclasses.dataclass
+        class Named:
+            def __str__(self): return "x" * V
+        named = Named()
+        def value(): return len(f"{named}")
+    """,
+    "a default factory": """
+        @dataclasses.dataclass
+        class Point:
+            x: float = dataclasses.field(default_factory=lambda: float(V))
+        def value(): return Point().x
+    """,
+    "the number of an enum's member": """
+        import enum
+        class Level(int, enum.Enum):
+            def __new__(cls, label):
+                member = int.__new__(cls, V)
+                member._value_ = label
+                return member
+            LOW = "low"
+        def value(): return Level.LOW + 0
+    """,
+    "a registered class": """
+        import abc
+        class Kind(abc.ABC): ...
+        class Own: ...
+        own, _ = Own(), V == 2 and Kind.register(Own)
+        def value(): return 1 + isinstance(own, Kind)
+    """,
+    "a new built-in": """
+        import builtins
+        builtins.GAIN = V
+        def value(): return GAIN
+    """,
+    "an object's attribute": """
+        @dataclasses.dataclass
+        class Settings:
+            gain: int
+            unread: Any
+        settings = Settings(V, [(k, k) for k in range(50_000)])
+        def value(): return settings.gain
+    """,
+}
+
+
+@pytest.mark.parametrize("name", UNGUARDED)
+def test_a_change_that_only_shows_through_python(name, again, compiled, monkeypatch):
+    monkeypatch.setattr("builtins.GAIN", 0, raising=False)
+    fill = "@kernel\ndef fill(x: Array[f32]):\n    for i in threads(1):\n        x[i] = value()"
+    for v in (1, 2, 2):
+        compiled.clear()
+        again(f"V = {v}{textwrap.dedent(UNGUARDED[name])}{fill}").fill(x := floats(0))
+        assert x[0] == v
+    assert bool(compiled) == (
+        name not in ("an object's attribute", "the number of an enum's member")
+    )
+
+
+def test_what_changes_after_a_hit_is_not_stored(again, cache):
+    text = """
+        @kernel
+        def fill(x: Array[f32], vectors: Const[Any]):
+            for i in threads(len(x)):
+                x[i] = vectors[0].x
+    """
+    again(text).fill(floats(0), (pywgsl.vec2f(1),))
+    fill, x = again(text).fill, pywgsl.zeros(4)
+    fill(x, (vector := pywgsl.vec2f(1),))
+    vector.x = 9
+    for each in (fill, again(text).fill):
+        each(x[::2], (pywgsl.vec2f(1),))
+        assert x.tolist() == [1] * 4
+
+
 def test_a_kernel_sees_a_change_of_what_an_elementwise_function_gives(again):
     outcome(module := again(EXAMPLE))
     module.FACTOR = 1.5

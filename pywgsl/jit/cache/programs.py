@@ -24,7 +24,7 @@ class Shelf:
     def __init__(self, *roots: Any) -> None:
         self.name = ""
         """Once the program was found or stored: a digest of all that it depends on."""
-        self._world = World()
+        self._roots, self._world = roots, World()
         self._key = None
         with contextlib.suppress(Exception):
             self._key = files.folder() and files.digest(self._world.describe(roots))
@@ -44,17 +44,28 @@ class Shelf:
 
     def keep(self, program: Any, guards: Guards) -> None:
         with contextlib.suppress(Exception):
-            if not self._key or guards.has_loose_reads:
-                raise Uncacheable
-            world = self._world
-            reads = [
-                [world.numbers[id(holder)], name, world.describe(value)]
-                for holder, name, value in guards.reads
-                if id(holder) in world.numbers or type(holder) not in _IMMUTABLE
-            ]
-            files.store(name := files.digest([self._key, reads]), encode(program, world))
+            reads = self._described(guards)
+            files.store(name := files.digest([self._key, reads]), encode(program, self._world))
             self.name = name
             self._list_first(reads)
+
+    def confirm(self, guards: Guards) -> None:
+        """After compiling what was found: if anything has changed since, store nothing more."""
+        with contextlib.suppress(Exception):
+            now = Shelf(*self._roots)
+            if files.digest([now._key, now._described(guards)]) == self.name:
+                return
+        self.name = ""
+
+    def _described(self, guards: Guards) -> list[Any]:
+        if not (self._key and guards.tells_all):
+            raise Uncacheable
+        world = self._world
+        return [
+            [world.numbers[id(holder)], name, world.describe(value)]
+            for holder, name, value in guards.reads
+            if id(holder) in world.numbers or type(holder) not in _IMMUTABLE
+        ]
 
     def _list_first(self, reads: list[Any]) -> None:
         others = [each for each in files.load(self._key) or () if each[1] != self.name]

@@ -11,6 +11,7 @@ import enum
 import functools
 import hashlib
 import importlib
+import inspect
 import linecache
 import os
 import sys
@@ -22,7 +23,9 @@ import numpy as np
 
 from ...frontend.arguments import ConstArgument
 from ...frontend.guards import MISSING, fetch
-from ...frontend.values import Tree, field_names, parts_of, record_class
+from ...frontend.source import kept_text
+from ...frontend.tables import is_constant
+from ...frontend.values import Tree, field_names, is_generated, parts_of, record_class
 from ...language.annotations import annotations_of
 from ...language.datatypes import ArrayType, StructType, Type
 from ...language.elements import element_of, is_record_class
@@ -30,10 +33,10 @@ from ...language.vectors import Composite
 
 _PYTHON = os.path.dirname(os.__file__) + os.sep
 _PLAIN = {int, float, complex, bool, str, bytes, range, slice, type(None), type(...)}
-_UNGUARDED = [f"__{name}__" for name in ("eq", "lt", "le", "gt", "ge", "bool", "len", "contains")]
-_UNGUARDED += (f"__{name}__" for name in ("iter", "getitem", "index", "int", "float"))
-_UNGUARDED += "__repr__", "__str__", "__format__"
-"""The special methods by which the front end may learn of an object's state."""
+_BASES: tuple[Any, ...] = int, float, complex, str, bytes, tuple
+"""What the front end takes an instance of a subclass for."""
+MOST_PARTS = 20_000
+"""Describing more would take longer than most kernels take to compile."""
 
 
 class Uncacheable(Exception):
@@ -69,6 +72,7 @@ class World:
     def __init__(self) -> None:
         self.objects: list[Any] = []
         self.numbers: dict[int, int] = {}
+        self.parts = 0
 
     def copy(self) -> World:
         twin = World()
@@ -83,7 +87,9 @@ class World:
 
     def describe(self, value: Any) -> Any:
         """As something that JSON holds, and gives back equal."""
-        cls = type(value)
+        cls, self.parts = type(value), self.parts + 1
+        if self.parts > MOST_PARTS:
+            raise Uncacheable
         if cls in _PLAIN or value is MISSING:
             return "missing" if value is MISSING else hex(value) if cls is int else repr(value)
         if cls is tuple and len(value) > 64 and _PLAIN.issuperset(map(type, value)):
@@ -125,11 +131,11 @@ def _code_digest(function: types.FunctionType) -> str:
         facts += code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags
     name, first = codes[0].co_filename, codes[0].co_firstlineno
     last = max(line or 0 for code in codes for *_, line in code.co_lines())
-    lines = linecache.getlines(name, function.__globals__)
+    lines = linecache.getlines(name, function.__globals__) or kept_text(function).splitlines(True)
     # What follows the last instruction may still belong to it, as far as it is indented.
     while lines[last:] and lines[last][:1].isspace():
         last += 1
-    if not lines and not name.startswith("<"):
+    if not lines:
         raise Uncacheable
     place = name, first, codes[0].co_qualname
     return _hashed(ascii((place, facts, lines[first - 1 : last])).encode())
@@ -145,7 +151,7 @@ def _parts_of_value(value: Any) -> Any:
         array = np.asarray(value)
         if array.dtype.hasobject or array.nbytes > 2**24 or isinstance(value, np.ma.MaskedArray):
             raise Uncacheable
-        return array.dtype, array.shape, _hashed(array.tobytes()), array.flags.writeable
+        return array.dtype, array.shape, _hashed(array.tobytes()), is_constant(value)
     if isinstance(value, np.dtype):
         return repr(value), element_of(value)
     if type(value) is ConstArgument:
@@ -179,24 +185,20 @@ def _parts_of_object(value: Any) -> Any:
         return value.func, value.args, value.keywords
     if cls in (property, staticmethod, classmethod) or hasattr(cls, "cache_info"):
         return cls, value.fget if cls is property else value.__wrapped__
-    if isinstance(value, enum.Enum):
-        return cls, value.name, value.value
-    if cls is types.SimpleNamespace:
-        return [vars(value)]
-    if dataclasses.is_dataclass(value):
-        return cls, [getattr(value, each.name) for each in dataclasses.fields(value)]
-    own = (getattr(cls, x, None) is not getattr(object, x, None) for x in _UNGUARDED)
-    if any(own):
+    is_bare = cls in (object, types.SimpleNamespace) or isinstance(value, enum.Enum)
+    is_foreign = cls.__module__.partition(".")[0] in ("pywgsl", "numpy", *sys.stdlib_module_names)
+    if (is_foreign and not is_bare) or isinstance(value, (list, dict, set, frozenset)):
         raise Uncacheable
-    return [cls]
+    # Its attributes are read with a guard.
+    held = [base.__getnewargs__(value) for base in _BASES if isinstance(value, base)]
+    return cls, held, *([value.name, value.value] if isinstance(value, enum.Enum) else [])
 
 
 def _parts_of_class(cls: Any) -> Any:
     """Its other attributes are read with a guard."""
     kinds = types.FunctionType, property, staticmethod, classmethod
-    methods = {
-        x: y for x, y in vars(cls).items() if isinstance(y, kinds) or hasattr(type(y), "_made_of")
-    }
+    own = ((name, x) for name, x in vars(cls).items() if not _is_generated(x))
+    methods = {name: x for name, x in own if isinstance(x, kinds) or hasattr(type(x), "_made_of")}
     parts = [
         cls.__module__,
         cls.__qualname__,
@@ -217,3 +219,9 @@ def _parts_of_class(cls: Any) -> Any:
             )
             parts.append((each.name, each.init, each.kw_only, each.compare, *given))
     return parts
+
+
+def _is_generated(method: Any) -> bool:
+    """By `dataclasses` or `namedtuple`, from the fields."""
+    inner = inspect.unwrap(method) if type(method) in (types.FunctionType, staticmethod) else None
+    return is_generated(inner) and inner.__code__.co_filename.startswith("<string>")  # type: ignore[union-attr]
