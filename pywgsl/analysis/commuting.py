@@ -20,7 +20,7 @@ def combinable_memories(entry: ir.Entry) -> set[ir.Memory]:
     uses: defaultdict[ir.Memory, set[Any]] = defaultdict(set)
     for node in ir.accesses(each.body for each in ir.functions(entry)):
         fits = node in unused and type(node) is ir.Atomic and node.kind in COMMUTING
-        fits = fits and node.array.element in (I32, U32, F32)
+        fits = fits and node.array.element in (I32, U32, F32) and not node.array.precise
         uses[node.array.memory].add(fits and (node.kind, node.array.element))
     return {
         x for x, kinds in uses.items() if x.space == "storage" and len(kinds) == 1 and all(kinds)

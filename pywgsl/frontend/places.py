@@ -323,6 +323,7 @@ def _update_element(
     change = operand(b, convert(b, value, old.type), old.type)
     update = ir.Update(element.array, BINARY[type(operator)], [*stored.args, change])
     b.emit(element.marked(update)).plain = plain
+    element.array.precise |= "is_precise" in e.scope.function.__dict__
 
 
 def changed_names(e: Evaluator, statements: Sequence[ast.AST]) -> set[str]:

@@ -169,6 +169,8 @@ class Array:
     """Indexed by the compiler's own code, with positions that need no checking or wrapping."""
     collects: bool = False
     """Whether it sums gradients, so that threads may add to it through a broadcast view."""
+    precise: bool = False
+    """Whether a `@precise` function updates it, so that its atomics may not be regrouped."""
 
 
 class Position(Expr):

@@ -9,6 +9,7 @@ import pywgsl
 from benchmarks import plain
 from pywgsl import asarray
 from pywgsl.cli import main
+from pywgsl.ir.target import Target
 from pywgsl.runtime.commands import Capture, Dispatch
 from pywgsl.stdlib import tuning
 
@@ -129,15 +130,17 @@ def test_an_error_loses_no_other_threads_atomics(module):
         @kernel
         def example(x: Array[i32], bins: Array[i32]):
             for i in threads(len(x)):
+                bins[0] += 1000
                 if x[i] < 0:
                     raise ValueError(f"{i} is negative")
+                bins[0] -= 1000
                 bins[x[i]] += 1
     """).example
     x, bins = np.arange(600, dtype=np.int32) % 3, pywgsl.zeros(3, np.int32)
     x[300] = -1
     with pytest.raises(ValueError, match="300 is negative"):
         example(x, bins)
-    assert bins.numpy().tolist() == [199, 200, 200]
+    assert bins.numpy().tolist() == [1199, 200, 200]
 
 
 @pytest.mark.parametrize(
@@ -168,6 +171,52 @@ def test_a_counter_is_no_index_in_the_rounds_that_skip_it(module):
     """).example
     assert "var k" not in launched(example, ints(1, 1, 0, 0), out := ints(0, 0))
     assert out.tolist() == [22, 23]
+
+
+def test_precise_updates_are_not_regrouped(module):
+    example = module("""
+        @kernel
+        @precise
+        def example(a: Array[f32], at: Array[i32], v: float):
+            for i in threads(len(at)):
+                k = at[i]
+                a[k] += v
+                a[k] += v
+    """).example
+    example(a := floats(2**24, 2**24), ints(1, 0), 1.0)
+    assert a.tolist() == [2**24] * 2
+
+
+def test_atomics_in_a_round_that_never_comes(module):
+    example = module("""
+        @kernel
+        def example(x: Array[i32], bins: Array[i32]):
+            for i in threads(len(x)):
+                for k in range(0, 6, 2):
+                    if k == 3:
+                        bins[x[i]] += 1
+                x[i] += 1
+    """).example
+    example(x := ints(0, 0), bins := ints(7))
+    assert [*x, *bins] == [1, 1, 7]
+
+
+@pytest.mark.parametrize(
+    "body", ["a, b = b, a", "own = local(f32, 64); own[b] = 1; a += int(own[a])", "h[a + n] += 1.0"]
+)
+def test_unrolling_is_bounded(body, module):
+    example = module(f"""
+        @kernel
+        def example(x: Array[i32], h: Array[f16]):
+            for i in threads(len(x)):
+                a, b = x[i], i
+                for _ in range(32):
+                    for _ in range(32):
+                        for n in range(32):
+                            {body}
+                x[i] = a
+    """).example
+    assert len(example._compiled(Target(tuned=True)).wgsl.splitlines()) < 400
 
 
 def test_a_workgroups_loop_runs_as_written(module):

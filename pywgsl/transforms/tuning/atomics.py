@@ -17,7 +17,7 @@ from ...language.datatypes import BOOL, F32, I32, U32
 from ...language.primitive import PRIMITIVES, host_value
 from ...stdlib import reductions, tuning
 from ..reductions import Compile
-from .code import everything_in, named, op, placed
+from .code import everything_in, named, op, placed, with_callees
 from .schedule import Schedule
 
 _JUMPS = ir.Return, ir.Break, ir.Continue
@@ -68,7 +68,8 @@ def merge_atomics(function: ir.Function, combinable: Container[ir.Memory]) -> No
         earlier: dict[Any, int] = {}
         for position, statement in enumerate(block):
             if not (atomic := _atomic_of(statement, combinable)):
-                if any(isinstance(each, _JUMPS) for each in ir.statements([statement])):
+                jumps = any(isinstance(each, _JUMPS) for each in ir.statements([statement]))
+                if jumps or ir.Raise in map(type, with_callees([statement])):
                     earlier.clear()
             elif counts[place := atomic.args[0]] <= 1:
                 key = atomic.array.memory, getattr(place, "value", place)
@@ -147,6 +148,8 @@ def privatise(schedule: Schedule, rooms: dict[ir.Array, int], compile: Compile) 
     end: ir.Block = []
     for array, room in rooms.items():
         atomics = [x for x in nodes if type(x) is ir.Atomic and x.array.memory is array.memory]
+        if not atomics:  # they were in a branch that cannot run
+            continue
         model, name = atomics[0], array.name
         kind, element, target = model.kind, model.type, model.array
         memory = ir.Memory(f"{name}_copies", "workgroup", element, room)

@@ -81,7 +81,13 @@ def weight(block: Iterable[ir.Stmt]) -> int:
                 total += known[node.function]
             elif type(node) is ir.Op and node.primitive.body:
                 total += 8
-            elif type(node) not in (ir.Var, ir.Const, ir.Assign, ir.Member, ir.Comment):
+            elif type(node) is ir.Zero:
+                total += node.array.memory.length
+            elif type(node) is ir.Atomic and node.array.element.packed:  # a loop
+                total += 40
+            elif type(node) is ir.Assign:
+                total += not node.args[0].args or type(node.args[0]) is ir.Member
+            elif type(node) not in (ir.Var, ir.Const, ir.Member, ir.Comment):
                 total += 1
         return total
 

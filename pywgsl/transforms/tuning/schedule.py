@@ -77,13 +77,16 @@ def sink_guard(entry: ir.Entry) -> None:
         return
     length, differing = 0, {entry.index}
     for position, statement in enumerate(entry.body, 1):
-        nodes = with_callees([statement])
-        if any(type(x) in _ENDING for x in nodes) or ir.Return in map(
-            type, ir.statements([statement])
-        ):
+        own, nodes = ir.statements([statement]), with_callees([statement])
+        if any(type(x) in _ENDING for x in nodes) or ir.Return in map(type, own):
             break
-        if isinstance(statement, ir.For) and differing.isdisjoint(ir.variables(statement.args)):
-            length = position
+        # A spare thread may read what another has written meanwhile, so no loop may depend on that.
+        loops = [each for each in nodes if type(each) is ir.For]
+        if loops[1:] or (loops and loops[0] is not statement):
+            break
+        if loops and not differing.isdisjoint(ir.variables(statement.args)):
+            break
+        length = position if loops else length
         if not differing.isdisjoint(everything_in([statement])):
             differing |= assigned_in([statement])
     if length:

@@ -11,6 +11,8 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ... import ir
 from ...analysis import polynomials as poly
 from ...analysis.polynomials import Polynomial
@@ -18,7 +20,7 @@ from ...language import operators as ops
 from ...language.datatypes import BOOL, I32, I32_MAX
 from .code import LOOPS, assigned_in, is_stored, op, with_callees, written_by
 
-MOST_TERMS = 16
+MOST_TERMS, MOST_FACTORS = 16, 10
 _TRUTHS = {*ops.OPPOSITES, ops.AND, ops.OR, ops.NOT}
 
 
@@ -64,10 +66,9 @@ class _Numbering:
                 self.known[expr] = poly.atom(next(self.fresh))
             return self.known[expr]
         if kind is ir.Const:
-            is_whole = expr.type is I32 or expr.type is BOOL
-            return (
-                poly.number(int(expr.value)) if is_whole else self.atom(expr.type, repr(expr.value))
-            )
+            if expr.type is I32 or expr.type is BOOL:
+                return poly.number(int(expr.value))
+            return self.atom(expr.type, repr(np.asarray(expr.value).tolist()))
         args = [self.value(each) for each in expr.args]
         _fix_index(expr, args)
         if kind is ir.Op and (found := self.operation(expr, args)) is not None:
@@ -102,8 +103,13 @@ class _Numbering:
         elif primitive is ops.REMAINDER:  # so that `t / w * w + t % w` is `t`
             quotient = self.atom((ir.Op, ops.QUOTIENT, None), I32, *map(poly.frozen, args))
             found = poly.add(args[0], poly.product(quotient, args[1]), -1)
-        fits = found is not None and all(abs(each) <= I32_MAX for each in found.values())
-        return found if fits and len(found or ()) <= MOST_TERMS else None
+        if found is None or len(found) > MOST_TERMS:
+            return None
+        fits = (
+            abs(x) <= I32_MAX and sum(n for _, n in term) <= MOST_FACTORS
+            for term, x in found.items()
+        )
+        return found if all(fits) else None
 
     def varying(self, p: Polynomial) -> Any:
         """The terms that are not the same in all threads."""
