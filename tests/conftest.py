@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("PYWGSL_VALIDATE", "1")
-os.environ.setdefault("PYWGSL_CACHE", "0")
+os.environ["PYWGSL_CACHE"] = "0"
 
 import pywgsl
 

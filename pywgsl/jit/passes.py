@@ -41,7 +41,8 @@ def run(root: Any, transform: Callable[..., Any], *args: Any) -> Any:
 
 
 def run_on(root: Any, things: Iterable[Any], transform: Callable[..., Any], *args: Any) -> None:
-    run(root, lambda: [transform(each, *args) for each in things])
+    if things := list(things):
+        run(root, lambda: [transform(each, *args) for each in things])
 
 
 def simplify(root: Any, functions: list[ir.Function]) -> None:

@@ -40,6 +40,8 @@ def tune(schedule: Schedule, layouts: Sequence[Layout], target: Target) -> set[i
         return function
 
     def tidy(functions: list[ir.Function]) -> None:
+        if not functions:
+            return
         passes.run_on(entry, functions, hoisting.hoist_invariants, changing)
         passes.run_on(entry, functions, number_values, uniforms)
         passes.run(entry, remove_unused, ir.functions(entry), Effects())
