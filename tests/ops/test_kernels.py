@@ -129,8 +129,6 @@ def run(operator, arguments, forward, backward, dtype):
         call = Call(operator, arguments, is_backward)
         with checked(), record() as recording:
             call.check()
-        if dtype is torch.float32 and pywgsl.current_device().backend != "sim":
-            call.check()  # and as the compiler tunes it
         assert set(expected.split()) <= {launch.name for launch in recording.launches}
 
 
@@ -138,6 +136,13 @@ def run(operator, arguments, forward, backward, dtype):
 @pytest.mark.parametrize(("operator", "arguments", "forward", "backward"), CASES + SINGLE)
 def test_in_f32(operator, arguments, forward, backward):
     run(operator, arguments, forward, backward, torch.float32)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("operator", "arguments", "forward", "backward"), CASES + SINGLE)
+def test_tuned_and_without_checks(operator, arguments, forward, backward):
+    for is_backward in (False, True)[: 1 + bool(backward)]:
+        Call(operator, arguments, is_backward).check()
 
 
 @pytest.mark.slow
