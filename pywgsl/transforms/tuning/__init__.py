@@ -1,7 +1,7 @@
 """Makes a plain `threads` loop as fast as one that was tuned by hand.
 
 All of it rests on one rule of the language: iterations are independent, so they may run in any
-order and be interleaved. `jit/pipeline.py` calls the passes once arrays are laid out:
+order and be interleaved. `jit/tuner.py` calls the passes once arrays are laid out:
 
 1. `accesses` gives each load and each position a variable, for the other passes to move and merge.
 2. `unrolling` writes out short loops, and later repeats the bodies of the others.
