@@ -328,10 +328,12 @@ def test_a_device_with_f16_stores_them_without_atomics():
 
     x = np.float32([1e9, -1e9, 131039, 131040, 1e-7, 2.0009765625, 2.0029296875, np.nan, -0.0])
     native = "shader-f16" in pywgsl.current_device().features
-    out = empty(len(x), f16)
-    assert atomics_in(halve, asarray(x), out) != native
+    spaced, dense = empty(2 * len(x), f16)[::2], empty(len(x), f16)
+    assert atomics_in(halve, asarray(x), spaced) != native
+    assert not atomics_in(halve, asarray(x), dense), "a tuned thread fills whole words"
     with np.errstate(over="ignore"):
-        same(out.numpy(), (x / 2).astype(f16))
+        for out in (spaced, dense):
+            same(out.numpy(), (x / 2).astype(f16))
 
 
 class Scale(NamedTuple):
