@@ -17,6 +17,7 @@ from ..transforms.copies import propagate_copies
 from ..transforms.dead_code import remove_unused
 from ..transforms.expressions import rebuild_expressions
 from ..transforms.jumps import remove_regions
+from ..transforms.layout import place_elements
 
 VALIDATE = os.environ.get("PYWGSL_VALIDATE", "0") not in ("", "0")
 
@@ -57,4 +58,12 @@ def from_library(python: FunctionType, *arguments: Any, **options: Any) -> ir.Fu
     function = library_function(python, *arguments, **options)
     for each in ir.functions(function):
         remove_regions(each.body)
+    return function
+
+
+def laid_out_from_library(python: FunctionType, *arguments: Any) -> ir.Function:
+    """For an entry point whose arrays are already laid out."""
+    function = from_library(python, *arguments)
+    for each in ir.functions(function):
+        place_elements(each)
     return function

@@ -139,9 +139,7 @@ class Lowered(NamedTuple):
 
 def lower_entry(original: ir.Entry, layouts: Sequence[Layout], target: Target) -> Lowered:
     def compile_helper(python: FunctionType, *arguments: Any) -> ir.Function:
-        function = passes.from_library(python, *arguments)
-        for each in ir.functions(function):
-            place_elements(each)
+        function = passes.laid_out_from_library(python, *arguments)
         _lower(function, library, False, memories)
         return function
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from types import FunctionType
-from typing import Any
 
 from .. import ir
 from ..analysis.commuting import combinable_memories
@@ -14,7 +12,6 @@ from ..analysis.ranges import find_ranges
 from ..ir.target import Layout, Target
 from ..stdlib.tuning import LANES
 from ..transforms.dead_code import remove_unused
-from ..transforms.layout import place_elements
 from ..transforms.lowering import drop_needless_bounds, settle_signs
 from ..transforms.reporting import drop_faults
 from ..transforms.tuning import atomics, hoisting, lanes, unrolling
@@ -31,13 +28,7 @@ def tune(schedule: Schedule, layouts: Sequence[Layout], target: Target) -> set[i
     entry, placed = schedule.entry, dict(zip(schedule.entry.arrays, layouts, strict=True))
     axes, functions = lanes.axes_of(entry), ir.functions(entry)
     blocks, uniforms = [each.body for each in functions], list(entry.params)
-
-    @functools.cache
-    def helper(python: FunctionType, *arguments: Any) -> ir.Function:
-        function = passes.from_library(python, *arguments)
-        for each in ir.functions(function):
-            place_elements(each)
-        return function
+    helper = functools.cache(passes.laid_out_from_library)
 
     def tidy(functions: list[ir.Function]) -> None:
         if not functions:
