@@ -26,7 +26,7 @@ from .language import *  # noqa: F403
 from .runtime import shader
 from .runtime.array import DeviceArray
 from .runtime.device import Device
-from .runtime.selection import checked, current_device, synchronize, use_device
+from .runtime.selection import checked, current_device, no_transfers, synchronize, use_device
 from .stdlib import *  # noqa: F403
 from .tools import recording, timing
 from .tools.recording import Recording, record
@@ -77,6 +77,7 @@ __all__ = [
     "jvp",
     "kernel",
     "memory_stats",
+    "no_transfers",
     "pieces",
     "planned",
     "profile",

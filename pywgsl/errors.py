@@ -34,6 +34,8 @@ class CompileError(Exception):
     """
 
     __module__ = "pywgsl"
+    reason: Exception | None = None
+    """What an array function raises for the same mistake outside a kernel."""
 
     def __init__(self, cause: str, hint: str = "", locations: tuple[Location, ...] = ()) -> None:
         super().__init__(cause, hint, locations)

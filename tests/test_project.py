@@ -85,7 +85,18 @@ def test_every_package_is_installed():
 
 
 LAYERS = ["errors", "caches", "language", "stdlib", "runtime", "ir", "analysis", "transforms"]
-LAYERS += ["frontend", "backends", "simulator", "jit", "bulk", "tools", "__init__", "ops", "cli"]
+LAYERS += [
+    "frontend",
+    "backends",
+    "simulator",
+    "jit",
+    "bulk",
+    "tools",
+    "__init__",
+    "array",
+    "ops",
+    "cli",
+]
 
 
 def imports_of(name, path):

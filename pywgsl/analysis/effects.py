@@ -45,4 +45,4 @@ class Effects:
         """The same for a statement, apart from its blocks."""
         if isinstance(statement, (ir.Assign, ir.Eval)):
             return self.acts(statement.args[0])
-        return isinstance(statement, _ACTING)
+        return isinstance(statement, _ACTING) and not getattr(statement, "is_phantom", False)

@@ -37,6 +37,8 @@ def assign(target: DeviceArray, value: Any) -> None:
     if views.repeats(target.shape, target.strides):
         raise ValueError("a broadcast view cannot be written")
     if isinstance(value, DeviceArray):
+        if value._memory is target._memory and view_of(value) == view_of(target):
+            return None  # as after `x[1:] += 1`
         return copy_into(target if value.dtype.names else target.components, value)
     if is_record_class(type(value)) and target.dtype.names:
         value = as_item(value, target.dtype)

@@ -12,6 +12,7 @@ from .. import ir
 from ..language import intrinsics
 from ..language.elements import class_of, dtype_of, type_named_by
 from ..language.vectors import swizzle_indices
+from ..runtime.namespace import METHODS, array_function
 from . import arithmetic, host_arrays, numpy_forms, outside, unsupported
 from .conversions import static_value
 from .evaluator import Evaluator, rule
@@ -67,6 +68,9 @@ def attribute_of(e: Evaluator, base: Value, name: str) -> Value:
                 if name == "T"
                 else Method(host_arrays.METHODS[name], base)
             )
+        if isinstance(base, HostArray) and name in (*METHODS, "item", "mT"):
+            function = array_function(name)
+            return e.call(function, [base], {}) if name == "mT" else Method(function, base)
         return facts.get(name, MISSING)
     if found and len(found.shape) == 1 and (picked := swizzle_indices(name, found.shape[0])):
         if isinstance(base, ir.Var):

@@ -23,7 +23,7 @@ from ..language.intrinsics import unpack2x16float
 from ..language.primitive import PRIMITIVES
 from ..language.vectors import vec2f
 from ..stdlib import gradients, numeric, storage
-from . import outside, records, unsupported
+from . import outside, records, unsupported, whole_arrays
 from .arithmetic import apply, construct
 from .attributes import attribute_of
 from .conversions import convert, truth
@@ -32,7 +32,18 @@ from .forms import FORMS
 from .helpers import bind_arguments, call_as_written, call_helper
 from .operators import own_method
 from .scopes import Closure
-from .values import Method, Partial, Tree, Value, describe, is_static, record_class, type_of
+from .values import (
+    ArrayRef,
+    HostArray,
+    Method,
+    Partial,
+    Tree,
+    Value,
+    describe,
+    is_static,
+    record_class,
+    type_of,
+)
 from .variants import Inlined, call_deferred
 
 _signature = functools.cache(inspect.signature)
@@ -76,6 +87,10 @@ def _call(e: Evaluator, callee: Value, args: Sequence[Value], keywords: dict[str
         if getattr(callee, "__module__", "") == "math" and C64 in map(type_of, args):
             raise b.error(f"`math.{name}` takes no complex numbers", "Use `cmath`.")
         callee = numeric.SUBSTITUTES.get(callee, callee)
+        if callee is abs and args and isinstance(args[0], HostArray):
+            return whole_arrays.call_method(e, "__abs__", *args)
+        if callee in PRIMITIVES or _takes_numbers(callee):
+            args = list(map(e.unboxed, args))
         if callee in FORMS:
             return _classed(e, callee, args, _call_form(e, FORMS[callee], name, args, keywords))
         if callee in PRIMITIVES:
@@ -84,12 +99,20 @@ def _call(e: Evaluator, callee: Value, args: Sequence[Value], keywords: dict[str
     if callee is dataclasses.replace and len(args) == 1:
         return records.replace(b, args[0], keywords)
     if isinstance(callee, FunctionType) and not _is_foreign(callee):
+        if "at_compile_time" in callee.__dict__:
+            return whole_arrays.call_now(b, callee, args, keywords)
         if e.differentiating and ("backward" in callee.__dict__ or callee is stop_gradient):
             return RULES[ast.Call, "with a rule"](e, callee, args, keywords)
         return call_as_written(e, callee, args, keywords)
     if isinstance(callee, type) and (found := _make(e, callee, args, keywords)) is not None:
         return _classed(e, callee, args, found)
     return _call_object(e, callee, name, args, keywords)
+
+
+def _takes_numbers(callee: Any) -> bool:
+    is_maths = getattr(callee, "__module__", "") in ("math", "cmath")
+    is_maths |= isinstance(callee, np.ufunc) or bool(type_named_by(callee))
+    return is_maths or callee in (min, max, round, print, range)
 
 
 def _classed(e: Evaluator, callee: Any, args: Sequence[Value], result: Value) -> Value:
@@ -220,7 +243,7 @@ def _call_own(
     e: Evaluator, callee: Any, name: str, args: Sequence[Value], keywords: dict[str, Value]
 ) -> Value:
     """A kernel or an elementwise function. It checks its arguments, and says what to run."""
-    b, outer = e.b, (e.b.types, e.within)
+    b, outer = e.b, (e.b.types, e.within, e.array_function)
     try:
         found: Inlined = callee._inside_kernel(args, keywords, b.grid is None)
     except (TypeError, OverflowError) as error:
@@ -234,6 +257,16 @@ def _call_own(
         return call_deferred(b, name, found.deferred)
     if found.signature:
         b.types, e.within = b.types | dict(found.signature.types), (found.function, found.signature)
+    if found.is_array_function and b.grid is None:
+        e.array_function, e.has_array_functions = e.array_function or name, True
+    elif found.is_array_function:
+        args = list(map(e.unboxed, found.args))
+        if any(isinstance(each, ArrayRef) for each in args):
+            raise b.error(
+                f"`{name}` cannot take a whole array inside a parallel loop",
+                "Call it before the loop, or pass it an element.",
+            )
+        found = found._replace(args=args)
     passed = set(map(id, (*args, *keywords.values())))
 
     def admitted(value: Any) -> Value:
@@ -245,4 +278,4 @@ def _call_own(
         own = {key: admitted(value) for key, value in found.keywords.items()}
         return e.call(found.function, list(map(admitted, found.args)), own)
     finally:
-        b.types, e.within = outer
+        b.types, e.within, e.array_function = outer

@@ -16,10 +16,11 @@ from .arguments import Signature
 from .builder import Builder
 from .conversions import truth
 from .guards import Guards
+from .indexing import subscript
 from .merging import Mismatch, merge
 from .scopes import Closure, Scope
 from .tracing import Trace
-from .values import Value, type_of
+from .values import AnyArray, Value, type_of
 
 Thunk = Callable[[], Value]
 
@@ -102,6 +103,8 @@ class Evaluator:
         self.traced: Trace | None = None
         self.differentiating = self.has_derivatives = False
         """Whether a derivative will be taken of the code that is being run, and of any."""
+        self.array_function, self.has_array_functions = "", False
+        """The name of the outermost one whose code is being run, and whether any was."""
         self.library: Any = None
         """Compiles a function of `stdlib` for a transform."""
 
@@ -115,6 +118,11 @@ class Evaluator:
 
     def assign(self, target: ast.expr, value: Value, named: bool = True) -> None:
         self.visit(target, value, named, role="assign")
+
+    def unboxed(self, value: Value) -> Value:
+        """The element of an array of rank 0, such as a sum, where a number is needed."""
+        is_boxed = isinstance(value, AnyArray) and not value.shape
+        return subscript(self.b, value, ()) if is_boxed else value
 
     def visit(self, node: ast.AST, *args: Any, role: str = "") -> Any:
         """Dispatch on the node's class. Errors and statements meanwhile point at the node."""
@@ -138,7 +146,7 @@ class Evaluator:
             return self.visit(node, self.test)
         value = self.visit(node)
         outer, self.b.span = self.b.span, Span(self.scope.code, node)
-        result = truth(self.b, value)
+        result = truth(self.b, self.unboxed(value))
         self.b.span = outer
         return result
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from .. import language, stdlib
 from ..ir.source import Code, Span
-from . import names, outside, text, unsupported
+from . import names, outside, text, unsupported, whole_arrays
 from .conversions import static_int
 from .evaluator import Evaluator, rule
 from .guards import MISSING
@@ -92,12 +92,17 @@ def _subscript(e: Evaluator, node: ast.Subscript) -> Value:
     base = e.visit(node.value)
     sliced = [base] if isinstance(node.slice, ast.Slice) else []
     e.trace(node, base)
-    return subscript(e.b, base, e.visit(node.slice, *sliced))
+    index = e.visit(node.slice, *sliced)
+    if picked := whole_arrays.selected(e, base, index):
+        return whole_arrays.call_method(e, "select", *picked)
+    return subscript(
+        e.b, base, tuple(map(e.unboxed, index)) if type(index) is tuple else e.unboxed(index)
+    )
 
 
 @rule(ast.Slice)
 def _slice(e: Evaluator, node: ast.Slice, base: Value = None) -> Value:
-    parts = [each and e.visit(each) for each in (node.lower, node.upper, node.step)]
+    parts = [each and e.unboxed(e.visit(each)) for each in (node.lower, node.upper, node.step)]
     if isinstance(base, (tuple, list, str, range)):
         parts = [x if x is None else static_int(e.b, x, "a bound of a slice") for x in parts]
     if is_literal(parts[2]) and parts[2] == 0:
@@ -140,7 +145,7 @@ def _f_string(e: Evaluator, node: ast.JoinedStr) -> Value:
 
 @rule(ast.FormattedValue)
 def _field(e: Evaluator, node: ast.FormattedValue) -> Value:
-    value = e.visit(node.value)
+    value = e.unboxed(e.visit(node.value))
     spec = e.visit(node.format_spec) if node.format_spec else ""
     if not isinstance(spec, str):
         # Python 3.11 does not say where in the string a field is, only where its value is.

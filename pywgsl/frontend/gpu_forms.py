@@ -69,8 +69,8 @@ def _sizes(b: Builder, value: Value, what: str) -> tuple[int, ...]:
 def _grid(name: str) -> Callable[..., Value]:
     def grid(e: Evaluator, first: Value, /, *more: Value, size: Value = 256) -> Value:
         b, packed = e.b, not more and isinstance(first, (tuple, list))
-        counts = first if packed else (first, *more)
-        if isinstance(first, AnyArray):
+        counts = list(map(e.unboxed, first if packed else (first, *more)))
+        if isinstance(first, AnyArray) and first.shape:
             array = first.name
             raise b.error(
                 f"`{name}` takes counts, not an array",

@@ -157,7 +157,7 @@ def call_helper(
         return _inline(e, closure, bound.arguments)
     declared = declared_types(e, closure)
     given = {
-        name: coerce(b, value, declared[name], f"`{name}` of `{code.name}`")
+        name: coerce(b, e.unboxed(value), declared[name], f"`{name}` of `{code.name}`")
         if name in declared
         else value
         for name, value in bound.arguments.items()
@@ -275,7 +275,9 @@ def run_body(e: Evaluator, declared: dict[str, Type]) -> list[tuple[Value, ir.Sl
         if "return" in declared and value is not None:
             b.span = slot.span
             with b.inside(slot.blocks[0], nested=False):
-                value = coerce(b, value, declared["return"], f"the result of `{code.name}`")
+                value = coerce(
+                    b, e.unboxed(value), declared["return"], f"the result of `{code.name}`"
+                )
         returns.append((value, slot))
     return returns
 
@@ -302,7 +304,7 @@ def _fold(e: Evaluator, request: Value, declared: dict[str, Type]) -> Value:
 
 def specialise(e: Evaluator, template: Value, declared: dict[str, Type]) -> Specialisation:
     b = e.b
-    key = key_of(template), b.grid, e.differentiating
+    key = key_of(template), b.grid, e.differentiating, e.array_function
     found = e.specialisations.get(key)
     if isinstance(found, Specialisation):
         b.step(found.steps)  # drivers inline every call
@@ -313,6 +315,7 @@ def specialise(e: Evaluator, template: Value, declared: dict[str, Type]) -> Spec
     function = ir.Function(
         (closure.function.__name__ if own else code.name), span=Span(code, code.node)
     )
+    function.array_function = "" if b.grid else e.array_function
     if not isinstance(code.node, ast.Lambda):
         function.comment = (ast.get_docstring(code.node) or "").partition("\n\n")[0]
 

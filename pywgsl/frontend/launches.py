@@ -188,7 +188,8 @@ def launching(e: Evaluator, grid: Grid) -> Iterator[tuple[_Boundary, tuple[Value
     in_kernel = e.within is not None and code.node is code_of(e.within[0]).node
     shown = described_by(function) if in_kernel else code
     entry = ir.Entry(
-        function.__name__ if in_kernel else code.name,
+        e.array_function or (function.__name__ if in_kernel else code.name),
+        array_function=e.array_function,
         comment=summary_of(function) if in_kernel else "",
         span=Span(shown, shown.node),
         settings=settings_of(*e.within) if e.within and in_kernel else (),

@@ -13,17 +13,19 @@ from ..language import operators as ops
 from ..language.datatypes import BOOL, F32
 from ..language.intrinsics import SAME
 from ..language.primitive import PRIMITIVES
-from . import arithmetic
+from . import arithmetic, whole_arrays
 from .builder import Builder
 from .comparisons import compare
 from .conversions import common_type, static_int, truth
 from .evaluator import Evaluator, rule
 from .expressions import spread
-from .values import Method, Value, field_names, type_of
+from .values import HostArray, Method, Value, field_names, type_of
 
 _METHODS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Mod: "mod"}
 _METHODS |= {ast.FloorDiv: "floordiv", ast.Pow: "pow", ast.MatMult: "matmul", ast.BitOr: "or"}
 _METHODS |= {ast.BitAnd: "and", ast.BitXor: "xor", ast.LShift: "lshift", ast.RShift: "rshift"}
+_COMPARISONS = {ast.Lt: ("lt", "gt"), ast.LtE: ("le", "ge"), ast.Eq: ("eq", "eq")}
+_COMPARISONS |= {ast.Gt: ("gt", "lt"), ast.GtE: ("ge", "le"), ast.NotEq: ("ne", "ne")}
 
 
 @rule(ast.BinOp)
@@ -49,6 +51,10 @@ def binary(
             return e.call(method, [right], {})
         if method := own_method(e, right, "r" + name):
             return e.call(method, [left], {})
+        own = "i" * in_place + name
+        if (result := whole_arrays.operate(e, own, "r" + name, left, right)) is not None:
+            return result
+        left, right = e.unboxed(left), e.unboxed(right)
         for kind in (tuple, list, str):
             if name == "add" and isinstance(left, kind) and isinstance(right, kind):
                 b.step(len(left) + len(right))
@@ -76,6 +82,9 @@ def _unary(e: Evaluator, node: ast.UnaryOp) -> Value:
     name = {ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"}[type(node.op)]
     if method := own_method(e, value, name):
         return e.call(method, [], {})
+    if isinstance(value, HostArray):
+        return whole_arrays.call_method(e, f"__{name}__", value)
+    value = e.unboxed(value)
     if name == "pos":
         return arithmetic.apply(b, SAME, value)
     return arithmetic.negate(b, value) if name == "neg" else arithmetic.invert(b, value)
@@ -114,6 +123,10 @@ def _compare(e: Evaluator, node: ast.Compare) -> Value:
         operator, other = node.ops[position], node.comparators[position]
         in_set = isinstance(other, ast.Set) and isinstance(operator, (ast.In, ast.NotIn))
         right = spread(e, other.elts) if in_set else e.visit(other)  # type: ignore[attr-defined]
+        if names := _COMPARISONS.get(type(operator)):
+            if len(node.ops) == 1 and (mask := whole_arrays.operate(e, *names, left, right)):
+                return mask
+            left, right = e.unboxed(left), e.unboxed(right)
         holds = compare(b, operator, left, right)
         if isinstance(holds, ir.Var) and arithmetic.shape_of(left) and not holds.type.shape:
             b.whole_tests.add(holds)

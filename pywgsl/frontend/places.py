@@ -50,6 +50,7 @@ from .values import (
     users_class,
     with_parts,
 )
+from .whole_arrays import Selected, call_method, selected
 
 _ATOMIC = ast.Add, ast.Sub, ast.BitAnd, ast.BitOr, ast.BitXor
 
@@ -66,7 +67,7 @@ class Part(NamedTuple):
     key: Any
 
 
-Place = Named | Part | Element | HostElement | HostArray
+Place = Named | Part | Element | HostElement | HostArray | Selected
 
 
 def place_of(e: Evaluator, node: ast.expr) -> Place:
@@ -133,7 +134,9 @@ def _subscript(e: Evaluator, node: ast.Subscript, going_on: bool = False) -> Any
     if isinstance(base, AnyArray):
         e.trace(node, base)
         if isinstance(base, HostArray):
-            return host_place(b, base, index)
+            if (chosen := selected(e, base, index)) and going_on:
+                raise b.error("indexing with an array makes a copy, so this would assign nothing")
+            return chosen or host_place(b, base, index)
         return subscript(b, base, index) if isinstance(index, str) else locate(b, base, index)
     key: Any = picked(b, item, index) if isinstance(item, Type) and item.shape else None
     if key is not None:
@@ -171,6 +174,8 @@ def _refuse(e: Evaluator, value: Value, is_own: bool) -> NoReturn:
 
 
 def get(e: Evaluator, place: Place) -> Value:
+    if isinstance(place, Selected):
+        return call_method(e, "select", *place)
     if isinstance(place, Part):
         whole = get(e, place.whole)
         return (
@@ -189,6 +194,10 @@ def put(e: Evaluator, place: Place, value: Value) -> None:
         rebind(e, place.name, place.value, value)
     elif isinstance(place, HostArray):
         e.call(arrays.assign, [place, value], {})
+    elif isinstance(place, Selected):
+        call_method(e, "scatter", *place, value)
+    elif isinstance(value, AnyArray) and not value.shape:
+        put(e, place, e.unboxed(value))
     elif isinstance(place, Part) and isinstance(place.whole, Element):
         for element, part in _each_element(e, place, value):
             store(b, element, part)
@@ -268,13 +277,16 @@ def _augmented(e: Evaluator, node: ast.AugAssign) -> None:
         return _update(e, node, place_of(e, target))
     if target.id in e.frame.sealed and type(node.op) in reducing.OPERATORS:
         return reducing.accumulate(
-            e, target, reducing.OPERATORS[type(node.op)], e.visit(node.value)
+            e, target, reducing.OPERATORS[type(node.op)], e.unboxed(e.visit(node.value))
         )
     check_unsealed(e, target.id)
     old = e.visit(target)
     if isinstance(old, list):
         raise b.error("a list cannot be changed in a kernel", "Use a tuple.")
-    new = binary(e, node.op, old, e.visit(node.value), in_place=True)
+    value = e.visit(node.value)
+    new = binary(e, node.op, old, e.unboxed(value) if type_of(old) else value, in_place=True)
+    if isinstance(old, HostArray):
+        return None
     e.changes_values |= e.calls_numpy and bool(shape_of(old))  # whose arrays change in place
     outer, b.span = b.span, Span(e.scope.code, target)
     rebind(e, target.id, old, new)
@@ -294,6 +306,10 @@ def _update(e: Evaluator, node: ast.AugAssign, place: Place) -> None:
     b, start = e.b, len(e.b.block)
     old, first = get(e, place), len(b.block)
     value = e.visit(node.value)
+    if isinstance(place, HostArray) and place.item.scalar:
+        binary(e, node.op, old, value, in_place=True)
+        return None
+    value = value if isinstance(place, Selected) else e.unboxed(value)
     element = place.whole if isinstance(place, Part) else place
     if not isinstance(element, Element) or not type_of(old):
         return put(e, place, binary(e, node.op, old, value))

@@ -19,6 +19,7 @@ from . import (  # noqa: F401  (rules)
     custom_rules,
     derivatives,
     expressions,
+    library_forms,
     loops,
     names,
     numpy_forms,
@@ -70,6 +71,7 @@ class Evaluated(NamedTuple):
     has_shortcuts: bool
     """Whether it would come out differently as a `plain` one, with every loop in it."""
     has_derivatives: bool
+    has_array_functions: bool
 
 
 class Derived(NamedTuple):
@@ -146,6 +148,8 @@ def evaluate_kernel(
     if e.changes_values and not (traced or debugging):  # a second run gathers what the check needs
         evaluate_kernel(function, signature, plain, derived, traced=(traced := Trace()))
         check_aliases(traced)
+    if e.has_array_functions and e.has_shortcuts and not plain:  # only loops can fuse
+        return evaluate_kernel(function, signature, True, derived, debugging, traced)
     if b.has_breakpoint and not debugging:
         return evaluate_kernel(function, signature, plain, derived, debugging=True)
     return Evaluated(
@@ -155,6 +159,7 @@ def evaluate_kernel(
         {key: fetch for key, (_, fetch) in b.captured.items()},
         e.has_shortcuts,
         e.has_derivatives,
+        e.has_array_functions,
     )
 
 

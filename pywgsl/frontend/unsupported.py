@@ -51,8 +51,8 @@ def syntax(node: ast.AST) -> tuple[str, str]:
 _INDEX = "The parallel loop gives each thread its index: `for i in threads(n):`."
 _GROUP = "Write `for group in workgroups(n, size=256):`; `local_id()` numbers its threads."
 _REDUCE = (
-    "Kernels work on single values. Set `total = 0.0` before a parallel loop, and write "
-    "`total += x[i]` in it; `min` and `max` reduce too."
+    "Outside a parallel loop, use `pywgsl.array` or a method such as `x.sum()`. Or set "
+    "`total = 0.0` before the loop, and write `total += x[i]` in it."
 )
 _ALLOCATE = "Use pywgsl's `zeros`, `empty` or `full` outside the loop, or `local(f32, n)` in it."
 

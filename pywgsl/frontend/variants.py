@@ -37,6 +37,7 @@ class Inlined(NamedTuple):
     deferred: Deferred | None = None
     guards: Guards | None = None
     """What was read to find out the types of its results."""
+    is_array_function: bool = False
 
 
 def call_deferred(b: Builder, name: str, call: Deferred) -> Value:

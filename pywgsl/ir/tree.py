@@ -333,6 +333,8 @@ class Function:
     """Its own derivative, a `transforms.derivatives.Rule`. It then changes no argument."""
     given: list[Array] = field(default_factory=list)
     """Where derivatives are taken: the arrays that a helper on the device is passed."""
+    array_function: str = ""
+    """The one that this host code or entry point is a part of. Only such loops start to fuse."""
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -469,6 +471,10 @@ class For(Stmt):
     cells: Sequence[Var] = ()
     is_short = False
     """Both as for a `Loop`."""
+    is_spread = False
+    """Whether `transforms.fusion.teams` is to share its rounds out among threads."""
+    combine: Callable[..., Any] | None = None
+    """If it is a fold: the library's function by which its last statement updates the total."""
 
     def __init__(self, var: Var, start: Expr, stop: Expr, step: Expr, body: Block) -> None:
         super().__init__(start, stop, step, blocks=(body,))
@@ -477,6 +483,9 @@ class For(Stmt):
 
 class Alloc(Stmt):
     """Gives `var` a new array, whose shape is `args`. It holds zeros if `zeroed`."""
+
+    is_phantom = False
+    """Whether it has no memory, and only serves to work out the shapes and strides of views."""
 
     def __init__(self, var: Var, shape: Sequence[Expr], zeroed: bool) -> None:
         super().__init__(*shape)

@@ -52,6 +52,7 @@ from ..transforms.uniforms import find_uniforms
 from ..transforms.updates import settle_updates
 from . import passes
 from .crashes import owning_crashes
+from .fuser import fuse_program
 from .tuner import tune
 
 
@@ -70,6 +71,8 @@ def compile_program(
         functions = ir.functions(host)
         passes.run_on(program, functions, propagate_copies)
         passes.run(program, remove_unused, functions, Effects())
+        if evaluated.has_array_functions:
+            fuse_program(program)
         passes.run(program, split_reductions, program, passes.from_library)
         passes.run(program, keep_on_device, program, passes.from_library)
         functions = ir.functions(host)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -15,13 +15,15 @@ from ..language.elements import element_of
 from ..language.vectors import Matrix
 from . import strides as views
 from .commands import Clear
-from .device import Device, Driver
+from .device import Device, Driver, may_transfer
 from .gpu.adapter import pygfx_buffer
 from .memory import Allocation
+from .namespace import METHODS, OPERATORS, array_function
 from .strides import Shape
 from .tensors import as_tensor
 
-_HINT = "compute with a kernel or an @elementwise function, or fetch it with `.numpy()`"
+_HINT = "use `pywgsl.array` or a kernel, or fetch it with `.numpy()`"
+_BASIC = frozenset((int, slice, type(None), type(...)))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -39,6 +41,7 @@ class DeviceArray(_Base):  # type: ignore[misc]
     """An array in a device's memory. `asarray`, `empty`, `zeros` and `full` make one.
 
     Indexing, `reshape`, `view` and `transpose` give views of the same memory, as in NumPy.
+    Operators and methods such as `sum` queue the functions of `pywgsl.array`.
     """
 
     __slots__ = ("__weakref__", "_key", "_memory", "_offset", "dtype", "shape", "strides")
@@ -114,27 +117,47 @@ class DeviceArray(_Base):  # type: ignore[misc]
         return self.shape[0]
 
     def __repr__(self) -> str:
-        return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, device={self.device.name!r})"
+        return array_function("__repr__")(self)
 
     def __eq__(self, other: object) -> Any:
-        return self.numpy() == other
+        return (
+            self.numpy() == other if may_transfer.get() else array_function("__eq__")(self, other)
+        )
 
     __hash__ = object.__hash__
 
     def __ne__(self, other: object) -> Any:
-        return self.numpy() != other
+        return (
+            self.numpy() != other if may_transfer.get() else array_function("__ne__")(self, other)
+        )
 
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
             raise AttributeError(f"a DeviceArray has no `{name}`; {_HINT}")
 
-        def _refuse(self, *other):
-            raise TypeError(f"a DeviceArray has no arithmetic; {_HINT}")
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
+        return array_function("__array_namespace__")(api_version)
 
-        __add__ = __sub__ = __mul__ = __truediv__ = __matmul__ = __pow__ = __neg__ = _refuse
-        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = _refuse
-        __lt__ = __le__ = __gt__ = __ge__ = _refuse
+    def to_device(self, device: Any, /, *, stream: Any = None) -> DeviceArray:
+        """The array on another device, or itself if it is there already."""
+        if stream is not None:
+            raise ValueError("a device has no streams")
+        return array_function("asarray")(self, device=device)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __index__(self) -> int:
+        if self.shape or self.dtype.kind not in "iu":
+            raise TypeError(f"an array of {self.dtype} with the shape {self.shape} is no integer")
+        return self.item()
+
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec and not self.shape else super().__format__(spec)
 
     def __bool__(self) -> bool:
         return bool(self.numpy())
@@ -159,6 +182,8 @@ class DeviceArray(_Base):  # type: ignore[misc]
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, str):
             return self._field(index)
+        if not _is_basic(index):
+            return array_function("__getitem__")(self, index)
         shape, strides, offset = views.indexed(self.shape, self.strides, index)
         return DeviceArray(self._memory, shape, strides, self._offset + offset, self.dtype)
 
@@ -200,6 +225,11 @@ class DeviceArray(_Base):  # type: ignore[misc]
     def T(self) -> DeviceArray:
         """A view with its axes reversed."""
         return self.transpose()
+
+    @property
+    def mT(self) -> DeviceArray:
+        """A view with its last two axes swapped."""
+        return array_function("mT")(self)
 
     def broadcast_to(self, shape: Any) -> DeviceArray:
         """A view that repeats this array by NumPy's rules. It cannot be written."""
@@ -276,6 +306,21 @@ class DeviceArray(_Base):  # type: ignore[misc]
             raise ValueError("a DeviceArray has to be copied to reach the host")
         return np.asarray(self.numpy(), dtype)
 
+    def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Any:
+        """NumPy's functions get NumPy arrays, or they would call methods such as `sum`."""
+        plain = getattr(function, "_implementation", function)
+        if function in (np.shape, np.ndim, np.size, np.result_type, np.iscomplexobj, np.isrealobj):
+            return plain(*args, **keywords)
+        targets = keywords.get("out"), *args[: function in _WRITE_FIRST]
+        if DeviceArray in map(type, targets):  # what it wrote to a copy would be lost
+            return plain(*args, **keywords)
+        return plain(*_fetched(args), **{key: _fetched(x) for key, x in keywords.items()})
+
+    @property
+    def __array_priority__(self) -> float:
+        """`np.float32(2) * x` fetches `x`, as NumPy's functions do, unless that is forbidden."""
+        return -1e6 if may_transfer.get() else 100.0
+
     def __dlpack__(self, **options: Any) -> Any:
         return self.__array__(copy=options.get("copy")).__dlpack__(**options)
 
@@ -283,7 +328,40 @@ class DeviceArray(_Base):  # type: ignore[misc]
         return 1, 0  # the host, to which `__dlpack__` copies
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        DeviceArray._assign(self[index], value)
+        if isinstance(index, str) or _is_basic(index):
+            DeviceArray._assign(self[index], value)
+        else:
+            array_function("__setitem__")(self, index, value)
+
+
+def _method(name: str) -> Callable[..., Any]:
+    def method(self: DeviceArray, *args: Any, **keywords: Any) -> Any:
+        return array_function(name)(self, *args, **keywords)
+
+    def operator(self: DeviceArray, *other: Any) -> Any:
+        is_known = all(isinstance(x, _OPERANDS) or hasattr(x, "__array__") for x in other)
+        return array_function(name)(self, *other) if is_known else NotImplemented
+
+    made = operator if name in OPERATORS else method
+    made.__name__, made.__qualname__ = name, f"DeviceArray.{name}"
+    return made
+
+
+_OPERANDS = DeviceArray, int, float, complex, list, tuple
+_WRITE_FIRST = np.copyto, np.put, np.place, np.putmask, np.put_along_axis, np.fill_diagonal
+for _name in (*OPERATORS, *METHODS):
+    setattr(DeviceArray, _name, _method(_name))
+
+
+def _is_basic(index: Any) -> bool:
+    parts = index if isinstance(index, tuple) else (index,)
+    return all(type(x) in _BASIC or isinstance(x, np.integer) for x in parts)
+
+
+def _fetched(value: Any) -> Any:
+    if type(value) in (tuple, list):
+        return type(value)(map(_fetched, value))
+    return value.numpy() if type(value) is DeviceArray else value
 
 
 def as_bytes(array: np.ndarray) -> np.ndarray:

@@ -23,6 +23,12 @@ UNIFORM_BYTES = 4096
 
 is_portable: ContextVar[bool] = ContextVar("portable", default=False)
 """Whether devices claim no more than WebGPU's default limits."""
+may_transfer: ContextVar[bool] = ContextVar("transfers", default=True)
+
+
+def _check_transfer(what: str) -> None:
+    if not may_transfer.get():
+        raise DeviceError(f"this would copy {what} the device, within `no_transfers()`")
 
 
 class Device(ABC):
@@ -148,6 +154,7 @@ class Driver(Device):
 
     def upload(self, memory: Allocation, offset: int, data: np.ndarray) -> None:
         """`data` is bytes. The last word is padded with zeros; `offset` must be at a word."""
+        _check_transfer(f"{data.nbytes:,} bytes to")
         with self.locked():
             note(Transferred((memory,), upward=True))
             self._write(memory, offset, data)
@@ -155,6 +162,7 @@ class Driver(Device):
 
     def download(self, memory: Allocation, offset: int, size: int) -> np.ndarray:
         """`size` bytes, from an `offset` that is at a word. It raises what a kernel raised."""
+        _check_transfer(f"{size:,} bytes from")
         with self.locked():
             note(Transferred((memory,), upward=False))
             self.deliver()

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..errors import DeviceError
 from .contexts import context, setting
-from .device import Device, Driver
+from .device import Device, Driver, may_transfer
 from .gpu.adapter import DeviceLost, adapters, backend_of, guarded, wgpu
 from .gpu.device import GpuDevice
 from .gpu.locking import locked
@@ -112,9 +112,13 @@ def use_device(device: Any) -> Iterator[Device]:
         yield device
 
 
+def opened_devices() -> list[Driver]:
+    return list(dict.fromkeys(list(_opened.values())))
+
+
 def synchronize() -> None:
     """Wait for all queued work on every device, and raise what a kernel raised."""
-    for device in dict.fromkeys(list(_opened.values())):
+    for device in opened_devices():
         try:
             device.synchronize()
         except DeviceLost:
@@ -133,3 +137,13 @@ def checked() -> Iterator[None]:
     with setting(is_checked, True):
         yield
     synchronize()
+
+
+@context
+def no_transfers() -> Iterator[None]:
+    """Within the `with` block, a copy of an array to or from a device raises `DeviceError`.
+
+    `==` and `!=` on device arrays then give device arrays.
+    """
+    with setting(may_transfer, False):
+        yield

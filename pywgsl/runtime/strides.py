@@ -8,8 +8,6 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 Shape = tuple[int, ...]
 
 
@@ -75,9 +73,10 @@ def indexed(shape: Shape, strides: Shape, index: Any) -> tuple[Shape, Shape, int
             axes.append((len(picked), picked.step * stride))
             offset += picked.start * stride if picked else 0
             continue
-        if isinstance(part, bool) or not hasattr(part, "__index__") or np.ndim(part):
-            raise TypeError(
-                "a DeviceArray takes ints, slices, None and ...; use ops.index_select to gather"
+        if not hasattr(part, "__index__"):
+            raise IndexError(
+                "an index must be an int, a slice, None, ... or an array of integers or bools, "
+                f"not {type(part).__name__}"
             )
         if not -length <= (at := operator.index(part)) < length:
             raise IndexError(

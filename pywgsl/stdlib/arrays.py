@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..language.datatypes import I32
 from ..language.parallel import apart, new_array, packed, threads
+from ..language.primitive import implements
 from ..language.types import ArrayND, i64, u64
 
 
@@ -51,21 +53,30 @@ def assign(target: Any, value: Any) -> None:
         target[point] = source[point] if isinstance(source, ArrayND) else source
 
 
-def broadcast_length(a: int, b: int) -> int:
-    if a != b and a != 1 and b != 1:
-        raise ValueError(f"axes of the lengths {a} and {b} cannot be broadcast together")
+@implements("T T -> T", host=lambda a, b: b if a == 1 else a, over=(I32,), ranks=(0,))
+def stretched(a: int, b: int) -> int:
     return b if a == 1 else a
 
 
+def broadcast_shapes(shapes: Any) -> tuple[int, ...]:
+    whole: tuple[int, ...] = (1,) * max([0, *(len(each) for each in shapes)])
+    padded = [(1,) * (len(whole) - len(each)) + tuple(each) for each in shapes]
+    for k, shape in enumerate(tuple(padded)):
+        clashes = [(a != b) & (a != 1) & (b != 1) for a, b in zip(whole, shape, strict=True)]
+        if sum(clashes):
+            before = shapes[0] if k == 1 else whole
+            raise ValueError(f"the shapes {before} and {shapes[k]} cannot be broadcast together")
+        whole = tuple(stretched(a, b) for a, b in zip(whole, shape, strict=True))
+    return whole
+
+
 def apply(function: Any, dtype: Any, out: Any, *operands: Any) -> Any:
-    shapes = [x.shape for x in operands if isinstance(x, ArrayND)]
-    shape: tuple[int, ...] = (1,) * max([0, *(len(each) for each in shapes)])
-    for each in shapes:
-        padded = (1,) * (len(shape) - len(each)) + each
-        shape = tuple(broadcast_length(a, b) for a, b in zip(shape, padded, strict=True))
+    shape = broadcast_shapes([x.shape for x in operands if isinstance(x, ArrayND)])
     result = empty(shape, dtype) if out is None else out
     sources = [
-        apart(x, result).broadcast_to(result.shape) if isinstance(x, ArrayND) else x
+        (x if out is None else apart(x, result)).broadcast_to(result.shape)
+        if isinstance(x, ArrayND)
+        else x
         for x in operands
     ]
     for point in threads(result.shape):

@@ -169,3 +169,8 @@ def packed_update(kind: str, element: Type) -> Callable[..., None]:
 
     update.__name__ = f"atomic_{kind}_{element}"
     return update
+
+
+def as_stored(value: Any, dtype: Any) -> Any:
+    """What a load gives, once `value` is stored in an element of this narrow type."""
+    return dtype(value)

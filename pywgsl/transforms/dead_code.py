@@ -20,7 +20,9 @@ def _remove_dead_code(function: ir.Function, effects: Effects) -> set[ir.Expr]:
     def survey(block: ir.Block, parent: ir.Stmt | None) -> None:
         for statement in block:
             parents[statement] = parent
-            if isinstance(statement, ir.Assign) and statement.args[0] is not statement.var:
+            if (
+                isinstance(statement, ir.Assign) and statement.args[0] is not statement.var
+            ) or isinstance(statement, ir.Alloc):
                 writers[statement.var].append(statement)
             if isinstance(statement, _KEPT) or effects.statement_acts(statement):
                 work.append(statement)

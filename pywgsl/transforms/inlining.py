@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import ir
+from ..analysis.flow import everywhere
+from ..ir.source import Span
 from ..language.datatypes import BOOL, ArrayType, RecordType
 
 _INLINED = {ir.Launch, ir.Alloc, ir.Store, ir.Zero, ir.Variant, ArrayType}
@@ -25,7 +27,8 @@ def inline_helpers(program: ir.Program, spare_rules: bool = False) -> None:
         calls.update(callees)
         kept |= {x.array: x.array for x in nodes if getattr(x, "array", None)}
         typed = (getattr(each, "type", None) for each in (*function.params, *nodes))
-        if not (callees or _INLINED & set(map(type, (*nodes, *typed)))) or (
+        inlined = _INLINED | ({ir.Raise} if function.array_function else set())
+        if not (callees or inlined & set(map(type, (*nodes, *typed)))) or (
             spare_rules and function.rule and not function.rule.is_derived
         ):
             kept[function] = function
@@ -49,6 +52,8 @@ def expand_calls(block: ir.Block, body_of: Callable[[ir.Function], ir.Function |
         if not isinstance(call, ir.Call) or not (callee := body_of(call.function)):
             done.append(statement)
             continue
+        if callee.array_function and statement.span and not statement.span.code.in_library:
+            _hide(callee, statement.span)
         results = [statement.var] if isinstance(statement, ir.Assign) else []
         if results and isinstance(call.type, RecordType):  # the front end takes it apart at once
             whole, results = results, [ir.Var(name, type) for name, type in call.type.fields]
@@ -60,6 +65,16 @@ def expand_calls(block: ir.Block, body_of: Callable[[ir.Function], ir.Function |
         )
         done += without_returns(callee.body, results)
     block[:] = done
+
+
+def _hide(array_function: ir.Function, span: Span) -> None:
+    """Its statements take the place of the call, and its variables the caller's names."""
+    for statement in everywhere(array_function.body):
+        statement.span = span
+        if isinstance(statement, ir.Launch):
+            statement.entry.loop = span
+    for var in (*array_function.params, *ir.assignments(array_function.body)):
+        var.named = False
 
 
 def without_returns(body: ir.Block, results: Sequence[ir.Var]) -> ir.Block:

@@ -42,10 +42,10 @@ def settle_parameters(program: ir.Program, facts: Facts) -> None:
         entry.params, entry.arrays = ([first[x] for x in each] for each in (numbers, arrays))
         launch.args = [count, *numbers, *arrays]
         if twins:
-            _replace(entry, twins)
+            replace_twins(entry, twins)
 
 
-def _replace(entry: ir.Entry, twins: dict[Any, Any]) -> None:
+def replace_twins(entry: ir.Entry, twins: dict[Any, Any]) -> None:
     entry.count = twins.get(entry.count, entry.count)
     entry.parted = [twins.get(each, each) for each in entry.parted]
     for array in entry.arrays:

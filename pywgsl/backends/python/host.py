@@ -61,7 +61,8 @@ class _HostWriter(Writer):
             )
         elif isinstance(statement, ir.Alloc):
             how = self.outside(statement.var.type.element), str(statement.zeroed)
-            made = self.call(views.allocated, [self.device, as_tuple(args), *how])
+            make = views.phantom if statement.is_phantom else views.allocated
+            made = self.call(make, [self.device, as_tuple(args), *how])
             yield f"{self.name(statement.var)} = {made}"
         elif isinstance(statement, ir.Raise):
             yield f"raise {self.call(statement.exception, [as_tuple(args)])}"

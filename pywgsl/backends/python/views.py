@@ -7,12 +7,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...language.datatypes import Type
+from ...language.datatypes import U8, Type
 from ...language.elements import class_of, dtype_of
 from ...runtime import strides
 from ...runtime.array import DeviceArray, allocate, cleared
 from ...runtime.commands import Copy
+from ...runtime.contexts import setting
 from ...runtime.cuts import cut, part_of
+from ...runtime.device import may_transfer
 
 
 def allocated(device: Any, shape: tuple[int, ...], element: Type, zeroed: bool) -> DeviceArray:
@@ -20,8 +22,17 @@ def allocated(device: Any, shape: tuple[int, ...], element: Type, zeroed: bool) 
     return cleared(array) if zeroed else array
 
 
+def phantom(device: Any, shape: tuple[int, ...], element: Type, zeroed: bool) -> DeviceArray:
+    """With no memory, and strides that count elements."""
+    if min(shape, default=0) < 0:
+        raise ValueError(f"a shape cannot be negative: {shape}")
+    return DeviceArray(None, shape, strides.dense(shape, 1), 0, dtype_of(U8))  # type: ignore[arg-type]
+
+
 def fetched(values: DeviceArray, position: int) -> Any:
-    return values._memory.device.download(values._memory, 4 * position, 4).view(values.dtype).item()
+    with setting(may_transfer, True):  # it is a number, and no array
+        word = values._memory.device.download(values._memory, 4 * position, 4)
+    return word.view(values.dtype).item()
 
 
 def index(x: DeviceArray, rank: int, *parts: Any) -> DeviceArray:

@@ -61,6 +61,8 @@ def steps(block: ir.Block, names: Mapping[ir.Entry, str], depth: int = 1) -> lis
             head = statement.span.statement_lines()[0][1].strip() if statement.span else ""
             if isinstance(statement, ir.If) and not head.startswith(("if", "elif")):
                 head = "if ...:"  # a part of an expression
+            if statement.trusted and isinstance(statement, ir.For):
+                head = f"for each {statement.var.name}:"
             lines += [indent + head, *(inner[0] or [f"{indent}    ..."])]
             lines += [f"{indent}else:", *inner[1]] if inner[1:] and inner[1] else []
     return lines

@@ -1,0 +1,1 @@
+"""The few general programs that all array functions are made of."""
