@@ -1,4 +1,4 @@
-"""Times plain kernels, and the operators in both directions, beside PyTorch.
+"""Times plain kernels, array functions, and the operators in both directions, beside PyTorch.
 
 Without CUDA it compares with PyTorch on the CPU, at smaller sizes.
 """
@@ -9,7 +9,7 @@ import os
 import sys
 from pathlib import Path
 
-from . import plain
+from . import arrays, plain
 from .operators import copy_ceiling, measure
 from .race import CUDA, hardware
 from .report import PASSES, Report, draw, tables
@@ -17,7 +17,7 @@ from .workloads import workloads
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument(
-    "--only", default="", help="run the rows whose name or pass has this, or `plain`"
+    "--only", default="", help="run the rows whose name or pass has this, or `plain` or `arrays`"
 )
 parser.add_argument("--shrink", type=int, default=1 if CUDA else 64, help="divide batches by this")
 parser.add_argument("--seconds", type=float, default=0.15, help="the length of one sample")
@@ -37,13 +37,13 @@ def run() -> Report:
         for workload in workloads(shrink)
         if options.only in f"{workload.name} {direction}"
     ]
-    with_plain = options.only in ("", "plain")
-    if not (chosen or with_plain):
+    if not chosen and options.only not in ("plain", "arrays"):
         parser.error(f"no row's name contains {options.only!r}")
     ceiling = copy_ceiling(max(2**28 // shrink, 16), options.seconds)
     report: Report = {**hardware(), "shrink": shrink, "copy_gb_per_second": ceiling, "rows": []}
-    report["plain"] = list(plain.rows(shrink, options.seconds)) if with_plain else []
-    options.json.write_text(json.dumps(report, indent=1))
+    for name, rows in (("plain", plain.rows), ("arrays", arrays.rows)):
+        report[name] = list(rows(shrink, options.seconds)) if options.only in ("", name) else []
+        options.json.write_text(json.dumps(report, indent=1))
     for number, (workload, direction) in enumerate(chosen, 1):
         print(f"[{number}/{len(chosen)}] {workload.name}, {direction}", file=sys.stderr, flush=True)
         row = measure(workload, direction == "backward", options.seconds, not options.no_compile)

@@ -55,11 +55,12 @@ def _summary(rows: list[dict[str, Any]]) -> str:
 def tables(report: Report) -> str:
     ceiling, columns = report["copy_gb_per_second"], COLUMNS.split(",")
     lines = [f"{report['device']}, beside {report['peer']}. A copy moves {ceiling:.0f} GB/s."]
-    if plain := report.get("plain"):
-        lines += "", "| plain kernel | size | untuned µs | µs | eager µs | speed-up |"
-        lines.append("|---" + "|--:" * 5 + "|")
-        for row in plain:
-            times = (f"{row[key]:,.0f}" for key in ("untuned", "pywgsl", "eager"))
+    for key, title, untuned in (("plain", "plain kernel", 1), ("arrays", "array function", 0)):
+        if rows := report.get(key, []):
+            head = [title, "size", *["untuned µs"] * untuned, "µs", "eager µs", "speed-up"]
+            lines += "", _line(head), "|---" + "|--:" * len(head[1:]) + "|"
+        for row in rows:
+            times = (f"{row[x]:,.0f}" for x in (*["untuned"] * untuned, "pywgsl", "eager"))
             speed = f"{row['eager'] / row['pywgsl']:.2f}×"
             lines.append(_line([row["name"], row["size"], *times, speed]))
     for direction in PASSES:

@@ -115,7 +115,14 @@ class ArrayFunction:
 
     @functools.cached_property
     def _kernel(self) -> Kernel:
-        return Kernel(self._function, {})
+        """Of a copy that has this one's name, since several may share their source."""
+        own = self._function
+        named = FunctionType(own.__code__, own.__globals__, argdefs=own.__defaults__)
+        functools.update_wrapper(named, own)
+        del named.__dict__["__wrapped__"]
+        named.__name__, named.__kwdefaults__ = self.__name__, own.__kwdefaults__
+        named.__dict__["is_array_function"] = True
+        return Kernel(named, {})
 
     def _inside_kernel(self, args: Sequence[Any], keywords: dict[str, Any], on_host: bool) -> Any:
         for name, value in self._signature.bind(*args, **keywords).arguments.items():

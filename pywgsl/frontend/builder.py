@@ -78,9 +78,12 @@ class Builder:
 
     def error(self, cause: str, hint: str = "", kind: Any = CompileError) -> CompileError:
         """An error at the current source, or at the user's call if that is in the library."""
+        return kind(cause, hint, tuple(span.location() for span in self.authors_spans()))
+
+    def authors_spans(self) -> list[Span]:
+        """The current one, and the calls that led there. The library's count only if all are."""
         spans = [span for span in (self.span, *reversed(self.call_sites)) if span]
-        shown = [span for span in spans if not span.code.in_library] or spans
-        return kind(cause, hint, tuple(span.location() for span in shown))
+        return [span for span in spans if not span.code.in_library] or spans
 
     def step(self, count: int = 1) -> None:
         self.steps += count

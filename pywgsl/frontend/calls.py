@@ -243,7 +243,7 @@ def _call_own(
     e: Evaluator, callee: Any, name: str, args: Sequence[Value], keywords: dict[str, Value]
 ) -> Value:
     """A kernel or an elementwise function. It checks its arguments, and says what to run."""
-    b, outer = e.b, (e.b.types, e.within, e.array_function)
+    b, outer = e.b, (e.b.types, e.within, e.array_function, e.b.span)
     try:
         found: Inlined = callee._inside_kernel(args, keywords, b.grid is None)
     except (TypeError, OverflowError) as error:
@@ -258,6 +258,8 @@ def _call_own(
     if found.signature:
         b.types, e.within = b.types | dict(found.signature.types), (found.function, found.signature)
     if found.is_array_function and b.grid is None:
+        if not e.array_function:  # it may be reached through an operator or a method
+            b.span = b.authors_spans()[0]
         e.array_function, e.has_array_functions = e.array_function or name, True
     elif found.is_array_function:
         args = list(map(e.unboxed, found.args))
@@ -278,4 +280,4 @@ def _call_own(
         own = {key: admitted(value) for key, value in found.keywords.items()}
         return e.call(found.function, list(map(admitted, found.args)), own)
     finally:
-        b.types, e.within, e.array_function = outer
+        b.types, e.within, e.array_function, b.span = outer

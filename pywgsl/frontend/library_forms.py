@@ -20,7 +20,7 @@ form(library.unshared)(lambda e, array, other: host_arrays.beside(e.b, "unshared
 
 @form(library.fold)
 def _fold(e: Evaluator, count: Value, term: Value, combine: Value, start: Value) -> Value:
-    b = e.b
+    b, e.has_array_functions = e.b, True
     type = numeric_type(b, start, "`fold`")
     total, k = b.bind(operand(b, start, type), "total", named=True), ir.Var("k", I32, named=True)
     loop = b.emit(ir.For(k, ir.integer(0), operand(b, count, I32), ir.integer(1), []))
@@ -40,3 +40,10 @@ def _stretched(e: Evaluator, first: Value, second: Value) -> Value:
     length = apply(e.b, PRIMITIVES[arrays.stretched], first, second)
     length.name, length.is_size = "length", True
     return length
+
+
+@form(arrays.clash)
+def _clash(e: Evaluator, first: Value, second: Value) -> Value:
+    if first is second or any(is_static(each) and each == 1 for each in (first, second)):
+        return False
+    return apply(e.b, PRIMITIVES[arrays.clash], first, second)

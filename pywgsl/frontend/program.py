@@ -116,6 +116,8 @@ def evaluate_kernel(
     )
     host.comment = summary_of(function)
     e.within, e.plain = (function, signature), plain
+    if "is_array_function" in function.__dict__:
+        e.array_function, e.has_array_functions = host.name, True
     check_definition(e, code)
     values, count = [], len(code.parameters)
     for parameter, argument in zip(code.parameters, signature.arguments, strict=False):

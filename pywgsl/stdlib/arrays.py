@@ -58,15 +58,20 @@ def stretched(a: int, b: int) -> int:
     return b if a == 1 else a
 
 
+@implements("T T -> bool", host=lambda a, b: 1 != a != b != 1, over=(I32,), ranks=(0,))
+def clash(a: int, b: int) -> bool:
+    return a != b and a != 1 and b != 1
+
+
 def broadcast_shapes(shapes: Any) -> tuple[int, ...]:
-    whole: tuple[int, ...] = (1,) * max([0, *(len(each) for each in shapes)])
-    padded = [(1,) * (len(whole) - len(each)) + tuple(each) for each in shapes]
-    for k, shape in enumerate(tuple(padded)):
-        clashes = [(a != b) & (a != 1) & (b != 1) for a, b in zip(whole, shape, strict=True)]
-        if sum(clashes):
-            before = shapes[0] if k == 1 else whole
-            raise ValueError(f"the shapes {before} and {shapes[k]} cannot be broadcast together")
-        whole = tuple(stretched(a, b) for a, b in zip(whole, shape, strict=True))
+    whole: tuple[int, ...] = ()
+    for shape in tuple(shapes):
+        pairs = tuple(zip(whole[::-1], shape[::-1], strict=False))[::-1]
+        for a, b in pairs:
+            if clash(a, b):
+                raise ValueError(f"the shapes {whole} and {shape} cannot be broadcast together")
+        longer = tuple(shape) if len(shape) > len(whole) else whole
+        whole = longer[: len(longer) - len(pairs)] + tuple(stretched(a, b) for a, b in pairs)
     return whole
 
 

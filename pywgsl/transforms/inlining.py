@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import ir
-from ..analysis.flow import everywhere
+from ..analysis.flow import everywhere, is_array
 from ..ir.source import Span
 from ..language.datatypes import BOOL, ArrayType, RecordType
 
@@ -74,7 +74,7 @@ def _hide(array_function: ir.Function, span: Span) -> None:
         if isinstance(statement, ir.Launch):
             statement.entry.loop = span
     for var in (*array_function.params, *ir.assignments(array_function.body)):
-        var.named = False
+        var.named, var.name = False, "result" if is_array(var) else var.name
 
 
 def without_returns(body: ir.Block, results: Sequence[ir.Var]) -> ir.Block:

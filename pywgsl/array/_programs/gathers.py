@@ -9,7 +9,7 @@ from ...bulk.creation import empty, zeros
 from ...language.library import unshared
 from ...language.parallel import atomic_max, threads
 from ...language.types import ArrayND, i32, u32, u64
-from ...stdlib.arrays import broadcast_shapes
+from ...stdlib.arrays import broadcast_shapes, clash
 from .._scalars import cast
 
 
@@ -25,7 +25,7 @@ def _layout(x: Any, indices: tuple[Any, ...], axis: int) -> tuple[Any, Any]:
     for first in indices[:1]:
         for other in indices[1:]:
             pairs = tuple(zip(first.shape[::-1], other.shape[::-1], strict=False))
-            if sum((a != b) & (a != 1) & (b != 1) for a, b in pairs):
+            if sum(clash(a, b) for a, b in pairs):
                 raise IndexError(
                     f"indices of the shapes {first.shape} and {other.shape} cannot be broadcast"
                 )

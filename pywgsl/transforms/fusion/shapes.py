@@ -19,10 +19,10 @@ from ...language import operators as ops
 from ...language.datatypes import I32
 from ...language.intrinsics import MAX
 from ...language.primitive import PRIMITIVES
-from ...stdlib.arrays import stretched
+from ...stdlib.arrays import clash, stretched
 
 PLAIN_VIEWS = "index", "transpose", "broadcast_to", "reshape"
-_STRETCHED, _WHOLE = PRIMITIVES[stretched], slice(None)
+_STRETCHED, _CLASH, _WHOLE = PRIMITIVES[stretched], PRIMITIVES[clash], slice(None)
 
 
 class Size(NamedTuple):
@@ -125,7 +125,8 @@ class Shapes:
             if made.method in ("broadcast_to", "reshape"):
                 given = _filled(made)[axis]
                 given = ir.integer(given) if isinstance(given, int) else given
-                if not given.args and self._is_count(given):
+                is_length = made.method == "broadcast_to" or self._is_count(given)  # not -1
+                if is_length and not given.args and given not in self.on_device:
                     return given
             elif made.may_copy or made.method == "zeroed":
                 return self.length(made.args[0], axis)
@@ -222,6 +223,8 @@ class Shapes:
     def _simplify(self, block: ir.Block, names: dict[Any, Any], known: dict[Any, ir.Var]) -> None:
         """`names` has a variable that keeps the value of each, and `known` one for each key."""
         done: ir.Block = []
+        passed: set[Any] = set()
+        """The tests of lengths that are known to broadcast."""
 
         def is_followed(var: Any) -> bool:
             return (var.type is I32 or is_array(var)) and var not in self.on_device
@@ -241,7 +244,12 @@ class Shapes:
 
         for statement in block:
             ir.rewrite(statement.args, renamed)
-            var = getattr(statement, "var", None)
+            var, value = getattr(statement, "var", None), next(iter(statement.args), None)
+            if getattr(value, "primitive", None) is _CLASH:
+                both = self.key(ir.Op(_STRETCHED, value.args, I32))  # type: ignore[union-attr]
+                passed |= {var} if both in map(self.key, value.args) else set()  # type: ignore[union-attr]
+            if type(statement) is ir.If and value in passed and not statement.blocks[1]:
+                continue
             if statement.blocks:
                 changed = ir.assignments([statement])
                 kept = {x: y for x, y in names.items() if x not in changed}
@@ -270,6 +278,9 @@ class Shapes:
                 )
         if type(statement) is ir.Alloc:
             self.made[var] = statement
+            for length in (each for each in statement.args if type(each) is ir.Var):
+                if length not in self.on_device:  # from here on it cannot be negative
+                    known[self.key(ir.Op(MAX, [length, ir.integer(0)], I32))] = length
             return statement
         operands = [] if value is None else ir.variables([value])
         if all(x.type is I32 or is_array(x) for x in operands) and self.on_device.isdisjoint(
