@@ -18,7 +18,7 @@ from ._elementwise import conj
 from ._function import Array, Axes, composite, program
 from ._manipulation import reshape
 from ._programs.maps import converted
-from ._programs.tiles import tiled_matmul
+from ._programs.tiles import LARGE, SMALL, packed, tiled_matmul
 from ._scalars import cast
 from ._statistics import summed
 
@@ -26,6 +26,8 @@ THIN = 16
 """With fewer rows or columns, most of a tile would be empty."""
 ENOUGH = 256
 """So many tiles keep a GPU busy."""
+WIDE = 512
+"""With so many rows and columns, each element is read often enough to be worth packing."""
 DEEPEST = 65536
 """The most products that a thread adds up in a row."""
 
@@ -46,10 +48,15 @@ def _by_tiles(a: Any, b: Any, shape: Any, work: Any) -> Any:
     *batches, rows, columns = shape
     depth = a.shape[-1]
     tiles = math.prod(batches) * cdiv(rows, 64) * cdiv(columns, 64)
-    is_large = tiles >= 4 * ENOUGH and min(rows, columns) > 64
     parts = max(min(ENOUGH // max(tiles, 1), depth // 256), cdiv(depth, DEEPEST), 1)
-    out = empty((parts, *shape), work)
-    tiled_matmul(a, b, out, (8, 4 if is_large else 2, 2 if is_large else 1))
+    out, turned = empty((parts, *shape), work), moved(a, -1, -2)
+    is_large = tiles >= 4 * ENOUGH and min(rows, columns) >= WIDE
+    # Only known at run time, so the kernel is compiled when it is needed, and just once.
+    scale = LARGE if is_large else SMALL
+    if is_large:
+        tiled_matmul(packed(turned, work), packed(b, work), out, scale)
+    else:
+        tiled_matmul(turned, b, out, scale)
     return out[0, ...] if parts == 1 else summed(out, (0,), False, work)
 
 
@@ -82,9 +89,12 @@ def matmul(x1: Array, x2: Array, /) -> Any:
         raise ValueError(f"the shapes {x1.shape} and {x2.shape} do not match in a matrix product")
     batches, own = broadcast_shapes([a.shape[:-2], b.shape[:-2]]), result_type(x1, x2)
     a, b = (converted(x, own) if kind_of(own) == "c" else x for x in (a, b))
-    if batches:
-        a, b = (x.broadcast_to(batches + x.shape[-2:]) for x in (a, b))
-    out = converted(_product(a, b), own)
+    if batches and b.ndim == 2:  # then all rows of the stack are one matrix
+        rows = reshape(a, (math.prod(a.shape[:-1]), a.shape[-1]))
+        out = _product(rows, b).reshape((*a.shape[:-1], b.shape[-1]))
+    else:
+        out = _product(*[x.broadcast_to(batches + x.shape[-2:]) if batches else x for x in (a, b)])
+    out = converted(out, own)
     out = out[..., 0] if x2.ndim == 1 else out
     return out if x1.ndim > 1 else out[..., 0] if x2.ndim == 1 else out[..., 0, :]
 

@@ -47,3 +47,10 @@ def _clash(e: Evaluator, first: Value, second: Value) -> Value:
     if first is second or any(is_static(each) and each == 1 for each in (first, second)):
         return False
     return apply(e.b, PRIMITIVES[arrays.clash], first, second)
+
+
+@form(library.shared_barrier)
+def _shared_barrier(e: Evaluator) -> None:
+    e.b.need_workgroup("`shared_barrier`")
+    e.b.emit(ir.Eval(barrier := ir.Barrier()))
+    barrier.orders_storage = False

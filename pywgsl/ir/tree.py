@@ -471,6 +471,8 @@ class For(Stmt):
     cells: Sequence[Var] = ()
     is_short = False
     """Both as for a `Loop`."""
+    is_unrolled = False
+    """Whether tuning writes it out at any size, since it indexes an array of registers."""
     is_spread = False
     """Whether `transforms.fusion.teams` is to share its rounds out among threads."""
     combine: Callable[..., Any] | None = None

@@ -45,6 +45,11 @@ def fold(count: int, term: Callable[[int], Any], combine: Callable[..., Any], st
     return functools.reduce(combine, map(term, range(count)), start)
 
 
+def shared_barrier() -> None:
+    """A `barrier()` that only orders shared arrays. One that orders storage too is far slower."""
+    raise device_only("shared_barrier")
+
+
 def unravel(flat: int, shape: Sequence[int]) -> tuple[int, ...]:
     """The point that comes `flat`-th in a shape, which has so many."""
     return tuple(map(int, np.unravel_index(flat, shape)))

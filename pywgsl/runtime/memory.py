@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 import operator
 from collections import defaultdict, deque
@@ -120,7 +121,8 @@ class Pool:
                 self._in_use.remove(buffer)
                 self.used_bytes -= buffer.size
             if not shared:
-                self._free[buffer.size].append(buffer)
+                # In a fixed order, so that a repeated call gets the buffers of its bind groups.
+                bisect.insort(self._free[buffer.size], buffer, key=id)
                 self._by_age[buffer] = None
                 self.kept_bytes += buffer.size
             else:

@@ -10,7 +10,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..language.intrinsics import count_trailing_zeros
-from ..language.parallel import barrier, local_id, shared
+from ..language.library import shared_barrier
+from ..language.parallel import local_id, shared
 from .numeric import cdiv
 from .reductions import BUSY
 
@@ -22,6 +23,8 @@ UNSPLIT, LONGEST = 64, 512
 the rounding error."""
 ABREAST = 32
 """Where rows are neighbours in memory, a workgroup takes at least so many."""
+KEPT, CACHED = 32, 2**20
+"""A thread can keep so many terms in registers. That pays if there are so many terms in all."""
 
 
 def power_above(n: int, most: int) -> int:
@@ -41,6 +44,14 @@ def team_for(rows: int, terms: int, abreast: int) -> int:
     if abreast >= ABREAST:  # then one thread a row is as good, if there are enough
         team = min(team, power_above(max(BUSY * SIZE // max(rows, 1), terms // UNSPLIT), SIZE))
     return team
+
+
+def may_keep(rows: int, terms: int, abreast: int) -> bool:
+    return abreast == 1 and ROUNDS * KEPT < terms <= SIZE * KEPT and rows >= CACHED // terms
+
+
+def keeping_team(terms: int) -> int:
+    return power_above(cdiv(terms, KEPT), SIZE)
 
 
 def splits_for(rows: int, terms: int, team: int) -> int:
@@ -65,10 +76,10 @@ def team_total(value: Any, team: int, gap: int, lane: int, combine: Any) -> Any:
         partial[thread] = value
         for level in range(1, count_trailing_zeros(team) + 1):
             half = team >> level
-            barrier()
+            shared_barrier()
             if lane < half:
                 partial[thread] = combine(partial[thread], partial[thread + half * gap])
-        barrier()
+        shared_barrier()
         value = partial[max(thread - lane * gap, 0)]
-        barrier()
+        shared_barrier()
     return value

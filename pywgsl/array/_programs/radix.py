@@ -11,10 +11,10 @@ from typing import Any
 from ...bulk.creation import empty
 from ...jit.kernel import kernel
 from ...language.intrinsics import bitcast, count_one_bits
+from ...language.library import shared_barrier
 from ...language.parallel import (
     atomic_add,
     atomic_xor,
-    barrier,
     local_id,
     shared,
     threads,
@@ -50,7 +50,7 @@ def count_digits(keys: Any, shift: int, each: int) -> Any:
         for place, key in zip(places, loaded, strict=True):
             if place < length:
                 atomic_add(own, digit_of(key, shift), 1)
-        barrier()
+        shared_barrier()
         counts[row, local_id(), tile] = own[local_id()]
     return counts
 
@@ -73,30 +73,30 @@ def move_keys(
         for key in own:
             word = counts + digit_of(key, shift)
             atomic_xor(room, word - TEAMS * DIGITS, bit)
-            barrier()
+            shared_barrier()
             peers, before = room[word - TEAMS * DIGITS], room[word]
-            barrier()
+            shared_barrier()
             atomic_xor(room, word - TEAMS * DIGITS, bit)
             if peers & bit - 1 == 0:
                 room[word] = before + count_one_bits(peers)
             ranks += (before + count_one_bits(peers & bit - 1),)
-        barrier()
+        shared_barrier()
 
         # Each thread works out where one digit starts in the tile, for each team.
         sizes = [room[(TEAMS + team) * DIGITS + thread] for team in range(TEAMS)]
         start, _ = scan_threads(sum(sizes), add, u32(0), room)
         for team in unroll(range(TEAMS)):
             room[(TEAMS + team) * DIGITS + thread] = start + sum(sizes[:team])
-        barrier()
+        shared_barrier()
         slots = [
             int(x + room[counts + digit_of(y, shift)]) for x, y in zip(ranks, own, strict=True)
         ]
-        barrier()
+        shared_barrier()
         end = min(int(start + sum(sizes)), length - top)
         room[offsets + thread] = bitcast(ends[row, thread, tile] - end, u32)
         for slot, key in zip(slots, own, strict=True):
             room[slot] = key
-        barrier()
+        shared_barrier()
 
         spread = [k * SIZE + thread for k in range(each)]
         ordered = [room[slot] for slot in spread]
@@ -105,10 +105,10 @@ def move_keys(
             for slot, key in zip(spread, ordered, strict=True)
         ]
         carried = [order[row, min(x, length - 1)] if shift > 0 else x for x in places]
-        barrier()
+        shared_barrier()
         for slot, index in zip(slots, carried, strict=True):
             room[slot] = u32(index)
-        barrier()
+        shared_barrier()
         for slot, key, target in zip(spread, ordered, targets, strict=True):
             if slot < length - top:
                 to_order[row, target] = int(room[slot])

@@ -10,8 +10,9 @@ import math
 from typing import Any
 
 from ...bulk.creation import empty
-from ...language.library import fold
-from ...language.parallel import barrier, local_id, shared, threads, unroll, workgroups
+from ...language.intrinsics import select
+from ...language.library import fold, shared_barrier
+from ...language.parallel import local_id, shared, threads, workgroups
 from ...stdlib.collectives import reduce_workgroup
 from ...stdlib.numeric import cdiv
 from ...stdlib.reductions import BUSY
@@ -25,16 +26,16 @@ SHORT, MANY, LONGEST = 32, 4096, 16384
 def scan_threads(value: Any, combine: Any, start: Any, room: Any) -> tuple[Any, Any]:
     """The total of the threads before this one, and that of all. `room` is a shared array."""
     thread = local_id()
-    for gap in unroll(1 << level for level in range(SIZE.bit_length() - 1)):
+    for gap in (1, 4, 16, 64):
         room[thread] = value
-        barrier()
-        if thread >= gap:
-            value = combine(room[max(thread - gap, 0)], value)
-        barrier()
+        shared_barrier()
+        for back in (gap, 2 * gap, 3 * gap):
+            value = combine(select(start, room[max(thread - back, 0)], thread >= back), value)
+        shared_barrier()
     room[thread] = value
-    barrier()
+    shared_barrier()
     before, total = room[max(thread - 1, 0)] if thread > 0 else start, room[SIZE - 1]
-    barrier()
+    shared_barrier()
     return before, total
 
 
@@ -89,7 +90,7 @@ def _scan_in_chunks(source: Any, target: Any, work: Any, combine: Any, start: An
             loaded = [source[(*row, min(first + slot, length - 1))] for slot in spread]
             for slot, value in zip(spread, loaded, strict=True):
                 tile[_padded(slot)] = cast(value, work)
-            barrier()
+            shared_barrier()
             running: tuple[Any, ...] = (tile[together[0]],)
             for slot in together[1:]:
                 running += (combine(running[-1], tile[slot]),)
@@ -97,8 +98,8 @@ def _scan_in_chunks(source: Any, target: Any, work: Any, combine: Any, start: An
             before, carry = combine(carry, before), combine(carry, total)
             for slot, value in zip(together, running, strict=True):
                 tile[slot] = combine(before, value)
-            barrier()
+            shared_barrier()
             for slot in spread:
                 if first + slot < length:
                     target[(*row, first + slot)] = cast(tile[_padded(slot)], target.dtype)
-            barrier()
+            shared_barrier()

@@ -1,97 +1,109 @@
-"""The matrix product: tiles in shared memory, and a block of sums in each thread's registers."""
+"""The matrix product: tiles in shared memory, and a block of sums in each thread's registers.
+
+A tile holds vectors of four rows, or of four columns, that lie a quarter of the tile apart. So
+neighbouring threads read and write neighbouring elements, whichever way a matrix lies.
+"""
 
 from __future__ import annotations
 
 from typing import Any
 
+from ...bulk.creation import empty
 from ...jit.kernel import kernel
 from ...language.intrinsics import select
-from ...language.parallel import barrier, local_id, shared, unroll, workgroups
+from ...language.library import shared_barrier
+from ...language.parallel import local_id, shared, threads, unroll, workgroups
 from ...language.types import Const, f32
 from ...language.vectors import vec4f, vec4u
 from ...stdlib.numeric import cdiv
 from .._scalars import cast
 
-DEPTH = 8
-ACROSS = 16
-"""The threads side by side in a workgroup."""
+DOWN, ACROSS = 8, 16
+"""The threads of a workgroup."""
+SMALL, LARGE = 1, 2
+"""Tiles of 64 and of 128 rows and columns. Two of each matrix fill 16 KiB."""
 
 
-def _places(quads: int, size: int, by_depth: bool) -> list[tuple[int, int]]:
-    """The steps in depth and the vectors that this thread brings to a tile."""
-    slots = [first + local_id() for first in range(0, DEPTH * quads, size)]
-    return [
-        (select(x // quads, x % DEPTH, by_depth), select(x % quads, x // DEPTH, by_depth))
-        for x in slots
-    ]
+def _vector_at(x: Any, batch: Any, first: int, gap: int, k: int, stop: int, kind: Any) -> Any:
+    """Past the depth a matrix is zero."""
+    step, vector = max(min(k, stop - 1), 0), vec4f if kind is f32 else vec4u
+    lines = [max(min(first + c * gap, x.shape[-1] - 1), 0) for c in range(4)]
+    values = vector(*[cast(x[(*batch, step, line)], kind) for line in lines])
+    return select(vector(0), values, k < stop)
 
 
-def _fetch(
-    x: Any, batch: Any, first: int, gap: int, k: int, stop: int, is_left: bool, kind: Any
-) -> Any:
-    """Four rows or columns that lie `gap` apart. Past the depth a matrix is zero."""
-    last, step = x.shape[-2 if is_left else -1] - 1, max(min(k, stop - 1), 0)
-    lines = [max(min(first + c * gap, last), 0) for c in range(4)]
-    values = [x[(*batch, line, step) if is_left else (*batch, step, line)] for line in lines]
-    vector = vec4f if kind is f32 else vec4u
-    return select(vector(0), vector(*[cast(value, kind) for value in values]), k < stop)
+def packed(x: Any, kind: Any) -> Any:
+    """As the vectors of large tiles. On an H100 that gains more than the copy costs."""
+    *batches, depth, width = x.shape
+    quads, steps = 16 * LARGE, 16 // LARGE
+    blocks = cdiv(depth, steps), cdiv(width, 4 * quads)
+    out = empty((*batches, blocks[0] * steps, blocks[1] * quads), vec4f if kind is f32 else vec4u)
+    for *batch, down, across, q, k in threads((*batches, *blocks, quads, steps)):
+        step = down * steps + k
+        vector = _vector_at(x, batch, 4 * quads * across + q, quads, step, depth, kind)
+        out[(*batch, step, across * quads + q)] = vector
+    return out
+
+
+def _places(quads: int, steps: int, by_depth: bool) -> list[tuple[int, int]]:
+    """The step in depth and the vector, for each that this thread brings to a tile."""
+    slots = [first + local_id() for first in range(0, steps * quads, DOWN * ACROSS)]
+    return [divmod(x, quads) if not by_depth else (x % steps, x // steps) for x in slots]
 
 
 @kernel
-def tiled_matmul(a: Any, b: Any, out: Any, tile: Const[tuple[int, int, int]]) -> None:
-    """`out` has one product for each part of the depth, along its first axis.
+def tiled_matmul(a: Any, b: Any, out: Any, scale: Const[int]) -> None:
+    """Both matrices have the depth as their last axis but one, and are `packed` for large tiles.
 
-    `tile` has the rows of threads in a workgroup, and each one's vectors down and across.
+    `out` has one product for each part of the depth, along its first axis.
     """
     parts, *batches, rows, columns = out.shape
-    down, tall, wide = tile
-    size, height, width = down * ACROSS, down * tall, ACROSS * wide
-    vector = vec4f if out.dtype is f32 else vec4u
-    share = cdiv(cdiv(a.shape[-1], parts), DEPTH) * DEPTH
-    a_by_depth = abs(a.strides[-1]) < abs(a.strides[-2])
-    b_by_depth = abs(b.strides[-2]) < abs(b.strides[-1])
-    left = shared(vector, (DEPTH, height + 1), zero=False)
-    right = shared(vector, (DEPTH, width + 1), zero=False)
-    grid = parts, *batches, cdiv(rows, 4 * height), cdiv(columns, 4 * width)
-    for part, *batch, i, j in workgroups(grid, size=size):
-        top, side, stop = 4 * height * i, 4 * width * j, min(part * share + share, a.shape[-1])
-        y, x = divmod(local_id(), ACROSS)
-        to_left, to_right = _places(height, size, a_by_depth), _places(width, size, b_by_depth)
-
-        def fetch(start: int) -> tuple[list[Any], list[Any]]:
-            return (
-                [
-                    _fetch(a, batch, top + q, height, start + k, stop, True, out.dtype)
-                    for k, q in to_left
-                ],
-                [
-                    _fetch(b, batch, side + q, width, start + k, stop, False, out.dtype)
-                    for k, q in to_right
-                ],
-            )
-
-        sums = [[vector(0)] * wide] * (4 * tall)
-        from_a, from_b = fetch(part * share)
-        for start in range(part * share, stop, DEPTH):
-            for place, value in zip(to_left, from_a, strict=True):
-                left[place] = value
-            for place, value in zip(to_right, from_b, strict=True):
-                right[place] = value
-            barrier()
+    quads, steps, depth = 16 * scale, 16 // scale, a.shape[-2]
+    vector, is_packed = vec4f if out.dtype is f32 else vec4u, a.dtype in (vec4f, vec4u)
+    share = cdiv(cdiv(depth, parts), 2 * steps) * 2 * steps
+    by_depth = [not is_packed and abs(x.strides[-2]) < abs(x.strides[-1]) for x in (a, b)]
+    # There are two of each, so that one is filled while the other is still read.
+    left = shared(vector, (2 * steps, quads), zero=False)
+    right = shared(vector, (2 * steps, quads), zero=False)
+    grid = parts, *batches, cdiv(rows, 4 * quads), cdiv(columns, 4 * quads)
+    for part, *batch, i, j in workgroups(grid, size=DOWN * ACROSS):
+        stop, (y, x) = min(part * share + share, depth), divmod(local_id(), ACROSS)
+        places = [_places(quads, steps, each) for each in by_depth]
+        # Threads that go along the depth then store to different banks.
+        mixed = lambda k, q: q if is_packed else max(q ^ k % 8, 0)
+        fetch = lambda start: [
+            [
+                matrix[(*batch, max(min(start + k, stop - 1), 0), tile * quads + q)]
+                if is_packed
+                else _vector_at(
+                    matrix, batch, 4 * quads * tile + q, quads, start + k, stop, out.dtype
+                )
+                for k, q in own
+            ]
+            for matrix, tile, own in zip((a, b), (i, j), places, strict=True)
+        ]
+        sums, fetched = [[vector(0)] * scale] * (8 * scale), fetch(part * share)
+        for start in range(part * share, stop, steps):
+            half = start & steps
+            for tile, own, values in zip((left, right), places, fetched, strict=True):
+                for (k, q), value in zip(own, values, strict=True):
+                    tile[half + k, mixed(k, q)] = value
+            shared_barrier()
             # The next tiles are on their way while these are multiplied.
-            from_a, from_b = fetch(start + DEPTH)
-            for k in unroll(range(DEPTH)):
-                factors = [each for r in range(tall) for each in left[k, y + down * r]]
-                terms = [right[k, x + ACROSS * c] for c in range(wide)]
-                sums = [
-                    [sums[r][c] + factors[r] * terms[c] for c in range(wide)]
-                    for r in range(4 * tall)
+            fetched = fetch(start + steps)
+            for k in unroll(range(steps)):
+                factors = [
+                    f for r in range(2 * scale) for f in left[half + k, mixed(k, y) + DOWN * r]
                 ]
-            barrier()
-        for r in unroll(range(4 * tall)):
-            row = top + y + down * (r // 4) + height * (r % 4)
+                terms = [right[half + k, mixed(k, x) + ACROSS * c] for c in range(scale)]
+                sums = [
+                    [total + factor * term for total, term in zip(line, terms, strict=True)]
+                    for line, factor in zip(sums, factors, strict=True)
+                ]
+        for r, line in enumerate(sums):
+            row = 4 * quads * i + y + DOWN * (r // 4) + quads * (r % 4)
             if row < rows:
-                for c in unroll(range(4 * wide)):
-                    column = side + x + ACROSS * (c // 4) + width * (c % 4)
+                for c in unroll(range(4 * scale)):
+                    column = 4 * quads * j + x + ACROSS * (c // 4) + quads * (c % 4)
                     if column < columns:
-                        out[(part, *batch, row, column)] = sums[r][c // 4][c % 4]
+                        out[(part, *batch, row, column)] = line[c // 4][c % 4]

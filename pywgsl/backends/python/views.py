@@ -88,6 +88,12 @@ def held_like(x: DeviceArray, rank: int, model: DeviceArray) -> DeviceArray:
     return x if model.dtype.names else x.components
 
 
+def is_same(x: DeviceArray, rank: int, other: DeviceArray) -> bool:
+    steps = ([s for n, s in zip(y.shape, y.strides, strict=True) if n > 1] for y in (x, other))
+    alike = (x.shape, x.offset) == (other.shape, other.offset) and next(steps) == next(steps)
+    return x._memory is other._memory and alike
+
+
 def is_apart(x: DeviceArray, rank: int, other: DeviceArray) -> bool:
     return x._memory is not other._memory or x._layout_key() is other._layout_key()
 

@@ -18,6 +18,7 @@ from ...language.intrinsics import MAX, MIN, SELECT
 from ...stdlib import reductions, teams
 from ..reductions import Compile, local_id_of
 from ..tuning.code import named, op, operand, placed
+from .rereads import Read, reread_rows
 
 
 def form_teams(program: ir.Program, compile: Compile) -> None:
@@ -25,8 +26,27 @@ def form_teams(program: ir.Program, compile: Compile) -> None:
         block[:] = [
             new
             for each in block
-            for new in (_Teams(each, compile).run() if _has_folds(each) else [each])
+            for new in (_in_teams(each, compile) if _has_folds(each) else [each])
         ]
+
+
+def _in_teams(launch: Any, compile: Compile) -> ir.Block:
+    """The host's statements. If rows are read again, they choose whether to keep them."""
+    general = _Teams(launch, compile)
+    if not (rows := reread_rows(general.loops)):
+        return placed(general.before + general.launched(), launch.span)
+    twin = ir.clone(launch, {x: x for x in launch.args if type(x) is ir.Var})
+    twin.entry.name += "_in_registers"
+    keeping, before = _Teams(twin, compile), general.before
+    keeping.keep(reread_rows(keeping.loops), general)
+    tests = [ir.Call(compile(teams.may_keep, I32, I32, I32), general.sizes)]
+    for first, *others in rows:
+        for other in others:
+            counts = (general.on_host(x.loop.args[1]) for x in (first, other))
+            arrays = [general.given[x.position.array] for x in (first, other)]
+            tests += op(ops.EQUAL, *counts), ir.View("is_same", (ir.View.OPERAND,), arrays, BOOL)  # type: ignore[arg-type]
+    fits = _bind(before, "fits", functools.reduce(functools.partial(op, ops.BIT_AND), tests))  # type: ignore[arg-type]
+    return placed([*before, ir.If(fits, keeping.launched(), general.launched())], launch.span)
 
 
 def _has_folds(statement: Any) -> bool:
@@ -59,6 +79,12 @@ def _if(test: ir.Expr, then: ir.Block, orelse: ir.Block | None = None) -> ir.Blo
     return [*block, ir.If(test, then, orelse or [])]
 
 
+def _unrolled(turn: ir.Var, body: ir.Block) -> ir.For:
+    loop = ir.For(turn, ir.integer(0), ir.integer(teams.KEPT), ir.integer(1), body)
+    loop.is_unrolled = True
+    return loop
+
+
 class _Teams:
     def __init__(self, launch: ir.Launch, compile: Compile) -> None:
         self.launch, self.entry, self.compile = launch, launch.entry, compile
@@ -69,19 +95,35 @@ class _Teams:
         self.folds = [each for each in self.loops if each.combine]
         self.own: dict[str, ir.Var] = {}
         """The new parameters and the thread's place, by name."""
+        self.kept: list[tuple[ir.Array, list[Read]]] = []
+        self.before: ir.Block = []
+        lengths = (self.on_host(each.args[1]) for each in self.loops)
+        terms = functools.reduce(lambda a, b: _bind(self.before, "terms", op(MAX, a, b)), lengths)
+        self.sizes = launch.args[0], terms, self.rows_abreast(self.before)
+        """The rows, the terms of each, and how many rows lie abreast."""
+
+    def on_host(self, number: ir.Expr) -> ir.Expr:
+        return self.given.get(number, number)
+
+    def keep(self, rows: list[list[Read]], general: _Teams) -> None:
+        self.sizes = general.sizes
+        for reads in rows:
+            name, element = f"{reads[0].position.array.name}_row", reads[0].load.var.type
+            memory = ir.Memory(name, "local", element, teams.KEPT)
+            self.kept.append((ir.Array(name, memory, element, (teams.KEPT,), raw=True), reads))
 
     def call(self, block: ir.Block, name: str, function: Callable[..., int], *args: Any) -> ir.Var:
         return _bind(block, name, ir.Call(self.compile(function, *[I32] * len(args)), args))
 
-    def run(self) -> ir.Block:
-        """Gives the host's statements."""
+    def launched(self) -> ir.Block:
         entry, before, each_phase = self.entry, list[ir.Stmt](), list[ir.Stmt]()
-        rows, last = self.launch.args[0], ir.integer(len(self.folds))
-        lengths = (self.given.get(x.args[1], x.args[1]) for x in self.loops)
-        terms = functools.reduce(lambda a, b: _bind(before, "terms", op(MAX, a, b)), lengths)
-        abreast = self.rows_abreast(before)
-        team = self.call(before, "team", teams.team_for, rows, terms, abreast)
-        parts = splits = self.call(before, "splits", teams.splits_for, rows, terms, team)
+        (rows, terms, abreast), last = self.sizes, ir.integer(len(self.folds))
+        if self.kept:
+            team = self.call(before, "team", teams.keeping_team, terms)
+            parts = splits = _bind(before, "splits", ir.integer(1))
+        else:
+            team = self.call(before, "team", teams.team_for, rows, terms, abreast)
+            parts = splits = self.call(before, "splits", teams.splits_for, rows, terms, team)
         is_split, phase = _bind(before, "is_split", op(ops.GREATER, splits, 1)), named("phase")
         first = _bind(before, "first", op(SELECT, last, 0, is_split))
 
@@ -121,7 +163,7 @@ class _Teams:
         stop = ir.integer(len(self.folds) + 1)
         before.append(ir.For(phase, first, stop, ir.integer(1), [*each_phase, self.launch]))
         before[-1].trusted = True
-        return placed(before, self.launch.span)
+        return before
 
     def rows_abreast(self, block: ir.Block) -> ir.Expr:
         """The most of any array that the first fold reads, by its strides."""
@@ -165,6 +207,7 @@ class _Teams:
         body.append(ir.Comment("A team past the last row repeats it, and stores nothing."))
         body.append(ir.Assign(row, op(MAX, op(MIN, wanted, op(ops.SUBTRACT, own["rows"], 1)), 0)))
 
+        body += (ir.Zero(each) for each, _ in self.kept)
         end, totals = after_folds(old), functools.cache(self.team_total)
         for statement in old[:end]:
             body += self.fold(statement, totals) if statement in self.folds else [statement]
@@ -188,7 +231,24 @@ class _Teams:
 
     def shared_out(self, loop: Any) -> ir.Block:
         first, stride = self.own["first"], self.own["stride"]
-        return self.rounds(loop.var, first, loop.args[1], stride, loop.blocks[0])
+        *block, own = self.rounds(loop.var, first, loop.args[1], stride, loop.blocks[0])
+        if not self.kept:
+            return [*block, own]
+        turn, (_, rounds, _) = own.var, own.args  # type: ignore[attr-defined]
+        for row, reads in self.kept:
+            block += self.loaded(row, reads[0]) if reads[0].loop is loop else []
+            for read in (each for each in reads if each.loop is loop):
+                read.load.args = [ir.Load(row, turn)]
+        return [*block, _unrolled(turn, _if(op(ops.LESS, turn, rounds), own.blocks[0]))]
+
+    def loaded(self, row: ir.Array, read: Read) -> ir.Block:
+        """No load waits for a test, so all are under way at once."""
+        turn, at, body = named("turn"), ir.copied(read.position), list[ir.Stmt]()
+        wanted = op(ops.ADD, self.own["first"], op(ops.MULTIPLY, turn, self.own["stride"]))
+        k = _bind(body, "k", op(MAX, op(MIN, wanted, op(ops.SUBTRACT, read.loop.args[1], 1)), 0))
+        at.args = [k if each is read.loop.var else each for each in at.args]
+        value = _bind(body, "value", ir.Load(read.position.array, _bind(body, "index", at)))
+        return [_unrolled(turn, [*body, ir.Store(row, turn, value)])]
 
     def rounds(self, k: ir.Var, first: Any, stop: Any, stride: Any, body: ir.Block) -> ir.Block:
         """A loop that counts in steps of 1, since only such a one is unrolled."""
@@ -198,11 +258,7 @@ class _Teams:
         return [*block, ir.For(turn, ir.integer(0), rounds, ir.integer(1), [start, *body])]
 
     def team_total(self, type: Any, combine: Any) -> ir.Function:
-        function = self.compile(teams.team_total, type, I32, I32, I32, combine, within=self.entry)
-        for node in ir.expressions(function.body):
-            if isinstance(node, ir.Barrier):
-                node.orders_storage = False
-        return function
+        return self.compile(teams.team_total, type, I32, I32, I32, combine, within=self.entry)
 
     def fold(self, loop: Any, totals: Callable[..., ir.Function]) -> ir.Block:
         """In its own phase it leaves a partial result, and in later ones it folds those."""

@@ -39,7 +39,8 @@ def write_out_loops(function: ir.Function) -> None:
         if not isinstance(loop, ir.For) or not all(isinstance(x, ir.Const) for x in loop.args):
             return [loop]
         rounds = range(*(each.value for each in loop.args))  # type: ignore[attr-defined]
-        if len(rounds) > MOST_ROUNDS or len(rounds) * (1 + weight(loop.blocks[0])) > WRITTEN_OUT:
+        size = len(rounds) * (1 + weight(loop.blocks[0]))
+        if (len(rounds) > MOST_ROUNDS or size > WRITTEN_OUT) and not loop.is_unrolled:
             return [loop]
         whole = ir.Region()
         for value in rounds:
