@@ -8,7 +8,7 @@ import dask
 import pytest
 
 import pywgsl
-from examples import mpm, path_tracer, splats, throw
+from examples import mlp, mpm, path_tracer, splats, throw
 from pywgsl import RaceError
 from pywgsl.stdlib import collectives
 
@@ -20,9 +20,11 @@ SIZES = {
     "dask_volume": (20, 6),
     "fluid": (24, 4),
     "image": (90, 9),
+    "kmeans": (500, 10),
     "live_warp": (32, 8),
     "mandelbrot": (64, 20),
     "matmul": (132, 4),
+    "mlp": (60, 3),
     "nbody": (150, 70),
     "new_operator": (30, 3),
     "optical_flow": (48, 12),
@@ -33,6 +35,8 @@ SIZES = {
 }
 FEW_STEPS = {
     "fluid": {"steps": 1},
+    "kmeans": {"rounds": 2},
+    "mlp": {"steps": 2, "width": 4},
     "registration": {"steps": 5},
     "splats": {"steps": 3},
     "throw": {"steps": 3, "rounds": 2},
@@ -72,6 +76,7 @@ def test_the_live_examples_conserve_what_they_should(tmp_path):
 @pytest.mark.slow
 def test_gradient_descent_converges(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    mlp.main()
     splats.main(40, 100)
     throw.main()
     printed = capsys.readouterr().out

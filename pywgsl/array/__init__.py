@@ -8,7 +8,7 @@ from math import e, inf, nan, pi
 
 import numpy as _np
 
-from . import random
+from . import _cutting, random  # noqa: F401  (its rules)
 from ._creation import (
     arange,
     asarray,

@@ -15,9 +15,10 @@ from ..language.types import ArrayND, Const, i64, u64
 from ..runtime.array import DeviceArray
 from . import _dtypes as dtypes
 from . import _scalars as scalars
+from ._axes import require
 from ._dtypes import BOOL, I32, floating, kind_of, real_type, result_type, widened
-from ._function import Array, ArrayFunction, Operand, composite, on_device
-from ._programs.maps import mapped, number_as
+from ._function import Array, ArrayFunction, Operand, composite, on_device, program
+from ._programs.maps import converted, mapped, number_as
 
 Types = tuple[Any, tuple[Any, ...], Any]
 """The dtype that numbers take, those that the operands are cast to, and the result's."""
@@ -105,6 +106,9 @@ class Map(ArrayFunction):
         self.__doc__ = f"NumPy's `{name}` of each element."
         self.__signature__ = inspect.Signature([inspect.Parameter(x, kind) for x in parameters])
         self._kinds = dict.fromkeys(parameters, Operand)
+
+    def result_type(self, *operands: Any) -> Any:
+        return _resolved(self.__name__, *operands)[1][2]
 
     def _inside_kernel(self, args: Sequence[Any], keywords: dict[str, Any], on_host: bool) -> Any:
         self._signature.bind(*args, **keywords)
@@ -231,3 +235,19 @@ def clip(x: Array, /, min: Operand = None, max: Operand = None) -> Any:
     """`x`, limited to a range. At a bound, the gradient goes to `x`."""
     low, high = _bounds(x.dtype, min, max)
     return _clip(x, low if min is None else min, high if max is None else max)
+
+
+def check_update(result: Any, x: Any) -> None:
+    dtypes.check_same_kind(result.dtype, x.dtype)
+    require(result.ndim == x.ndim, "the result has more axes than the array that is updated")
+    if result.shape != x.shape:
+        raise ValueError(f"a result of the shape {result.shape} cannot be stored in {x.shape}")
+
+
+@program
+def update(function: Const[Any], x: Array, other: Operand) -> Any:
+    """What `x += other` and its like do."""
+    result = function(x, other)
+    check_update(result, x)
+    x[...] = converted(result, x.dtype)
+    return x

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import re
 from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Annotated, Any, TypeAlias, TypeVar, cast
@@ -150,24 +151,24 @@ class ArrayFunction:
             try:
                 result = self.in_pieces and self.in_pieces(self, *bound.args, **bound.kwargs)
                 return self._evaluate(bound.args, bound.kwargs) if result is None else result
-            except CompileError as error:
+            except (CompileError, ValueError, IndexError, TypeError, OverflowError) as error:
                 raise self._explained(error, given.values()) from None
-            except (ValueError, IndexError, TypeError, OverflowError) as error:
-                error.__dict__.pop("__notes__", None)  # a line of the library
-                raise
 
     def _evaluate(self, args: Any, keywords: dict[str, Any]) -> Any:
         if not self._is_program:
             return self._function(*args, **keywords)
         return self._kernel._run(self._kernel._interface.bind(*args, **keywords), None)
 
-    def _explained(self, error: CompileError, values: Any) -> Exception:
-        if error.reason is None:
-            return TypeError(f"`{self.__name__}` cannot take these arguments: {error.cause}")
+    def _explained(self, error: Exception, values: Any) -> Exception:
+        """With the shapes, and without a line of the library."""
+        if isinstance(error, CompileError):
+            refusal = TypeError(f"`{self.__name__}` cannot take these arguments: {error.cause}")
+            error = error.reason or refusal
+        error.__dict__.pop("__notes__", None)
         shapes = " and ".join(str(each.shape) for each in arrays_in(values)[:4])
-        if shapes and isinstance(error.reason, ValueError):
-            return type(error.reason)(f"{error.reason}; `{self.__name__}` was given {shapes}")
-        return error.reason
+        if shapes and isinstance(error, ValueError) and not re.search(r"\(\d*,|\(\)", str(error)):
+            return type(error)(f"{error}; `{self.__name__}` was given {shapes}")
+        return error
 
 
 def program(function: F) -> F:

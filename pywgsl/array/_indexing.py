@@ -40,7 +40,7 @@ def nonzero(x: Array, /) -> tuple[Any, ...]:
 
 
 @program
-def _gather(x: Array, indices: Arrays, axis: Axes, names: Axes) -> Any:
+def gather(x: Array, indices: Arrays, axis: Axes, names: Axes) -> Any:
     for each in indices:
         _check_integers(each)
     return gathers.gather(x, indices, axis, names)
@@ -50,7 +50,7 @@ def _gather(x: Array, indices: Arrays, axis: Axes, names: Axes) -> Any:
 def take(x: Array, indices: Array, /, *, axis: Axes = None) -> Any:
     """The slices at these indices along an axis. With None, `x` is flattened first."""
     along = 0 if axis is None else axis_of(axis, x.ndim)
-    return _gather(flattened(x) if axis is None else x, (indices,), along, (along,))
+    return gather(flattened(x) if axis is None else x, (indices,), along, (along,))
 
 
 @program
@@ -78,7 +78,7 @@ def _masked_backward(g: Any, y: Any, x: Any, mask: Any) -> Any:
 
 @program
 @custom_vjp(_masked_backward)
-def _masked(x: Array, mask: Array) -> Any:
+def masked(x: Array, mask: Array) -> Any:
     return compacted(flattened(mask), x.dtype, lambda k: x[unravel(k, x.shape)])
 
 
@@ -110,9 +110,9 @@ def select(x: Array, arrays: Arrays, axes: Axes, position: Axes) -> Any:
     """The parameters are those of a `runtime.namespace.Selection`."""
     given = _checked_masks(x, arrays, axes)
     if _is_one_mask(given) and len(axes) == x.ndim:
-        return _masked(x, given[0])
+        return masked(x, given[0])
     together = moved(x, axes, tuple(range(position, position + len(axes))))
-    return _gather(together, _as_indices(given), position, axes)
+    return gather(together, _as_indices(given), position, axes)
 
 
 def _value_for(x: Any, value: Any) -> Any:
@@ -129,7 +129,7 @@ def _scatter(
 
 
 @program
-def _fill_where(x: Array, mask: Array, axes: Axes, value: Operand) -> None:
+def fill_where(x: Array, mask: Array, axes: Axes, value: Operand) -> None:
     flags = unshared(mask, x)
     element = cast(value[()] if isinstance(value, ArrayND) else _value_for(x, value), x.dtype)
     for point in threads(x.shape):
@@ -142,7 +142,7 @@ def scatter(x: Array, arrays: Arrays, axes: Axes, position: Axes, value: Operand
     """Assign to what `select` gives."""
     given = _checked_masks(x, arrays, axes)
     if _is_one_mask(given) and not np.shape(value):
-        _fill_where(x, given[0], axes, value)
+        fill_where(x, given[0], axes, value)
     else:
         together = moved(x, axes, tuple(range(position, position + len(axes))))
         _scatter(together, _as_indices(given), position, axes, value, _is_one_mask(given))

@@ -123,7 +123,7 @@ reshape = _Reshape(_reshape, False)  # type: ignore[arg-type]
 
 
 @program
-def _place(x: Array, out: Array, axis: Axes, offset: int) -> None:
+def place(x: Array, out: Array, axis: Axes, offset: int) -> None:
     for point in threads(x.shape):
         out[replaced(point, axis, point[axis] + offset)] = cast(x[point], out.dtype)
 
@@ -144,7 +144,7 @@ def concat(arrays: Arrays, /, *, axis: Axes = 0) -> Any:
     length, offset = sum(x.shape[along] for x in parts), 0
     out = empty(replaced(first.shape, along, length), result_type(*parts))
     for x in parts:
-        _place(x, out, along, offset)
+        place(x, out, along, offset)
         offset += x.shape[along]
     return out
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ..bulk.creation import ascontiguousarray
-from ..language.types import Const
 from ..runtime.array import DeviceArray
 from ..runtime.contexts import setting
 from ..runtime.device import may_transfer
@@ -16,11 +15,10 @@ from ..runtime.namespace import selection
 from ..runtime.selection import chosen
 from ..runtime.tensors import host_array
 from . import _creation, _elementwise, _indexing, _statistics
-from ._dtypes import check_same_kind
-from ._function import Array, Operand, on_device, program
+from ._elementwise import update
+from ._function import on_device
 from ._linear import matmul
 from ._manipulation import matrix_transpose
-from ._programs.maps import converted
 
 VERSIONS = "2021.12", "2022.12", "2023.12", "2024.12", "2025.12"
 
@@ -29,16 +27,6 @@ def _namespace(version: str | None) -> Any:
     if version is not None and version not in VERSIONS:
         raise ValueError(f"there is no version {version!r} of the array API; use one of {VERSIONS}")
     return sys.modules[__package__]
-
-
-@program
-def update(function: Const[Any], x: Array, other: Operand) -> Any:
-    result = function(x, other)
-    check_same_kind(result.dtype, x.dtype)
-    if result.shape != x.shape:
-        raise ValueError(f"a result of the shape {result.shape} cannot be stored in {x.shape}")
-    x[...] = converted(result, x.dtype)
-    return x
 
 
 def _operators(name: str, function: Any) -> dict[str, Any]:

@@ -83,7 +83,8 @@ class Builder:
     def authors_spans(self) -> list[Span]:
         """The current one, and the calls that led there. The library's count only if all are."""
         spans = [span for span in (self.span, *reversed(self.call_sites)) if span]
-        return [span for span in spans if not span.code.in_library] or spans
+        spans = [span for span in spans if not span.code.in_library] or spans
+        return list({span.node: span for span in spans}.values())
 
     def step(self, count: int = 1) -> None:
         self.steps += count

@@ -73,7 +73,7 @@ def call_now(b: Builder, function: Any, args: Sequence[Value], keywords: dict[st
 
     try:
         result = function(*map(kind, args), **{key: kind(x) for key, x in keywords.items()})
-    except (TypeError, ValueError, OverflowError) as reason:
+    except (TypeError, ValueError, IndexError, OverflowError) as reason:
         error = b.error(str(reason))
         error.reason = reason
         raise error from None

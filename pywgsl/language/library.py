@@ -30,7 +30,7 @@ class NumberKind(NamedTuple):
 def at_compile_time(function: F) -> F:
     """Have the compiler call a function as plain Python, with kinds for arrays and numbers.
 
-    A `TypeError`, `ValueError` or `OverflowError` that it raises becomes a `CompileError`.
+    An error that it raises for its arguments becomes a `CompileError`.
     """
     function.__dict__["at_compile_time"] = True
     return function

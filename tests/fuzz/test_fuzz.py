@@ -5,7 +5,7 @@ import pytest
 import pywgsl
 
 from .. import tint
-from . import gradients, loops, whole
+from . import arrays, gradients, loops, whole
 from .differential import check, source_of
 from .programs import generate
 
@@ -42,6 +42,13 @@ def test_derivatives_agree_with_dual_numbers(tmp_path):
     results = [gradients.check(seed, [pywgsl.current_device()], tmp_path) for seed in seeds]
     assert all(threads for threads, _ in results)
     tint.assert_accepts(*(wgsl for _, wgsl in results if wgsl))
+
+
+@pytest.mark.slow
+def test_fused_array_functions_agree_with_numpy(tmp_path):
+    results = [arrays.check(seed, [pywgsl.current_device()], tmp_path) for seed in range(12)]
+    assert all(elements for elements, _ in results)
+    tint.assert_accepts(*(wgsl for _, wgsl in results))
 
 
 def test_a_program_is_printed_as_it_was_generated():
