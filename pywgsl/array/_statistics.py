@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from ..language.derivatives import custom_vjp
-from ..language.intrinsics import select
+from ..language.intrinsics import bitcast, select
 from ..language.library import at_compile_time
 from ..language.types import Const, i32, u32
 from ..language.vectors import vec2u, vec3u
 from ..stdlib import reductions as combiners
+from ..stdlib.numeric import float_order
 from ._axes import ascending, axes_of, axis_of
 from ._cumulative import products_of_others
 from ._dtypes import check_kind, floating, iinfo, kind_of, real_type, total_type, widened
@@ -113,10 +114,7 @@ def std(
 
 @at_compile_time
 def _ends(dtype: Any) -> tuple[Any, Any]:
-    return {"f": (-math.inf, math.inf), "b": (False, True)}.get(kind_of(dtype)) or (
-        iinfo(dtype).min,
-        iinfo(dtype).max,
-    )
+    return (False, True) if kind_of(dtype) == "b" else (iinfo(dtype).min, iinfo(dtype).max)
 
 
 def _refuse_nothing(name: str, x: Any, axes: Any) -> None:
@@ -134,11 +132,18 @@ def _extreme_backward(g: Any, y: Any, x: Any, axes: Any, keepdims: bool, is_max:
 def _extreme(x: Any, axes: Any, keepdims: bool, is_max: bool) -> Any:
     check_kind("max" if is_max else "min", x.dtype, "biuf")
     _refuse_nothing("max" if is_max else "min", x, axes)
-    if kind_of(x.dtype) == "b":
+    kind, how = kind_of(x.dtype), combiners.greatest if is_max else combiners.least
+    if kind == "f":  # as integers, which takes a third of the instructions
+        nan, start = _ends(i32)[is_max], _ends(i32)[not is_max]
+        term = lambda value, _: select(float_order(value), nan, math.isnan(value))
+        return folded(x, axes, keepdims, x.dtype, term, how, start, _ordered_float)
+    if kind == "b":
         how = combiners.either if is_max else combiners.every
-    else:
-        how = combiners.nan_greatest if is_max else combiners.nan_least
     return _combined(x, axes, keepdims, x.dtype, x.dtype, how, _ends(x.dtype)[not is_max])
+
+
+def _ordered_float(key: int) -> float:
+    return bitcast(key ^ (key >> 31 & 0x7FFFFFFF), float)
 
 
 @program

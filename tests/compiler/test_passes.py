@@ -71,6 +71,8 @@ CASES |= TUNINGS
 PROGRAMS = {
     "inline_helpers": "def first(y):\n    return y[:1]\nreturn first(x)",
     "split_reductions": "total = 0\nfor i in threads(5):\n    total += i\nreturn total",
+    "fuse_loops": "return x * 2 + 1",
+    "form_teams": "return x[None].sum(1)",
     "keep_on_device": "half = x[0] / 2\nfor i in threads(n[0]):\n    x[i] = half",
 }
 TARGET = Target(standard=False, clamp_indices=True, nvidia=True)

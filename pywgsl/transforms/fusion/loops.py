@@ -212,7 +212,7 @@ class Nest:
             del self._by_key[self.shapes.key(self.given.pop(array))]
 
     def finish(self, host: ir.Function) -> None:
-        entry = self.entry
+        propagate_copies(entry := self.entry)
         if entry.array_function and entry.span and entry.span.code.in_library:
             entry.span, entry.comment = host.span, host.comment
             for array in self.arrays:

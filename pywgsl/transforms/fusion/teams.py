@@ -93,7 +93,7 @@ class _Teams:
         )
         self.loops = spread_loops(self.entry.body)
         self.folds = [each for each in self.loops if each.combine]
-        self.own: dict[str, ir.Var] = {}
+        self.own: dict[str, Any] = {}
         """The new parameters and the thread's place, by name."""
         self.kept: list[tuple[ir.Array, list[Read]]] = []
         self.before: ir.Block = []
@@ -116,14 +116,20 @@ class _Teams:
         return _bind(block, name, ir.Call(self.compile(function, *[I32] * len(args)), args))
 
     def launched(self) -> ir.Block:
-        entry, before, each_phase = self.entry, list[ir.Stmt](), list[ir.Stmt]()
+        rows, terms, _ = self.sizes
+        if not self.kept:
+            return self.launched_in_phases()
+        block, one = list[ir.Stmt](), ir.integer(1)
+        team = self.call(block, "team", teams.keeping_team, terms)
+        groups = self.call(block, "workgroup_count", teams.groups_for, rows, team, one)
+        self.own = {"gap": one, "parts": one}
+        return [*block, self.launch_with(rows=rows, team=team, workgroup_count=groups)]
+
+    def launched_in_phases(self) -> ir.Block:
+        before, each_phase = list[ir.Stmt](), list[ir.Stmt]()
         (rows, terms, abreast), last = self.sizes, ir.integer(len(self.folds))
-        if self.kept:
-            team = self.call(before, "team", teams.keeping_team, terms)
-            parts = splits = _bind(before, "splits", ir.integer(1))
-        else:
-            team = self.call(before, "team", teams.team_for, rows, terms, abreast)
-            parts = splits = self.call(before, "splits", teams.splits_for, rows, terms, team)
+        team = self.call(before, "team", teams.team_for, rows, terms, abreast)
+        parts = splits = self.call(before, "splits", teams.splits_for, rows, terms, team)
         is_split, phase = _bind(before, "is_split", op(ops.GREATER, splits, 1)), named("phase")
         first = _bind(before, "first", op(SELECT, last, 0, is_split))
 
@@ -149,21 +155,26 @@ class _Teams:
         memory = ir.Memory("partials", "storage", I32)
         self.partials = ir.Array("partials", memory, I32, (I32_MAX,), raw=True)
         self.words = itertools.count()
+        self.given[self.partials] = handle
+        self.entry.arrays.append(self.partials)
 
         numbers = {"rows": rows, "team": team, "gap": gap, "splits": splits, "parts": parts}
-        numbers |= {"phase": phase, "workgroup_count": groups}
-        self.own = {name: named(name) for name in numbers}
-        self.given |= {self.own[name]: value for name, value in numbers.items()}
-        self.given[self.partials] = handle
-        entry.params += self.own.values()
-        entry.arrays.append(self.partials)
-        self.launch.args = [groups, *map(self.given.__getitem__, (*entry.params, *entry.arrays))]
-        self.rewrite_entry()
-
+        each_phase.append(self.launch_with(**numbers, phase=phase, workgroup_count=groups))
         stop = ir.integer(len(self.folds) + 1)
-        before.append(ir.For(phase, first, stop, ir.integer(1), [*each_phase, self.launch]))
+        before.append(ir.For(phase, first, stop, ir.integer(1), each_phase))
         before[-1].trusted = True
         return before
+
+    def launch_with(self, **numbers: ir.Expr) -> ir.Launch:
+        """Each number becomes a parameter."""
+        entry = self.entry
+        for name, value in numbers.items():
+            entry.params.append(self.own.setdefault(name, named(name)))
+            self.given[self.own[name]] = value
+        given = map(self.given.__getitem__, (*entry.params, *entry.arrays))
+        self.launch.args = [numbers["workgroup_count"], *given]
+        self.rewrite_entry()
+        return self.launch
 
     def rows_abreast(self, block: ir.Block) -> ir.Expr:
         """The most of any array that the first fold reads, by its strides."""
@@ -263,6 +274,10 @@ class _Teams:
     def fold(self, loop: Any, totals: Callable[..., ir.Function]) -> ir.Block:
         """In its own phase it leaves a partial result, and in later ones it folds those."""
         own, total, number = self.own, _total_of(loop), self.folds.index(loop)
+        args = [total, own["team"], own["gap"], own["lane"]]
+        of_team = ir.Assign(total, ir.Call(totals(total.type, loop.combine), args))
+        if self.kept:
+            return [*self.shared_out(loop), of_team]
         words = [next(self.words) for _ in ir.scalars_of(total)]
 
         def place(word: int, split: ir.Expr) -> ir.Expr:
@@ -283,8 +298,7 @@ class _Teams:
         is_done = [op(ops.GREATER, own[name], k) for name, k in (("splits", 1), ("phase", number))]
         block = _if(ir.Op(ops.BIT_AND, is_done, BOOL), gather, self.shared_out(loop))
 
-        args = [total, own["team"], own["gap"], own["lane"]]
-        block.append(ir.Assign(total, ir.Call(totals(total.type, loop.combine), args)))
+        block.append(of_team)
         stores: ir.Block = [
             ir.Store(self.partials, place(word, own["part"]), ir.to_word(scalar, I32))
             for word, scalar in zip(words, ir.scalars_of(total), strict=True)
