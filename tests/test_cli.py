@@ -88,7 +88,7 @@ def test_dumping_gradients(cli, tmp_path):
     (tmp_path / "slopes.py").write_text(PRELUDE + GRADIENTS)
     status, out, errors = cli("dump", "--grad", "slopes.py", "mine.py:plain")
     assert "fn cubes_backward(" in out and "> d_x:" in out and "d_k" not in out
-    assert "// product_pullback" in out
+    assert "fn product_backward(" in out and "> d_args_1:" in out
     assert status == 1 and "`plain` has a gradient only if it takes and returns floats" in errors
 
 

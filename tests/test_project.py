@@ -45,10 +45,11 @@ def test_the_benchmark_writes_its_tables_its_figures_and_a_chart(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_benchmark_has_the_plain_kernels(tmp_path):
-    options = "--shrink=65536", "--seconds=0", "--only=plain", "--json", tmp_path / "a.json"
+@pytest.mark.parametrize(("part", "row"), [("plain", "Mandelbrot | 16²"), ("arrays", "`matmul`")])
+def test_the_benchmark_has_its_other_parts(tmp_path, part, row):
+    options = "--shrink=65536", "--seconds=0", f"--only={part}", "--json", tmp_path / "a.json"
     result = python("-m", "benchmarks", *options)
-    assert result.returncode == 0 and "| Mandelbrot | 16² |" in result.stdout, result.stderr
+    assert result.returncode == 0 and f"| {row} |" in result.stdout, result.stderr
 
 
 def test_the_benchmark_refuses_a_wrong_result():

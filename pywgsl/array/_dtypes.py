@@ -177,7 +177,7 @@ def finfo(type: Any, /) -> FloatInfo:
 
     found = ml_dtypes.finfo(_own(type))
     limits = found.eps, found.max, found.min, found.smallest_normal
-    return FloatInfo(found.bits, *map(float, limits), found.dtype)  # type: ignore[call-arg,arg-type]
+    return FloatInfo(found.bits, *map(float, limits), found.dtype)  # type: ignore[call-arg]
 
 
 @at_compile_time

@@ -29,7 +29,7 @@ def _alike(common: Any, work: Any, result: Any, operands: Sequence[Any]) -> Type
 
 
 def _same(*operands: Any) -> Types:
-    return _alike(*[result_type(*operands)] * 3, operands)
+    return _alike(common := result_type(*operands), common, common, operands)
 
 
 def _wrapping(*operands: Any) -> Types:
@@ -37,11 +37,11 @@ def _wrapping(*operands: Any) -> Types:
 
 
 def _float(*operands: Any) -> Types:
-    return _alike(*[floating(result_type(*operands))] * 3, operands)
+    return _alike(common := floating(result_type(*operands)), common, common, operands)
 
 
 def _float_test(*operands: Any) -> Types:
-    return _alike(*[floating(result_type(*operands))] * 2, BOOL, operands)
+    return _alike(common := floating(result_type(*operands)), common, BOOL, operands)
 
 
 def _real(*operands: Any) -> Types:

@@ -92,8 +92,8 @@ def _index_part(part: Any) -> Any:
     if isinstance(part, (DeviceArray, slice)) or part is None or part is ...:
         return part
     if isinstance(part, (bool, np.bool_, list, tuple, range)):
-        array = np.asarray(part)
-        return array if array.size else array.astype(np.int32)
+        listed = np.asarray(part)
+        return listed if listed.size else listed.astype(np.int32)
     if (array := host_array(part)) is not None and (array.ndim or array.dtype == bool):
         return array
     if not hasattr(part, "__index__") or (array is not None and array.dtype.kind not in "iu"):
@@ -110,14 +110,14 @@ def _getitem(x: DeviceArray, index: Any) -> Any:
 
 
 def _setitem(x: DeviceArray, index: Any, value: Any) -> None:
-    view, arrays, *rest = _selection(x, index)
+    view, arrays, axes, position = _selection(x, index)
     if not arrays:
         view[...] = value
         return
     if isinstance(value, (list, tuple, np.ndarray)):
         with setting(chosen, x.device):
             value = on_device(np.asarray(value, x.dtype))
-    _indexing.scatter(view, arrays, *rest, value)
+    _indexing.scatter(view, arrays, axes, position, value)
 
 
 def _repr(x: DeviceArray) -> str:
@@ -133,9 +133,8 @@ def _repr(x: DeviceArray) -> str:
         for length, stride, cut in zip(x.shape, x.strides, long, strict=True)
         for pair in ([(2, (length - edge) * stride), (edge, stride)] if cut else [(length, stride)])
     ]
-    edges = DeviceArray(
-        x._memory, *(tuple(each[k] for each in axes) for k in (0, 1)), x.offset, x.dtype
-    )
+    lengths, steps = (tuple(each[k] for each in axes) for k in (0, 1))
+    edges = DeviceArray(x._memory, lengths, steps, x.offset, x.dtype)
     values = (ascontiguousarray(edges) if is_cut else edges).numpy()
     values = values.reshape([2 * edge if cut else n for n, cut in zip(x.shape, long, strict=True)])
     for axis in np.flatnonzero(long):  # NumPy leaves out the element in the middle

@@ -45,7 +45,7 @@ def selected(e: Evaluator, array: Value, index: Value) -> Selected | None:
     parts = index if isinstance(index, tuple) else (index,)
     if not isinstance(array, HostArray) or not any(isinstance(x, (HostArray, list)) for x in parts):
         return None
-    parts = [call_method(e, "asarray", x) if isinstance(x, list) else x for x in parts]
+    parts = tuple(call_method(e, "asarray", x) if isinstance(x, list) else x for x in parts)
     covered = [
         (len(x.shape) if x.item is BOOL else 1) if isinstance(x, HostArray) else None for x in parts
     ]

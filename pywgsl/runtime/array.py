@@ -344,6 +344,7 @@ def _method(name: str) -> Callable[..., Any]:
 
     made = operator if name in OPERATORS else method
     made.__name__, made.__qualname__ = name, f"DeviceArray.{name}"
+    made.__doc__ = f"As NumPy's `{name}`, on the device."
     return made
 
 

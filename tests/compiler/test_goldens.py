@@ -36,6 +36,7 @@ def shaders(target):
         for name, value in vars(importlib.import_module(f"examples.{path.stem}")).items():
             if isinstance(value, Kernel | Autotuned):
                 kernels[f"{path.stem}__{name}"] = value
+    del kernels["mlp__train_step"]  # its shaders depend on the number of layers
     return {name: each._compiled(target).wgsl for name, each in kernels.items()} | operators(target)
 
 

@@ -144,6 +144,7 @@ def test_every_pass_has_a_case(module, monkeypatch):
     monkeypatch.setattr(
         passes, "run_on", lambda *args: names.add(args[2].__qualname__) or run_on(*args)
     )
+    program_of(module, PROGRAMS["fuse_loops"], on_host=True)
     (launch,) = ir.launches(program_of(module, "n[i] = 1"))
     for checked in (False, True):
         pipeline.compile_shader(

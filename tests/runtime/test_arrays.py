@@ -145,9 +145,6 @@ def test_a_transposition_goes_through_tiles(shape, order):
     assert result.contiguous and np.array_equal(result.numpy(), values.transpose(order))
 
 
-def test_comparing_is_numpys_and_arithmetic_says_what_to_do():
+def test_comparing_is_numpys():
     x = pywgsl.asarray([1.0, 3.0])
     assert x[1] == 3 and 3 in x and (x != pywgsl.asarray([1.0, 2.0])).tolist() == [False, True]
-    for action in (lambda: x + 1, lambda: 2 * x, lambda: x > 0, lambda: x.sum()):
-        with pytest.raises((TypeError, AttributeError), match=r"\.numpy\(\)"):
-            action()

@@ -67,7 +67,9 @@ def tiled_matmul(a: Any, b: Any, out: Any, scale: Const[int]) -> None:
     right = shared(vector, (2 * steps, quads), zero=False)
     grid = parts, *batches, cdiv(rows, 4 * quads), cdiv(columns, 4 * quads)
     for part, *batch, i, j in workgroups(grid, size=DOWN * ACROSS):
-        stop, (y, x) = min(part * share + share, depth), divmod(local_id(), ACROSS)
+        stop, lane = min(part * share + share, depth), local_id()
+        # 32 neighbours cover 4 by 8 places, so they read fewer different vectors from the tiles.
+        y, x = lane // 64 * 4 + lane // 16 % 2 * 2 + lane % 2, lane // 32 % 2 * 8 + lane // 2 % 8
         places = [_places(quads, steps, each) for each in by_depth]
         # Threads that go along the depth then store to different banks.
         mixed = lambda k, q: q if is_packed else max(q ^ k % 8, 0)

@@ -150,7 +150,7 @@ class Nest:
     def taken_over(self, other: Nest, arrays: dict[ir.Array, Any]) -> dict[Any, Any]:
         """What `ir.clone` needs to bring in another's statements, with these arrays for its own."""
         numbers = ((x, y) for x, y in other.given.items() if type(x) is ir.Var)
-        made = {own: self.parameter(value) for own, value in numbers}
+        made: dict[Any, Any] = {own: self.parameter(value) for own, value in numbers}
         for array, handle in arrays.items():
             made[array] = self.array(handle, ir.clone(array.shape, made))
         return made

@@ -43,7 +43,7 @@ class Order:
 
     def written_by(self, outer: ir.Stmt) -> list[Any]:
         if outer in self.nests:
-            return self.nests[outer].written  # type: ignore[index]
+            return self.nests[outer].written
         if outer not in self._written:
             found = self._written[outer] = []
             for statement in ir.statements([outer]):

@@ -101,7 +101,7 @@ class Shapes:
         keys = tuple(map(self.key, expr.args))
         if getattr(expr, "primitive", None) is _STRETCHED:
             sets = (x if isinstance(x, frozenset) else {x} for x in keys if x != (I32, "1"))
-            members = frozenset().union(*sets) or {keys[0]}
+            members = frozenset().union(*sets) or frozenset(keys[:1])
             return members if len(members) > 1 else next(iter(members))
         facts = [getattr(expr, name, None) for name in ("primitive", "axis", "method")]
         whole = *facts, repr(getattr(expr, "pattern", None)), expr.type, *keys
@@ -160,7 +160,7 @@ class Shapes:
     def chain(self, array: ir.Expr) -> tuple[ir.Expr, list[ir.View]]:
         """The array of which it is a view, and the views that lead from there."""
         views: list[ir.View] = []
-        while getattr(made := self.made.get(array), "method", "") in PLAIN_VIEWS:
+        while isinstance(made := self.made.get(array), ir.View) and made.method in PLAIN_VIEWS:
             views.insert(0, made)
             array = views[0].args[0]
         return array, views
@@ -220,7 +220,7 @@ class Shapes:
         ):
             self._counted.add(self.key(var))
 
-    def _simplify(self, block: ir.Block, names: dict[Any, Any], known: dict[Any, ir.Var]) -> None:
+    def _simplify(self, block: ir.Block, names: dict[Any, Any], known: dict[Any, Any]) -> None:
         """`names` has a variable that keeps the value of each, and `known` one for each key."""
         done: ir.Block = []
         passed: set[Any] = set()
@@ -258,20 +258,20 @@ class Shapes:
                     self._simplify(inner, own | {var: var}, dict(known))
                 names = kept
             elif var is not None and is_followed(var):
-                statement.var = own = var if self._counts[var] == 1 else lasting(var)  # type: ignore[attr-defined]
-                self._ages[own] = len(self._ages)
+                statement.var = once = var if self._counts[var] == 1 else lasting(var)  # type: ignore[attr-defined]
+                self._ages[once] = len(self._ages)
                 done.append(statement := self._defined(statement, known))
                 source = next(iter(statement.args), None) if type(statement) is ir.Assign else None
                 is_copy = type(source) is ir.Var and is_followed(source)
-                names[var] = source if is_copy else own
-                done += [ir.Assign(var, names[var]).at(statement.span)] * (own is not var)
+                names[var] = source if is_copy else once
+                done += [ir.Assign(var, names[var]).at(statement.span)] * (once is not var)
                 continue
             done.append(statement)
         block[:] = done
 
-    def _defined(self, statement: Any, known: dict[Any, ir.Var]) -> ir.Stmt:
+    def _defined(self, statement: Any, known: dict[Any, Any]) -> ir.Stmt:
         var, value = statement.var, next(iter(statement.args), None)
-        if getattr(value, "method", "") == "zeroed":
+        if isinstance(value, ir.View) and value.method == "zeroed":
             if type(model := self.made.get(value.args[0])) is ir.Alloc:
                 statement = ir.Alloc(var, list(map(ir.copied, model.args)), zeroed=True).at(
                     statement.span

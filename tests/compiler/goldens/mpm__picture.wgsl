@@ -15,7 +15,7 @@ struct AssignParams {
 @group(0) @binding(2) var<uniform> assign_params: AssignParams;
 @group(0) @binding(1) var<storage, read_write> target_: array<f32>;
 
-// arrays.py:50
+// arrays.py:52
 @compute @workgroup_size(256)
 fn assign(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
