@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from pywgsl import cdiv, current_device
+from pywgsl import cdiv, current_device, exporting
 
 
 def memory_order(array: Any) -> tuple[list[int], list[int]]:
     """The axes from the slowest to the fastest, and the order that puts them back."""
+    if exporting():  # whose arrays are mostly in C order
+        return list(range(array.ndim)), list(range(array.ndim))
     axes, steps = range(array.ndim), [abs(stride) for stride in array.strides]
     repeats = any(step == 0 for step in steps)
     # An axis of length 1 may have any stride, and stays where it is.

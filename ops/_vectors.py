@@ -8,6 +8,7 @@ from typing import Any
 from pywgsl import (
     Const,
     empty_like,
+    exporting,
     f16,
     f32,
     kernel,
@@ -53,6 +54,8 @@ def zero(dtype: Any) -> Any:
 
 def widest(array: Any, *lengths: int) -> int:
     """The most lanes in which an array's last axis can be read, and that divide `lengths`."""
+    if exporting():  # which would need a shader for each
+        return 1
     size, bits = array.itemsize, array.shape[-1] | array.offset // array.itemsize
     for length in lengths:
         bits |= length

@@ -29,6 +29,7 @@ from .runtime.device import Device
 from .runtime.selection import checked, current_device, no_transfers, synchronize, use_device
 from .stdlib import *  # noqa: F403
 from .tools import recording, timing
+from .tools.export import export
 from .tools.recording import Recording, record
 from .tools.show import show
 from .tools.timing import Profile, Timing, benchmark, profile
@@ -70,6 +71,7 @@ __all__ = [
     "empty",
     "empty_cache",
     "empty_like",
+    "export",
     "from_buffer",
     "full",
     "full_like",

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from pywgsl import Const, ascontiguousarray, custom_vjp, empty, kernel, pieces, threads
+from pywgsl import Const, ascontiguousarray, custom_vjp, empty, exporting, kernel, pieces, threads
 
 from .._arrays import check_floats, check_gradient, floats, run
 from .._layout import can_bind
@@ -76,7 +76,7 @@ def gradient(grad: Any, shape: Any, strides: Any, dtype: Const[Any], *options: A
 
 
 def is_channels_last(shape: Sequence[int], strides: Sequence[int]) -> bool:
-    if len(shape) != 4 or shape[1] == 1 or max(shape[2:]) <= 1:
+    if exporting() or len(shape) != 4 or shape[1] == 1 or max(shape[2:]) <= 1:
         return False
     return all(shape[axis] <= 1 or 0 < abs(strides[1]) < abs(strides[axis]) for axis in (2, 3))
 

@@ -1,11 +1,12 @@
 """Which kernels pool an array, or spread its gradient.
 
-They see it as (outer, height, width, inner). The channels are in `outer` or in `inner`.
+They see it as (outer, height, width, inner). The channels are in `outer` or in `inner`. An export
+leaves out those that need a shader for each window.
 """
 
 from typing import Any
 
-from pywgsl import cdiv, empty, pieces
+from pywgsl import cdiv, empty, exporting, pieces
 
 from .._layout import evenly
 from .._vectors import filling, widest
@@ -29,7 +30,7 @@ def _is_whole_plane(window: Window, plane: Any) -> bool:
 def _is_small(window: Window) -> bool:
     """Whether its loops are worth unrolling."""
     down, across, *_ = window
-    return max(*down, *across) <= (32 if STILL in (down, across) else 16)
+    return not exporting() and max(*down, *across) <= (32 if STILL in (down, across) else 16)
 
 
 def _in_two_passes(action: Any, window: Window, source: Any, target: Any) -> None:
@@ -44,7 +45,8 @@ def _in_two_passes(action: Any, window: Window, source: Any, target: Any) -> Non
 
 def _is_small_plane(window: Window, input: Any) -> bool:
     _, height, width, inner = input.shape
-    return inner == 1 and _is_whole_plane(window, input) and 4 < height * width <= 256
+    is_plane = not exporting() and inner == 1 and _is_whole_plane(window, input)
+    return is_plane and 4 < height * width <= 256
 
 
 def pool(window: Window, input: Any, out: Any) -> None:
@@ -68,7 +70,7 @@ def _pool_at_once(window: Window, input: Any, out: Any) -> None:
     if _is_small_plane(window, input):
         flat, by = input.reshape(-1), area if divisor is None else divisor
         filling(kernels.pool_planes, (widest(flat), 1), flat, out.reshape(-1), area, by)
-    elif inner == 1 and _is_small(window):
+    elif _is_small(window) and inner == 1:
         _pool_tiles(window, input[..., 0], out[..., 0])
     elif area <= (256 if inner == 1 else 4096):
         count = min(widest(input), widest(out))
@@ -99,14 +101,14 @@ def _pool_tiles(window: Window, input: Any, out: Any) -> None:
 
 def _is_tiled(window: Window, out: Any) -> bool:
     return (
-        out.shape[3] == 1 and _is_small(window) and widest(out[..., 0]) % window.across.stride == 0
+        _is_small(window) and out.shape[3] == 1 and widest(out[..., 0]) % window.across.stride == 0
     )
 
 
 def _has_few_windows(window: Window) -> bool:
     """Over each pixel."""
     down, across, *_ = window
-    return cdiv(down.size, down.stride) * cdiv(across.size, across.stride) <= 16
+    return not exporting() and cdiv(down.size, down.stride) * cdiv(across.size, across.stride) <= 16
 
 
 def _has_one_window(window: Window, grad: Any, out: Any) -> bool:

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from pywgsl import ascontiguousarray, cdiv, elementwise, empty, f16, pieces, zeros
+from pywgsl import ascontiguousarray, cdiv, elementwise, empty, exporting, f16, pieces, zeros
 
 from .._casts import cast
 from .._layout import can_bind, evenly, span
@@ -46,6 +46,8 @@ def _channels_last(input: Any, points: int) -> tuple[Any, int]:
 def _together(how: Sampling, elements: Any, count: int, points: int) -> int:
     """More channels share the work on the taps, but take more registers and more of the cache."""
     most = 2 if (how.mode, elements.ndim) == ("bicubic", 5) else 8
+    if exporting():
+        return min(most, 4)
     if count > 1:
         most = (32 if _is_reread(elements, points) else 8) // count if how.mode != "bicubic" else 1
     elif _is_reread(elements, points) and math.prod(elements.shape[2:]) <= 32768:
@@ -58,7 +60,10 @@ def forward(how: Sampling, shape: tuple[int, ...], input: Any, grid: Any) -> Any
     last, count = _channels_last(input, points.shape[1])
     out = empty(shape, input.dtype)
     samples = out.reshape(*shape[:2], points.shape[1])
-    in_lanes(_sample, (count, widest(points)), last, points, samples, how)
+    if exporting():
+        _sample(last, points, samples, how)
+    else:
+        in_lanes(_sample, (count, widest(points)), last, points, samples, how)
     return out
 
 
@@ -79,7 +84,7 @@ def backward(
     points = _listed(grid)
     grad = ascontiguousarray(grad).reshape(*input.shape[:2], points.shape[1])
     for_slopes = for_grid and how.mode != "nearest" and bool(grad.size)
-    few = input.shape[1] <= 4 and _abreast(how, input, points.shape[1]) == 1
+    few = not exporting() and input.shape[1] <= 4 and _abreast(how, input, points.shape[1]) == 1
     image = 4 * input.shape[1] * max(math.prod(input.shape[2:]), points.shape[1])
     if for_input and for_slopes and few and can_bind(max(span(input, 1), image)):
         totals, slopes = zeros(input.shape), empty(points.shape)
@@ -103,6 +108,8 @@ def _abreast(how: Sampling, input: Any, points: int) -> int:
     """Atomics cost by the 32 bytes that they touch. Putting the channels back in order afterwards
     pays if there are enough of them for each pixel.
     """
+    if exporting():
+        return 1
     channels, pixels = input.shape[1], math.prod(input.shape[2:])
     taps = (1 if how.mode == "nearest" else 2 if how.mode == "bilinear" else 4) ** (input.ndim - 2)
     pays = _is_last(input) or (taps > 1 and channels * taps >= 20 and points * taps >= 2 * pixels)
@@ -113,7 +120,7 @@ def _input_gradient(how: Sampling, grad: Any, input: Any, points: Any) -> Any:
     batch, channels, *sizes = input.shape
     abreast = _abreast(how, input, points.shape[1])
     most = 1 if (how.mode, input.ndim) == ("bicubic", 5) else 4
-    options = how, abreast, evenly(cdiv(channels, abreast), most)
+    options = how, abreast, most if exporting() else evenly(cdiv(channels, abreast), most)
     if abreast == 1:
         totals = zeros(input.shape)
         _scatter(grad, points, totals, "c", options)

@@ -13,6 +13,7 @@ from pywgsl import (
     count_leading_zeros,
     current_device,
     empty,
+    exporting,
     i32,
     kernel,
     pieces,
@@ -65,7 +66,10 @@ def forward(dim: int, shape: tuple[int, ...], input: Any, index: Any) -> Any:
 def _select(dim: int, shape: tuple[int, ...], input: Any, index: Any) -> Any:
     source = _around(input, dim).view(u8)
     width, size = source.shape[2], math.prod(shape) * input.itemsize
-    unit = 1 if (width | source.offset) % 4 else math.gcd(width, 16)
+    if exporting():
+        unit = 1 if input.itemsize % 4 else 4
+    else:
+        unit = 1 if (width | source.offset) % 4 else math.gcd(width, 16)
     if unit == 1 and size and source.size and _fit(source, index) and can_bind(size + 3):
         words = empty(cdiv(size, 4), u32)
         kernels.select_bytes(source, index, words, math.gcd(width, 4))
@@ -88,7 +92,8 @@ def _power_of_two_below(n: int) -> int:
 def _select_piece(part: Any, index: Any, into: Any, length: int, start: int) -> None:
     (rows, held, inner), limits = part.shape, current_device().limits
     room = 2 * _power_of_two_below(max(length - 1, 1))
-    fits = part.dtype is u32 and 1024 <= room <= limits["max-compute-workgroup-storage-size"] // 4
+    stages = part.dtype is u32 and not exporting()  # which takes a shader for each length
+    fits = stages and 1024 <= room <= limits["max-compute-workgroup-storage-size"] // 4
     if inner > 1 or held < length or rows < 4:
         kernels.select_slices(part, index, into, length, start, 2 if part.dtype is vec4u else 4)
     elif fits and rows >= 64 and length // 2 <= len(index) <= 64 * length:

@@ -12,6 +12,7 @@ from pywgsl import (
     cdiv,
     custom_vjp,
     empty,
+    exporting,
     f16,
     f32,
     i8,
@@ -93,7 +94,7 @@ def _broadcast(a: Any, b: Any) -> tuple[int, ...]:
 
 
 def _order_of_larger(a: Any, b: Any, shape: tuple[int, ...]) -> tuple[list[int], list[int]]:
-    if a.size >= b.size:
+    if exporting() or a.size >= b.size:
         return memory_order(a.broadcast_to(shape))
     return memory_order(b.broadcast_to(shape))
 
@@ -135,7 +136,7 @@ def gradients(grad: Any, input: Any, other: Any, wanted: Const[tuple[bool, bool]
         raise TypeError(f"the minimum of two {dtype.name} arrays has no gradient")
     check_gradient(grad, shape)
     a, b = cast(input, dtype), cast(other, dtype)
-    if all(wanted) and grad.dtype == input.dtype == other.dtype:
+    if not exporting() and all(wanted) and grad.dtype == input.dtype == other.dtype:
         (whole, first, second), back = _in_order(grad, a, b)
         if first.shape == second.shape and all(x.contiguous for x in (whole, first, second)):
             to_a, to_b = empty(whole.shape, dtype), empty(whole.shape, dtype)
@@ -157,7 +158,7 @@ def gradients(grad: Any, input: Any, other: Any, wanted: Const[tuple[bool, bool]
 
 def _in_order(grad: Any, own: Any, other: Any) -> tuple[list[Any], list[int]]:
     """The three with their axes as they lie in memory, and the order that puts those back."""
-    if max(own.size, other.size) < grad.size:
+    if exporting() or max(own.size, other.size) < grad.size:
         order, back = memory_order(grad)
     else:
         order, back = _order_of_larger(own, other, grad.shape)

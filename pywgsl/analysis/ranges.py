@@ -135,7 +135,8 @@ class _Analysis:
             return self.call(expr.function, args)
         if isinstance(expr, ir.Construct) and isinstance(expr.type, RecordType):
             return args
-        if isinstance(expr, ir.Op) and expr.primitive in ops.MIXED.values():
+        is_mixed = isinstance(expr, ir.Op) and expr.primitive in ops.MIXED.values()
+        if is_mixed or isinstance(expr, ir.Variant):
             self.note(expr, args)
         if expr.type != I32:
             return ANY

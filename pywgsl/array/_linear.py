@@ -7,6 +7,7 @@ from typing import Any
 
 from ..bulk.creation import empty
 from ..language.derivatives import custom_vjp
+from ..language.exports import exporting
 from ..language.library import at_compile_time, fold
 from ..language.parallel import threads
 from ..stdlib.arrays import broadcast_shapes
@@ -54,9 +55,9 @@ def _by_tiles(a: Any, b: Any, shape: Any, work: Any) -> Any:
     # Only known at run time, so the kernel is compiled when it is needed, and just once.
     scale = LARGE if is_large else SMALL
     if is_large:
-        tiled_matmul(packed(turned, work), packed(b, work), out, scale)
+        tiled_matmul(packed(turned, work), packed(b, work), out, LARGE if exporting() else scale)
     else:
-        tiled_matmul(turned, b, out, scale)
+        tiled_matmul(turned, b, out, SMALL if exporting() else scale)
     return out[0, ...] if parts == 1 else summed(out, (0,), False, work)
 
 

@@ -1,4 +1,4 @@
-"""The `pywgsl` command: `dump`, `check` and `devices`."""
+"""The `pywgsl` command: `dump`, `check`, `export` and `devices`."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from .. import __version__
 from ..backends.wgsl.names import Namer
@@ -18,7 +19,8 @@ from ..runtime.gpu.adapter import adapters, backend_of
 from ..runtime.limits import DEFAULT_LIMITS
 from ..runtime.selection import FEATURES, current_device, current_driver, use_device
 from ..tools.export.files import RESERVED_FILES, replace_files
-from .targets import Outcome, UsageError, compiled, described
+from ..tools.export.package import write_package
+from .targets import Outcome, UsageError, compiled, described, found
 
 _TARGET = "FILE.py, FILE.py:NAME, module or module:NAME"
 
@@ -29,8 +31,9 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     dump = commands.add_parser("dump", help="print kernels' WGSL; needs no GPU")
     check = commands.add_parser("check", help="compile kernels, and show only their errors")
+    package = commands.add_parser("export", help="write kernels as a package for JavaScript")
     commands.add_parser("devices", help="list the adapters, with their features and limits")
-    for each, count in ((dump, "*"), (check, "+")):
+    for each, count in ((dump, "*"), (check, "+"), (package, "*")):
         each.add_argument("targets", nargs=count, metavar="TARGET", help=_TARGET)
         each.add_argument(
             "--set",
@@ -47,18 +50,22 @@ def _parser() -> argparse.ArgumentParser:
     dump.add_argument("--device", metavar="NAME", help="in this device's dialect, not a browser's")
     dump.add_argument("--ops", action="store_true", help="the operators' shaders, in typical calls")
     dump.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="write NAME.wgsl files")
+    package.add_argument("--ops", action="store_true", help="the operators, forward and backward")
+    package.add_argument("--plain", action="store_true", help="shaders that are not tuned")
+    package.add_argument("-o", "--output", type=Path, metavar="FOLDER", required=True)
     return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     options = parser.parse_args(arguments)
-    if options.command == "dump" and not (options.targets or options.ops):
-        parser.error(f"dump needs --ops or a target: {_TARGET}")
+    if options.command in ("dump", "export") and not (options.targets or options.ops):
+        parser.error(f"{options.command} needs --ops or a target: {_TARGET}")
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8")  # as WGSL is, whatever the locale
     try:
-        status = _devices() if options.command == "devices" else _compile(options)
+        action = _export if options.command == "export" else _compile
+        status = _devices() if options.command == "devices" else action(options)
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
@@ -105,6 +112,27 @@ def _compile(options: argparse.Namespace) -> int:
         replace_files(options.output, files, {x for x in files if _is_dumped(options.output / x)})
         print(*(options.output / name for name in files), sep="\n")
     return int(failed > 0)
+
+
+def _export(options: argparse.Namespace) -> int:
+    kernels = dict[str, Any]()
+    if options.ops:
+        from .exported import operators
+
+        kernels = operators()
+    try:
+        for name, specialised in found(options.targets, options.set):
+            if name in kernels:
+                raise UsageError(f"two kernels are called `{name}`; export one of them")
+            kernels[name] = specialised()
+        write_package(options.output, kernels, not options.plain)
+    except (UsageError, OSError):
+        raise
+    except Exception as error:
+        print(described(error), file=sys.stderr)
+        return 1
+    print(f"{options.output / 'index.js'}: {', '.join(kernels)}")
+    return 0
 
 
 def _is_dumped(path: Path) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import importlib.util
 import os
@@ -10,7 +11,7 @@ import re
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -149,21 +150,14 @@ def _choices(kernel: Any, texts: dict[str, str], module: ModuleType) -> dict[str
     }
 
 
-def _wgsl(kernel: Any, choices: dict[str, Any], target: Target, grad: bool) -> str | BaseException:
-    try:
-        kernel = kernel.specialize(**choices) if choices else kernel
-        return (whole_pullback(kernel) if grad else kernel)._compiled(target).wgsl
-    except Exception as error:
-        return error
-
-
-def compiled(
-    targets: Sequence[str], settings: Sequence[str], dialect: Target, grad: bool
-) -> list[Outcome]:
+def found(
+    targets: Sequence[str], settings: Sequence[str]
+) -> Iterator[tuple[str, Callable[[], Any]]]:
+    """Each kernel's name, and a function that gives it with the settings that concern it."""
     pairs = [setting.partition("=") for setting in settings]
     if bad := [name for name, equals, _ in pairs if not (equals and name.isidentifier())]:
         raise UsageError(f"--set takes NAME=VALUE, not {bad[0]!r}")
-    texts, outcomes = {name: text for name, _, text in pairs}, list[Outcome]()
+    texts = {name: text for name, _, text in pairs}
     unused = set(texts)
     for target in targets:
         with _own_imports():
@@ -171,7 +165,23 @@ def compiled(
             for name, kernel in kernels.items():
                 choices = _choices(kernel, texts, module)
                 unused -= choices.keys()
-                outcomes.append((name, _wgsl(kernel, choices, dialect, grad)))
+                yield name, functools.partial(_specialised, kernel, choices)
     if unused:
         raise UsageError(f"no kernel here has a parameter or type variable called `{min(unused)}`")
-    return outcomes
+
+
+def _specialised(kernel: Any, choices: dict[str, Any]) -> Any:
+    return kernel.specialize(**choices) if choices else kernel
+
+
+def _wgsl(specialised: Callable[[], Any], target: Target, grad: bool) -> str | BaseException:
+    try:
+        return (whole_pullback(specialised()) if grad else specialised())._compiled(target).wgsl
+    except Exception as error:
+        return error
+
+
+def compiled(
+    targets: Sequence[str], settings: Sequence[str], dialect: Target, grad: bool
+) -> list[Outcome]:
+    return [(name, _wgsl(each, dialect, grad)) for name, each in found(targets, settings)]

@@ -20,6 +20,7 @@ from ..frontend.source import keep_text
 from ..frontend.values import field_names, is_static
 from ..ir.target import Target
 from ..language.annotations import annotations_of, written_annotations
+from ..language.exports import is_exporting
 from ..runtime.array import DeviceArray
 from ..runtime.commands import calling, captures
 from ..runtime.selection import chosen
@@ -220,14 +221,14 @@ class Kernel(Inspectable, Generic[R]):
         return compiled
 
     def _compiled_for(self, signature: Signature) -> Compiled:
-        key = signature, self._derivation
+        key = signature, self._derivation, is_exporting.get()
         versions = self._programs.get(key, [])
         for compiled in versions:
             if compiled.still_valid():
                 return compiled
         from .program import Compiled  # most of the time that an import would take
 
-        compiled = Compiled(self._function, signature, self._body)
+        compiled = Compiled(self._function, signature, self._body, plain=is_exporting.get())
         remember(self._programs, key, [compiled, *versions][:MAX_VERSIONS], MAX_VARIANTS)
         return compiled
 

@@ -90,7 +90,7 @@ class Launcher:
     """Host code calls `launch` with the device, the count and the parameters, and the arrays."""
 
     def __init__(self, slots: list[Slot], compile: Callable[..., Shader]) -> None:
-        self._slots, self._compile = slots, compile
+        self.slots, self._compile = slots, compile
         self._key = _key_function(len(slots))
         self._shaders: dict[Any, Shader] = {}
         self._placed: dict[Any, tuple[Shader, Any, tuple[int, ...]]] = {}
@@ -117,7 +117,7 @@ class Launcher:
     @property
     def plain_layouts(self) -> tuple[Layout, ...]:
         """Those of contiguous arrays, of which any with one axis is taken to be short."""
-        rooms = self._rooms([1 if x.rank <= 1 else math.inf for x in self._slots])
+        rooms = self._rooms([1 if x.rank <= 1 else math.inf for x in self.slots])
         return tuple(
             Layout(
                 gathered=bool(x.element.inner)
@@ -129,14 +129,14 @@ class Launcher:
                 contended=x.contended,
                 room=room,
             )
-            for x, room in zip(self._slots, rooms, strict=True)
+            for x, room in zip(self.slots, rooms, strict=True)
         )
 
     def _rooms(self, sizes: Sequence[float]) -> list[int]:
         """Equal shares of workgroup memory, for the arrays of these words that fit in theirs."""
-        pairs = list(zip(sizes, self._slots, strict=True))
+        pairs = list(zip(sizes, self.slots, strict=True))
         count = sum(0 < size <= slot.room for size, slot in pairs) or 1
-        shares = (slot.room // count // 4 * 4 for slot in self._slots)
+        shares = (slot.room // count // 4 * 4 for slot in self.slots)
         return [
             0 if not 0 < size <= share else min(share, SMALL_ROOM) if size <= SMALL_ROOM else share
             for size, share in zip(sizes, shares, strict=True)
@@ -145,7 +145,7 @@ class Launcher:
     def _place(
         self, device: Driver, arrays: Sequence[DeviceArray]
     ) -> tuple[Shader, Any, tuple[int, ...]]:
-        slots = self._slots
+        slots = self.slots
         # What is proved of each array alone does not hold for two that overlap.
         updated = Counter(x._memory for x, slot in zip(arrays, slots, strict=True) if slot.updated)
         contended = [

@@ -80,17 +80,21 @@ class Variants:
             arguments[k] = parameter.take(value, name, Gathered({}))
         return self.signature._replace(arguments=tuple(arguments))
 
+    def compiled_for(self, numbers: Sequence[Any], boxed: frozenset[int]) -> Any:
+        compiled = self.kernel._compiled_for(self.signature_for(numbers, boxed))
+        own = compiled.template
+        if own is not None and key_of(_general(own)) != key_of(self.template):
+            raise TypeError(
+                f"what `{self.kernel.__name__}` returns depends on a `Const` that is only known at "
+                "run time; branch on that, or have it fill an array that it is passed"
+            )
+        return compiled
+
     def __call__(self, device: Driver, boxed: frozenset[int], *args: Any) -> Any:
         kernel, count = self.kernel, len(self.constants)
         compiled = self.known.get(key := (boxed, repr(args[:count])))
         if compiled is None or not compiled.still_valid():
-            compiled = kernel._compiled_for(self.signature_for(args[:count], boxed))
-            own = compiled.template
-            if own is not None and key_of(_general(own)) != key_of(self.template):
-                raise TypeError(
-                    f"what `{kernel.__name__}` returns depends on a `Const` that is only known at "
-                    "run time; branch on that, or have it fill an array that it is passed"
-                )
+            compiled = self.compiled_for(args[:count], boxed)
             remember(self.known, key, compiled, MAX_VARIANTS)
         captured = [fetch() for fetch in compiled.captured]
         if any(each.device is not device for each in captured):

@@ -5,6 +5,7 @@ Everything here is ordinary Python with a meaning on the host. Nothing imports t
 
 from .derivatives import custom_vjp, stop_gradient
 from .elements import dtype
+from .exports import exporting
 from .intrinsics import (
     bitcast,
     clamp,
@@ -151,6 +152,7 @@ __all__ = [
     "distance",
     "dot",
     "dtype",
+    "exporting",
     "extract_bits",
     "f16",
     "f32",

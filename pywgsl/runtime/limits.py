@@ -33,13 +33,17 @@ def needs(workgroup_size: int, shared_bytes: int, buffers: int) -> list[Need]:
     ]
 
 
+def browsers_name(limit: str) -> str:
+    first, *rest = limit.split("-")
+    return first + "".join(word.title() for word in rest)
+
+
 def beyond_defaults(needed: list[Need]) -> dict[str, int]:
     """The `requiredLimits` that a browser has to be asked for, by its names."""
     found: dict[str, int] = {}
     for limit, amount, _ in needed:
         if amount > DEFAULT_LIMITS[limit]:
-            first, *rest = limit.split("-")
-            name = first + "".join(word.title() for word in rest)
+            name = browsers_name(limit)
             found[name] = max(amount, found.get(name, 0))
     return found
 

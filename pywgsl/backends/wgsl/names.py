@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 # The keywords and reserved words of the WGSL specification, and the names that the writer uses.
 RESERVED = frozenset(
@@ -53,13 +53,13 @@ def spelling(name: str, ascii: bool = False) -> str:
 class Namer:
     """Hands out names that differ from each other until they are released."""
 
-    def __init__(self, taken: Iterable[str] = ()) -> None:
-        self.taken = set(taken)
+    def __init__(self, taken: Iterable[str] = (), reserved: Container[str] = RESERVED) -> None:
+        self.taken, self._reserved = set(taken), reserved
         self._next: Counter[str] = Counter()
 
     def claim(self, wanted: str, ascii: bool = False) -> str:
         name = base = spelling(wanted, ascii)
-        if base in RESERVED:
+        if base in self._reserved:
             name = base + "_"
         while name in self.taken:
             self._next[base] += 1

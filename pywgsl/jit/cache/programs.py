@@ -6,6 +6,7 @@ import contextlib
 from typing import Any
 
 from ...frontend.guards import Guards
+from ...language.exports import is_exporting
 from . import files
 from .encoding import decode, encode
 from .world import Uncacheable, World
@@ -26,8 +27,9 @@ class Shelf:
         """Once the program was found or stored: a digest of all that it depends on."""
         self._roots, self._world = roots, World()
         self._key = None
-        with contextlib.suppress(Exception):
-            self._key = files.folder() and files.digest(self._world.describe(roots))
+        if not is_exporting.get():  # which needs the whole of each program
+            with contextlib.suppress(Exception):
+                self._key = files.folder() and files.digest(self._world.describe(roots))
 
     def find(self) -> tuple[Any, Guards] | None:
         """A program whose reads, made again in their order, all give what they gave."""
