@@ -29,6 +29,7 @@ SIZES = {
     "new_operator": (30, 3),
     "optical_flow": (48, 12),
     "registration": (10, 4),
+    "ripples": (32, 8),
     "softmax": (50, 2),
     "splats": (8, 3),
     "throw": (3, 2),
@@ -38,6 +39,7 @@ FEW_STEPS = {
     "kmeans": {"rounds": 2},
     "mlp": {"steps": 2, "width": 4},
     "registration": {"steps": 5},
+    "ripples": {"steps": 2},
     "splats": {"steps": 3},
     "throw": {"steps": 3, "rounds": 2},
 }

@@ -185,6 +185,8 @@ def roll(x: Array, /, shift: Any, *, axis: Axes = None) -> Any:
 def tile(x: Array, repetitions: Any, /) -> Any:
     """`x` repeated as a whole, so many times along each axis."""
     times = (1,) * (x.ndim - len(as_shape(repetitions))) + as_shape(repetitions)
+    if min((0, *times)) < 0:
+        raise ValueError(f"an array cannot be repeated {times} times")
     extra = len(times) - x.ndim
     shape = tuple(math.prod(each) for each in zip((1,) * extra + x.shape, times, strict=True))
     return generated(

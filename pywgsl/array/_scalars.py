@@ -51,6 +51,10 @@ def equal(a: Any, b: Any) -> Any:
     return (a == b) & (not is_nan(a))
 
 
+def atan2(y: float, x: float) -> float:
+    return y if np.isnan(y) else x if np.isnan(x) else np.arctan2(y, x)
+
+
 def unsigned(x: Any) -> Any:
     return bitcast(x, u64 if isinstance(x, i64 | u64) else u32)
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..language.derivatives import custom_vjp
 from ..language.intrinsics import bitcast, select
 from ..language.library import at_compile_time
-from ..language.types import Const, i32, u32
+from ..language.types import Const, i32, u32, u64
 from ..language.vectors import vec2u, vec3u
 from ..stdlib import reductions as combiners
 from ..stdlib.numeric import float_order
@@ -139,7 +139,8 @@ def _extreme(x: Any, axes: Any, keepdims: bool, is_max: bool) -> Any:
         return folded(x, axes, keepdims, x.dtype, term, how, start, _ordered_float)
     if kind == "b":
         how = combiners.either if is_max else combiners.every
-    return _combined(x, axes, keepdims, x.dtype, x.dtype, how, _ends(x.dtype)[not is_max])
+    start = ~u64(0) if x.dtype == u64 and not is_max else _ends(x.dtype)[not is_max]
+    return _combined(x, axes, keepdims, x.dtype, x.dtype, how, start)
 
 
 def _ordered_float(key: int) -> float:

@@ -27,6 +27,9 @@ Outcome = tuple[str, str | BaseException]
 """A kernel's name, and its WGSL or why there is none."""
 
 
+_SPECIALIZE = r"(?:Write|Annotate it, or export) `\.specialize\((.*)\)(?:\.wgsl)?`"
+
+
 class UsageError(Exception):
     pass
 
@@ -56,7 +59,7 @@ def _own_imports() -> Iterator[None]:
 def described(error: BaseException) -> str:
     """What went wrong and where, without a traceback."""
     if isinstance(error, CompileError):
-        return re.sub(r"Write `\.specialize\((.*)\)\.wgsl`", r"Pass `--set '\1'`", str(error))
+        return re.sub(_SPECIALIZE, r"Pass `--set '\1'`", str(error))
     text = "".join(traceback.format_exception_only(error)).rstrip()
     frames = traceback.extract_tb(error.__traceback__)
     own = [each for each in frames if each.line and _is_users(each.filename)]

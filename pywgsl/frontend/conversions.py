@@ -247,7 +247,7 @@ def truth(b: Builder, value: Value) -> Value:
             f"{describe(value)} is neither true nor false",
             "Use `.any()` or `.all()`, or choose by component with `np.where`."
             if found and found.scalar is BOOL
-            else "Test one element, or its `len(...)`.",
+            else "Test one element, its `len(...)`, `.any()` or `.all()`; or combine with `&`.",
         )
     if isinstance(value, ir.Var):
         if found == BOOL:

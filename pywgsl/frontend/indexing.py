@@ -50,7 +50,9 @@ def checked_index(
             "an array cannot be an index", f"Take one element of it: `x[{index.name}[i]]`."
         )
     index, length = as_int(b, index, "an index"), shape[axis]
-    if isinstance(index, int) and isinstance(length, int):
+    # The library's loops may index an array with no elements, since they then never run.
+    never_runs = length == 0 and b.grid and b.span and b.span.code.in_library
+    if isinstance(index, int) and isinstance(length, int) and not never_runs:
         if not -length <= index < length:
             raise b.error(f"index {index} is out of range for {subject}, whose length is {length}")
         return index % length

@@ -61,7 +61,8 @@ def words_in(*shape: int) -> int:
 
 def copy_count(room: int, *shape: int) -> int:
     """A power of two. Workgroup memory has 32 banks, so more would not spread threads further."""
-    return 1 << min(room // max(math.prod(shape), 1), 32).bit_length() - 1
+    fitting = room // max(math.prod(shape), 1)
+    return 1 << sum(fitting >= n for n in (2, 4, 8, 16, 32))
 
 
 def whole_rounds(start: int, stop: int, stride: int) -> int:

@@ -107,6 +107,11 @@ def test_the_first_of_equals_wins_in_any_layout(dtype):
     )
 
 
+def test_the_least_of_unsigned_longs_and_the_angle_of_nan():
+    assert xp.min(asarray(np.uint64([2**64 - 2, 2**63]))).item() == 2**63
+    assert np.isnan(xp.atan2(np.float32([np.nan, 1]), np.float32([1, np.nan])).numpy()).all()
+
+
 def test_nan_in_the_middle():
     x = sample(600)
     x[[5, 9, 300, 400]] = 0.0, -0.0, -np.nan, np.nan
@@ -234,6 +239,7 @@ xp.reshape(x.T, (20,), copy=False) | ValueError | in place
 xp.asarray([1], copy=False) | ValueError | without a copy
 xp.cumulative_sum(x) | ValueError | needs an `axis`.*\(4, 5\)
 xp.repeat(v, -1) | ValueError | -1 times
+xp.tile(v, (-2,)) | ValueError | cannot be repeated
 xp.ones(-1) | ValueError | negative
 xp.arange(0, 1, 0) | ZeroDivisionError | step
 xp.take(x, v, axis=0) | IndexError | must hold integers

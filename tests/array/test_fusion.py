@@ -53,6 +53,29 @@ CASES = {
         """,
     ),
     "a host loop": (3, "for _ in range(3):\n    x = x / 2 + y\n    x = x - x.mean(0)\nreturn x"),
+    "a view that outlives a `break`": (
+        7,
+        """
+        k = 0
+        while True:
+            total = xp.sum(x)[None]
+            if k == 2:
+                break
+            x += xp.max(x)
+            k += 1
+        return total
+        """,
+    ),
+    "a loop that reads its own result": (
+        2,
+        """
+        out = zeros(x.shape)
+        for i, j in threads(x.shape):
+            out[i, j] = max(out[i, j], x[i, j])
+        return out * 2
+        """,
+    ),
+    "no elements at all": (1, "return xp.ones((0, 2), dtype=f32).T + 1, x + 1"),
     "an elementwise function": (1, "return softsign(x * y) + w"),
     "halves are still rounded": (1, "return (x.astype(f16) * 3).astype(f32) - y"),
 }
@@ -67,7 +90,7 @@ def compiled(module, body, parameters="x, y, w"):
         module(head + textwrap.indent(textwrap.dedent(body).strip(), "    ")) for _ in range(2)
     )
     own.softsign = pywgsl.elementwise(own.softsign)
-    oracle.xp, oracle.empty_like = np, np.empty_like
+    oracle.xp, oracle.empty_like, oracle.zeros = np, np.empty_like, lambda n: np.zeros(n, "f4")
     return pywgsl.kernel(own.f), oracle.f
 
 
@@ -85,6 +108,13 @@ def test_launches(name, module):
     assert_matches(found, oracle(*host), atol=1e-5)
     assert len(recording.launches) == count
     tint.assert_accepts(*(each.wgsl for each in recording.launches))
+
+
+def test_a_temporary_that_is_cut_at_a_device_value(module):
+    kernel, oracle = compiled(
+        module, "t = x * 2\nreturn t[xp.argmax(x) :] + 1, t[: xp.argmin(x)]", "x"
+    )
+    assert_matches(kernel(asarray(x := np.float32([3, -1, 5, 2, -4, 1]))), oracle(x))
 
 
 @pytest.mark.parametrize("shapes", [[(2, 1), (5,)], [(0, 3), (3,)], [(2, 40), (1,)]])

@@ -92,5 +92,22 @@ def outcomes(folder, *calls):
 
 def results(folder, *calls):
     found = outcomes(folder, *calls)
-    assert [each for each in found if "error" in each] == []
+    errors = [each for each in found if "error" in each]
+    assert not errors, errors
     return [each.get("result") for each in found]
+
+
+def tool(name, *args, cwd):
+    """Runs one of the commands that npm installed."""
+    environment()
+    command = [tint.HERE / "node_modules/.bin" / name, *args]
+    return subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", timeout=300)
+
+
+def assert_type_checks(folder, program):
+    (folder.parent / "use.mts").write_text(
+        f'import {{ load }} from "./{folder.name}/index.js";\n{program}'
+    )
+    options = "--strict", "--noEmit", "--module", "nodenext", "--target", "es2022"
+    result = tool("tsc", *options, "use.mts", cwd=folder.parent)
+    assert result.returncode == 0, result.stdout + result.stderr

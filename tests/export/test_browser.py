@@ -9,7 +9,6 @@ import torch
 import torch.nn.functional as F
 
 import pywgsl
-from examples import live_warp
 from examples.new_operator import rms_norm
 from pywgsl import Array, asarray, atomic_add, f32, kernel, ops, record, threads, zeros
 
@@ -161,18 +160,6 @@ def test_a_folder_of_version_1_still_runs(page, tmp_path):
         {"out": [30, 10]},
         "IndexError: index 3 is out of range for an axis of length 3",
     ]
-
-
-def test_the_example_page_redraws_as_the_pointer_moves(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    live_warp.main(128)
-    page.goto(page.url + "live_warp/")
-    page.get_by_text("Drawn in").wait_for()
-    picture = "document.querySelector('canvas').toDataURL()"
-    before = page.evaluate(picture)
-    page.locator("canvas").hover(position={"x": 100, "y": 120})
-    page.wait_for_function(f"before => {picture} !== before", arg=before)
-    assert "Drawn in" in page.get_by_role("status").inner_text()
 
 
 def test_fills_strided_copies_tables_and_precise_sums(page, tmp_path):

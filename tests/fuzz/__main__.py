@@ -9,7 +9,7 @@ import pywgsl
 from pywgsl.jit import passes
 
 from .. import tint
-from . import arrays, differential, gradients, loops, whole
+from . import arrays, differential, exported, gradients, loops, whole
 
 passes.VALIDATE = True
 
@@ -22,10 +22,13 @@ parser.add_argument("--whole", action="store_true", help="programs with many loo
 parser.add_argument("--gradients", action="store_true", help="derivatives, against dual numbers")
 parser.add_argument("--loops", action="store_true", help="loops over arrays, tuned and plain")
 parser.add_argument("--arrays", action="store_true", help="array functions, against NumPy")
+parser.add_argument("--exported", action="store_true", help="as JavaScript, in Node with Dawn")
 options = parser.parse_args()
 devices = options.device or [pywgsl.current_device(), "sim"]
 fuzzer = gradients if options.gradients else whole if options.whole else differential
 fuzzer = loops if options.loops else arrays if options.arrays else fuzzer
+if options.exported:
+    fuzzer, devices = exported, ["Dawn"]
 
 failed, shaders, compared, programs = [], {}, 0, 0
 with tempfile.TemporaryDirectory() as folder:

@@ -77,7 +77,7 @@ def _is_fine(scope, names):
     )
 
 
-def _scope(xp=np, empty_like=np.empty_like):
+def numpys_scope(xp=np, empty_like=np.empty_like):
     exec(
         HELPERS, scope := {"xp": xp, "empty_like": empty_like, "threads": pywgsl.threads, "s": 2.0}
     )
@@ -86,7 +86,7 @@ def _scope(xp=np, empty_like=np.empty_like):
 
 def _runs(lines, names, cases):
     for case in cases:
-        scope = _scope() | dict(zip("abc", case(lambda x: x), strict=True))
+        scope = numpys_scope() | dict(zip("abc", case(lambda x: x), strict=True))
         try:
             with warnings.catch_warnings(action="error"):
                 for line in lines:
@@ -100,7 +100,7 @@ def _runs(lines, names, cases):
     return True
 
 
-def _program(seed):
+def program(seed):
     """Its lines, its results, and the inputs on which it runs."""
     draw, names, lines = random.Random(seed), ["a", "b", "c"], []
     cases = draw.sample(inputs(seed), 3)
@@ -132,7 +132,9 @@ def _has_ranks(lines, line, name, case):
     before, after = (
         dict(
             zip(
-                names, map(np.ndim, _expected(own, names, case(lambda x: x), _scope())), strict=True
+                names,
+                map(np.ndim, evaluated(own, names, case(lambda x: x), numpys_scope())),
+                strict=True,
             )
         )
         for own in (lines, [*lines, line])
@@ -149,12 +151,12 @@ def is_differentiated(seed):
 
 
 def source_of(seed):
-    lines, results, _ = _program(seed)
+    lines, results, _ = program(seed)
     body = "\n".join([*lines, f"return {', '.join(results)},"])
     return f"{HELPERS}\ndef fuzzed(a, b, c, s):\n{textwrap.indent(body, '    ')}\n"
 
 
-def _expected(lines, results, arrays, scope):
+def evaluated(lines, results, arrays, scope):
     scope |= dict(zip("abc", arrays, strict=True))
     for line in lines:
         exec(line, scope)
@@ -170,7 +172,7 @@ def _check_gradients(kernel, lines, results, arrays):
     lines = [x.replace("[::-1]", ".flip(0)") for x in lines]
     try:
         with warnings.catch_warnings(action="ignore"):
-            wanted = _expected(lines, results, tensors, scope)
+            wanted = evaluated(lines, results, tensors, scope)
     except (RuntimeError, TypeError, ValueError, IndexError, AssertionError):
         return
     if loss := [x.sum() for x in wanted if x.requires_grad]:
@@ -185,11 +187,11 @@ def _check_gradients(kernel, lines, results, arrays):
 
 def check(seed, devices, folder):
     """Returns how many elements were compared, and the WGSL."""
-    (lines, results, cases), compared = _program(seed), 0
+    (lines, results, cases), compared = program(seed), 0
     source = f"from pywgsl import *\nimport pywgsl.array as xp\n{source_of(seed)}"
     kernel = pywgsl.kernel(load_module(folder / f"fuzzed_{seed}.py", source).fuzzed)
     for number, case in enumerate(cases):
-        wanted = _expected(lines, results, before := case(lambda x: x), _scope())
+        wanted = evaluated(lines, results, before := case(lambda x: x), numpys_scope())
         for device in (x for x in devices if x != "sim" or not number):
             with pywgsl.use_device(device):
                 found = kernel(*(arrays := case(pywgsl.asarray)), 2.0)

@@ -5,7 +5,7 @@ import pytest
 import pywgsl
 
 from .. import tint
-from . import arrays, gradients, loops, whole
+from . import arrays, exported, gradients, loops, whole
 from .differential import check, source_of
 from .programs import generate
 
@@ -49,6 +49,11 @@ def test_fused_array_functions_agree_with_numpy(tmp_path):
     results = [arrays.check(seed, [pywgsl.current_device()], tmp_path) for seed in range(12)]
     assert all(elements for elements, _ in results)
     tint.assert_accepts(*(wgsl for _, wgsl in results))
+
+
+@pytest.mark.slow
+def test_exported_programs_mean_what_python_means(tmp_path):
+    assert all(exported.check(seed, (), tmp_path)[0] for seed in range(8))
 
 
 def test_a_program_is_printed_as_it_was_generated():

@@ -161,8 +161,8 @@ def source_of(seed):
     return "\n\n".join([*writer.helpers, main]) + "\n"
 
 
-def check(seed, devices, folder):
-    """Returns how many threads a loop has, and the portable WGSL."""
+def case(seed):
+    """The source, three arrays as the rows of one, and three numbers."""
     source, numbers = source_of(seed), np.random.default_rng(seed)
     length, dtype = (
         numbers.choice([1, 5, 70, 300], p=[0.1, 0.5, 0.3, 0.1]),
@@ -172,6 +172,12 @@ def check(seed, devices, folder):
         numbers.integers(-9, 30, (3, length)).astype(dtype),
         numbers.integers(0, 41, 3).tolist(),
     )
+    return source, arrays, scalars
+
+
+def check(seed, devices, folder):
+    """Returns how many threads a loop has, and the portable WGSL."""
+    source, arrays, scalars = case(seed)
     exec(source, scope := dict(ON_NUMPY))
     wanted = scope["fuzzed"](*(changed := arrays.copy()), *scalars)
     module = load_module(folder / f"fuzzed_{seed}.py", f"from pywgsl import *\n\n{source}")
@@ -182,5 +188,5 @@ def check(seed, devices, folder):
             found = kernel(*(given := arrays.copy()), *scalars)
         for actual, values in zip((given, *found), (changed, *wanted), strict=True):
             np.testing.assert_array_equal(actual, values, f"seed {seed} on {device}")
-    array = pywgsl.Array[dtype]
-    return length, kernel.specialize(a=array, b=array, c=array, s=int, t=int, u=int).wgsl
+    array = pywgsl.Array[arrays.dtype.type]
+    return arrays.shape[1], kernel.specialize(a=array, b=array, c=array, s=int, t=int, u=int).wgsl

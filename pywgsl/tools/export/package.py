@@ -21,6 +21,7 @@ from ...backends.js.text import Code, literal
 from ...errors import CompileError
 from ...frontend.arguments import Signature
 from ...frontend.values import key_of
+from ...ir.target import Target
 from ...jit.inspection import Inspectable
 from ...jit.kernel import Kernel
 from ...jit.parameters import Optional
@@ -28,6 +29,7 @@ from ...jit.program import Compiled
 from ...language.datatypes import ArrayType, StructType
 from ...language.exports import is_exporting
 from ...runtime.contexts import setting
+from ...runtime.selection import is_checked
 from . import signatures
 from .files import replace_files
 from .gathering import gather
@@ -48,9 +50,10 @@ class Overload(NamedTuple):
 
 
 def write_package(folder: Path, named: Mapping[str, Any], optimize: bool) -> None:
+    target = Target(tuned=optimize and not is_checked.get(), checked=is_checked.get())
     with setting(is_exporting, True):
         overloads = {name: list(_overloads(name, each)) for name, each in named.items()}
-        files, needs = _files(folder, overloads, optimize)
+        files, needs = _files(folder, overloads, target)
     replace_files(folder, files, _earlier_files(folder))
     if needs:
         text = f"this export needs more than WebGPU's defaults: {', '.join(needs)}"
@@ -68,7 +71,11 @@ def _overloads(name: str, given: Any) -> Iterator[Overload]:
                 f"`{name}` must be a kernel, not {type(each).__name__}; call an array function or "
                 "an operator from a kernel whose annotations give the types"
             )
-        kernel, values = whole._example_call()  # type: ignore[attr-defined]
+        try:
+            kernel, values = whole._example_call()  # type: ignore[attr-defined]
+        except CompileError as error:
+            hint = re.sub(r"Write (`.*)\.wgsl`", r"Annotate it, or export \1`", error.hint)
+            raise CompileError(error.cause, hint, error.locations) from None
         interface = kernel._interface
         optional = [
             x
@@ -91,7 +98,7 @@ def _overloads(name: str, given: Any) -> Iterator[Overload]:
             )
 
 
-def _hidden(name: str, overloads: Sequence[Overload]) -> set[str]:
+def _hidden(overloads: Sequence[Overload]) -> set[str]:
     """The parameters that `specialize` has fixed alike in all."""
     interfaces = [each.kernel._interface for each in overloads]
     hidden = {
@@ -99,28 +106,26 @@ def _hidden(name: str, overloads: Sequence[Overload]) -> set[str]:
         for key, value in interfaces[0].fixed.items()
         if all(key in x.fixed and key_of(x.fixed[key]) == key_of(value) for x in interfaces)
     }
-    if len({sum(key not in hidden for key, _ in x.parameters) for x in interfaces}) > 1:
-        raise ValueError(f"the kernels of `{name}` differ in their number of parameters")
     return hidden
 
 
 def _files(
-    folder: Path, overloads: Mapping[str, list[Overload]], optimize: bool
+    folder: Path, overloads: Mapping[str, list[Overload]], target: Target
 ) -> tuple[dict[str, bytes], list[str]]:
     reach = Reach()
     (copier,) = _overloads("gather", gather)
     for each in itertools.chain(*overloads.values()):
         reach.add(each.compiled)
-    state, shaders = State(reach.captured()), Shaders(optimize, lambda *x: beside.library(*x))
+    state, shaders = State(reach.captured()), Shaders(target, lambda *x: beside.library(*x))
     programs = Programs(reach, state, shaders, ["library", "copyView"])
     beside: Programs = Programs(reach, state, shaders, [*FORMULA, "copyView"])
     kernels, declared = {}, []
     for name, own in overloads.items():
-        hidden, listed = _hidden(name, own), []
+        hidden, listed = _hidden(own), []
         for kernel, signature, compiled, doc in own:
             params = compiled.program.host.params
             given = [argument_of(x.type) for x in params[: len(params) - len(compiled.captured)]]
-            taken = signatures.parameters(kernel._interface, signature, hidden)
+            taken = signatures.parameters(kernel, signature, hidden)
             result = signatures.result(compiled)
             code = Code(programs.program(compiled, given, True))
             listed.append({"code": code, "parameters": taken.code, "result": result.code})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -14,11 +14,12 @@ from ...backends.js import text as js
 from ...backends.js.text import Code, call, literal
 from ...backends.wgsl.names import Namer
 from ...errors import CompileError
-from ...ir.messages import Messages
+from ...ir.messages import Messages, words_in
 from ...ir.target import Layout, Target
 from ...jit.launch import Launcher
 from ...language.datatypes import BOOL, I32, U32
 from ...runtime import strides
+from ...runtime.channels import REPORT_CONTEXT, REPORT_HEADER
 from ...runtime.limits import beyond_defaults
 from ...runtime.shader import Shader, Source
 from .files import RESERVED_FILES
@@ -48,9 +49,9 @@ def file_of(name: str) -> Code:
 
 
 class Shaders:
-    def __init__(self, optimize: bool, library: Callable[..., str]) -> None:
+    def __init__(self, target: Target, library: Callable[..., str]) -> None:
         """`library` names the JavaScript for a function of the language."""
-        self._target, self._library = Target(tuned=optimize), library
+        self._target, self._library = target, library
         self._stems, self._names = Namer(RESERVED_FILES, ()), js.namer()
         self._files: dict[bytes, str] = {}
         self._entries: dict[str, str] = {}
@@ -148,7 +149,7 @@ class Shaders:
                 ]
             ),
             "tables": shader.tables and self._file(f"{entry.name}_tables", "bin", shader.tables),
-            "errors": shader.reports and list(map(_error, messages.raises)),
+            "errors": shader.reports and [_error(each, messages) for each in messages.raises],
         }
         return {key: value for key, value in fields.items() if value}
 
@@ -164,17 +165,18 @@ class Shaders:
         return Code(text)
 
 
-def _error(site: ir.Raise) -> Code:
-    """A function from the words of the values in its message."""
-    args, at = [], 0
-    for type in (each.type for each in site.args):
-        words = [f"words[{at + k}]" for k in range(math.prod(type.inner))]
-        word, at = js.listed(words) if type.paired else Code(words[0]), at + len(words)
-        if type is BOOL or type is U32:
-            args.append(word)
-        else:
-            args.append(numbers.bitcast(word, U32.shaped(type.inner), type))
-    place = site.span and site.span.location()
-    where = [literal({"location": f"{Path(place.file).name}:{place.line}"})] if place else []
-    made = call("py.error", literal(site.error.__name__), numbers.message(site, args, True), *where)
-    return Code(f"({'words' * bool(args)}) => {made}")
+def _error(site: ir.Raise, messages: Messages) -> Code:
+    """A function of the report's words."""
+    args, own = [], itertools.count(REPORT_HEADER)
+    thread = messages.thread.args if messages.checked and messages.thread else None
+    shapes = enumerate(messages.shapes, REPORT_CONTEXT + 1 + len(thread or ()))
+    places = {} if thread is None else {expr: at for at, expr in shapes}
+    for arg in site.args:
+        words = [f"words[{places.get(arg) or next(own)}]" for _ in range(words_in([arg]))]
+        word, held = js.listed(words) if words[1:] else Code(words[0]), U32.shaped(arg.type.inner)
+        args.append(word if arg.type in (BOOL, U32) else numbers.bitcast(word, held, arg.type))
+    parts = [literal(site.error.__name__), numbers.message(site, args, True)]
+    if site.span and not site.span.code.in_library:
+        place = site.span.location()
+        parts.append(literal({"location": f"{Path(place.file).name}:{place.line}"}))
+    return Code(f"({'words' * bool(args)}) => {call('py.error', *parts)}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import itertools
 from collections.abc import Container, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -14,9 +14,9 @@ from ...backends.js.numbers import LONGS, constant
 from ...backends.js.text import Code, call, literal
 from ...frontend.arguments import Argument, ConstArgument, Signature, TupleArgument
 from ...frontend.values import Hole, HostArray, Value, field_names, parts_of, type_of
-from ...jit.interface import Interface
+from ...jit.kernel import Kernel
 from ...jit.program import Compiled
-from ...language.datatypes import BOOL, C64, F32, I32, ArrayType, RecordType, StructType, Type
+from ...language.datatypes import BOOL, C64, I32, ArrayType, RecordType, StructType, Type
 from ...language.elements import dtype_of
 
 
@@ -82,16 +82,30 @@ def _kind(argument: Argument) -> Described:
     return Described(fields, _number_type(argument) + " | number" * argument.paired)
 
 
-def parameters(interface: Interface, signature: Signature, hidden: Container[str]) -> Described:
-    """`hidden` are the fixed ones that no caller passes."""
-    found, namer = [], js.namer()
+def _spread(kernel: Kernel, signature: Signature) -> Iterator[tuple[str, Any, Argument]]:
+    """Each of `*args` is a parameter of its own, named as in the function that the kernel wraps."""
+    interface = kernel._interface
     for (name, parameter), argument in zip(interface.parameters, signature.arguments, strict=True):
+        declared = interface.signature.parameters.get(name)
+        if declared and declared.kind is declared.VAR_POSITIONAL:
+            items = cast(TupleArgument, argument).items
+            labels = list(inspect.signature(kernel).parameters)
+            is_wrapper = len(labels) == len(items) and len(interface.parameters) == 1
+            for k, item in enumerate(items):
+                yield labels[k] if is_wrapper else f"{name}_{k}", None, item
+        else:
+            yield name, parameter, argument
+
+
+def parameters(kernel: Kernel, signature: Signature, hidden: Container[str]) -> Described:
+    """`hidden` are the fixed ones that no caller passes."""
+    found, namer, interface = [], js.namer(), kernel._interface
+    for name, parameter, argument in _spread(kernel, signature):
         if name in hidden:
             continue
         kind, typescript = _kind(argument)
-        if argument is I32 and getattr(parameter, "type", None) is not F32:
-            narrow = getattr(parameter, "type", None)
-            kind |= {"type": str(narrow)} if isinstance(narrow, Type) else {}
+        if argument is I32 and isinstance(narrow := getattr(parameter, "type", None), Type):
+            kind |= {"type": str(narrow)}
         declared = interface.signature.parameters.get(name)
         if declared and declared.default is not inspect.Parameter.empty:
             default = _kind(ConstArgument(declared.default, None)).code["constant"]

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
 
 from ... import ir
+from ...analysis.access import entry_access
 from ...analysis.flow import is_array
 from ...ir.source import Span
 from ...language import operators as ops
@@ -39,13 +40,19 @@ def fuse_producers(order: Order, host: ir.Function, compile: Compile) -> None:
     elsewhere = {
         shapes.chain(array)[0]
         for each in statements
-        if not (only_describes(each) or each in order.nests or _is_unread_copy(each, read))
+        if not (_is_followed(each, shapes) or each in order.nests or _is_unread_copy(each, read))
         for array in filter(is_array, ir.variables(each.args))
     }
     for producer in reversed(list(order.nests.values())):
         made = producer.store and shapes.made.get(producer.given[producer.store.array])
         if type(made) is ir.Alloc and made in order.places and made.var not in elsewhere:
             elsewhere.update(_fuse(order, producer, made, host, compile))
+
+
+def _is_followed(statement: Any, shapes: Shapes) -> bool:
+    return only_describes(statement) and (
+        not is_array(statement.var) or statement.var in shapes.made
+    )
 
 
 def _is_unread_copy(statement: Any, read: set[ir.Expr]) -> bool:
@@ -60,6 +67,8 @@ def _roots(nest: Nest) -> set[ir.Expr]:
 def _fuse(order: Order, producer: Nest, made: ir.Alloc, host: ir.Function, compile: Compile) -> Any:
     """Gives the arrays that the host may now copy."""
     assert producer.store
+    if producer.store.array in entry_access(producer.entry).read:
+        return []
     readers = [x for x in order.nests.values() if x is not producer and made.var in _roots(x)]
     joins = [_Join(order, producer, each, made.var) for each in readers]
     if not all(each.is_possible() for each in joins):

@@ -17,15 +17,17 @@ export function described(value) {
 
 /** Gives the first of a kernel's signatures that fits, and its inputs. `viewOf` opens an array. */
 export function bind(kernel, signatures, args, viewOf) {
-  const [{ parameters }] = signatures;
+  const { parameters } = signatures.reduce((a, b) => (b.parameters.length > a.parameters.length ? b : a));
   const least = Math.min(...signatures.map((x) => x.parameters.findLastIndex((each) => !("default" in each)) + 1));
   if (args.length < least || args.length > parameters.length) {
     const count = least < parameters.length ? `${least} to ${parameters.length}` : least;
     const names = parameters.map((each) => each.name).join(", ");
-    throw new TypeError(`\`${kernel}\` takes ${count} argument${count === 1 ? "" : "s"} (${names}), not ${args.length}`);
+    throw new TypeError(
+      `\`${kernel}\` takes ${count} argument${count === 1 ? "" : "s"} (${names}), not ${args.length}`,
+    );
   }
   let nearest = [];
-  for (const signature of signatures) {
+  for (const signature of signatures.filter((each) => each.parameters.length >= args.length)) {
     const call = { inputs: [], reached: 0, viewOf };
     try {
       signature.parameters.forEach((x, k) => take(x, args[k] === undefined ? x.default : args[k], x.name, call));
@@ -53,14 +55,20 @@ function take(kind, value, name, call) {
   }
   if (kind.items) {
     const parts = kind.fields && !Array.isArray(value) && value ? kind.fields.map((x) => value[x]) : value;
-    need(Array.isArray(parts) && parts.length === kind.items.length, kind.fields ? `{ ${kind.fields.join(", ")} }` : `a list of ${kind.items.length}`);
-    return kind.items.forEach((item, k) => take(item, parts[k], name + (kind.fields ? `.${kind.fields[k]}` : `[${k}]`), call));
+    need(
+      Array.isArray(parts) && parts.length === kind.items.length,
+      kind.fields ? `{ ${kind.fields.join(", ")} }` : `a list of ${kind.items.length}`,
+    );
+    return kind.items.forEach((item, k) =>
+      take(item, parts[k], name + (kind.fields ? `.${kind.fields[k]}` : `[${k}]`), call),
+    );
   }
   if (kind.dtype) {
     const { dtype, rank, inner = [] } = kind;
     const view = call.viewOf(value, name);
     const axes = [...Array.from(Array(rank), (_, k) => `n${k}`), ...inner];
-    const fits = view && value.dtype === dtype && view.shape.length === axes.length && `${view.shape.slice(rank)}` === `${inner}`;
+    const fits =
+      view && value.dtype === dtype && view.shape.length === axes.length && `${view.shape.slice(rank)}` === `${inner}`;
     need(fits, `an array of ${dtype} with the shape ${shown(axes)}${view ? "" : ", from `gpu.array`"}`);
     return call.inputs.push(new View(view.memory, view.shape.slice(0, rank), view.itemsize * product(inner)));
   }

@@ -148,7 +148,9 @@ export class Host {
   launch({ name, writes = [], collects = [], forms }, count, numbers, arrays) {
     const names = Object.keys(arrays);
     const refuse = (type, text) => raise(type, `in \`${name}\`, ${text}`);
-    const clashes = writes.flatMap((a) => names.filter((b) => a !== b && !arrays[a].isUnshared(arrays[b])).map((b) => [a, b]));
+    const clashes = writes.flatMap((a) =>
+      names.filter((b) => a !== b && !arrays[a].isUnshared(arrays[b])).map((b) => [a, b]),
+    );
     const isPlain = (x) => x.contiguous && x.span(1)[0] % ALIGNMENT === 0;
     const form = forms.find(
       ({ strided = {}, together = [], small = {} }) =>
@@ -157,12 +159,15 @@ export class Host {
     );
     if (!form) refuse("ValueError", `${clashes[0].map((x) => `\`${x}\``).join(" and ")} share memory; pass a copy`);
     for (const x of writes) {
-      if (arrays[x].isBroadcast && !collects.includes(x)) refuse("ValueError", `\`${x}\` is written, but is a broadcast view`);
+      if (arrays[x].isBroadcast && !collects.includes(x))
+        refuse("ValueError", `\`${x}\` is written, but is a broadcast view`);
     }
     if (count <= 0) return;
 
     const [placed, moved] = [{}, []];
-    for (const x of names.filter((each) => Object.hasOwn(form.strided ?? {}, each) || form.bindings.some(([y]) => y === each))) {
+    for (const x of names.filter(
+      (each) => Object.hasOwn(form.strided ?? {}, each) || form.bindings.some(([y]) => y === each),
+    )) {
       const group = form.together?.find((each) => each.includes(x)) ?? [x];
       if (!Object.hasOwn(placed, x)) this.#place(group, arrays, form, placed, moved, refuse);
     }
@@ -212,7 +217,10 @@ export class Host {
     }
     const most = Math.min(this.queue.largestBinding, 2 ** 31 - ALIGNMENT);
     if (total > most) {
-      refuse("DeviceError", `\`${group[0]}\` spans ${total} bytes, over this device's maxStorageBufferBindingSize of ${most}`);
+      refuse(
+        "DeviceError",
+        `\`${group[0]}\` spans ${total} bytes, over this device's maxStorageBufferBindingSize of ${most}`,
+      );
     }
     let [{ memory, low } = { memory: arrays[group[0]].memory, low: 0 }] = spans.values();
     const size = ceilTo(total || 1, 16);
@@ -223,7 +231,10 @@ export class Host {
     for (const x of group) {
       const { shape, strides, offset, size: count } = arrays[x];
       const [span, unit] = [spans.get(arrays[x].memory), form.strided?.[x]];
-      const steps = [count ? offset - span.low + span.at : 0, ...strides.map((n, k) => (count && shape[k] > 1 ? n : 0))];
+      const steps = [
+        count ? offset - span.low + span.at : 0,
+        ...strides.map((n, k) => (count && shape[k] > 1 ? n : 0)),
+      ];
       if (steps.some((n) => n % unit)) refuse("ValueError", `the elements of \`${x}\` are not aligned`);
       const [first, ...rest] = steps.map((n) => n / unit);
       placed[x] = { offset: first, strides: rest, binding: { buffer: memory.buffer, offset: low, size } };

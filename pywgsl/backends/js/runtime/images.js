@@ -27,7 +27,9 @@ fn value(k: u32) -> f32 {
 
 function checkSize({ limits }, width, height) {
   if (!(Math.min(width, height) > 0 && Math.max(width, height) <= limits.maxTextureDimension2D)) {
-    throw new RangeError(`an image needs sides from 1 to ${limits.maxTextureDimension2D} (maxTextureDimension2D), not ${width} by ${height}`);
+    throw new RangeError(
+      `an image needs sides from 1 to ${limits.maxTextureDimension2D} (maxTextureDimension2D), not ${width} by ${height}`,
+    );
   }
 }
 
@@ -46,7 +48,9 @@ export function capture(queue, source) {
   const fill = (gpu, target) => {
     const bytesPerRow = ceilTo(4 * width, 256);
     const { memory } = gpu.empty([height, bytesPerRow], 1);
-    queue.add({ encode: (encoder) => encoder.copyTextureToBuffer({ texture }, { buffer: memory.buffer, bytesPerRow }, size) });
+    queue.add({
+      encode: (encoder) => encoder.copyTextureToBuffer({ texture }, { buffer: memory.buffer, bytesPerRow }, size),
+    });
     queue.discard(texture);
     gpu.restore(target, gpu.packed(new View(memory, size.toReversed(), 4, [bytesPerRow, 4])));
   };
@@ -59,7 +63,9 @@ export function draw(queue, view, dtype, canvas) {
   const { device } = queue;
   const [height, width, channels = 1] = view.shape;
   if (!["float32", "uint8"].includes(dtype) || ![2, 3].includes(view.shape.length) || ![1, 3, 4].includes(channels)) {
-    throw new TypeError(`an image is float32 or uint8, with the shape (h, w), (h, w, 3) or (h, w, 4), not ${dtype} ${shown(view.shape)}`);
+    throw new TypeError(
+      `an image is float32 or uint8, with the shape (h, w), (h, w, 3) or (h, w, 4), not ${dtype} ${shown(view.shape)}`,
+    );
   }
   checkSize(device, width, height);
   const context = canvas?.getContext?.("webgpu");
@@ -72,11 +78,24 @@ export function draw(queue, view, dtype, canvas) {
     if (drawer?.device !== device) context.configure({ device, format, alphaMode: "premultiplied" });
     if (drawer?.device !== device || drawer.key !== key) {
       const module = device.createShaderModule({ code: DRAW });
-      const fragment = { module, targets: [{ format }], constants: { width, channels, floats: +(dtype === "float32") } };
-      drawers.set(canvas, (drawer = { device, key, pipeline: device.createRenderPipeline({ layout: "auto", vertex: { module }, fragment }) }));
+      const fragment = {
+        module,
+        targets: [{ format }],
+        constants: { width, channels, floats: +(dtype === "float32") },
+      };
+      drawers.set(
+        canvas,
+        (drawer = {
+          device,
+          key,
+          pipeline: device.createRenderPipeline({ layout: "auto", vertex: { module }, fragment }),
+        }),
+      );
     }
     const encoder = device.createCommandEncoder();
-    const pass = encoder.beginRenderPass({ colorAttachments: [{ view: context.getCurrentTexture().createView(), loadOp: "clear", storeOp: "store" }] });
+    const pass = encoder.beginRenderPass({
+      colorAttachments: [{ view: context.getCurrentTexture().createView(), loadOp: "clear", storeOp: "store" }],
+    });
     const entries = [{ binding: 0, resource: { buffer: view.memory.buffer, size: ceilTo(view.nbytes, 4) } }];
     pass.setPipeline(drawer.pipeline);
     pass.setBindGroup(0, device.createBindGroup({ layout: drawer.pipeline.getBindGroupLayout(0), entries }));

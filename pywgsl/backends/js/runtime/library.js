@@ -7,9 +7,19 @@ import { Queue } from "./queue.js";
 import { View, ceilTo, shown } from "./views.js";
 
 const DTYPES = {
-  bool: Uint8Array, int8: Int8Array, uint8: Uint8Array, int16: Int16Array, uint16: Uint16Array,
-  int32: Int32Array, uint32: Uint32Array, int64: BigInt64Array, uint64: BigUint64Array,
-  float32: Float32Array, complex64: Float32Array, float16: Uint16Array, bfloat16: Uint16Array,
+  bool: Uint8Array,
+  int8: Int8Array,
+  uint8: Uint8Array,
+  int16: Int16Array,
+  uint16: Uint16Array,
+  int32: Int32Array,
+  uint32: Uint32Array,
+  int64: BigInt64Array,
+  uint64: BigUint64Array,
+  float32: Float32Array,
+  complex64: Float32Array,
+  float16: Uint16Array,
+  bfloat16: Uint16Array,
 };
 const INFERRED = { Float16Array: "float16", Uint8ClampedArray: "uint8" };
 const dtypeOf = (data) => {
@@ -57,7 +67,10 @@ function tensorsIn(file) {
   try {
     const start = 8 + new DataView(file).getUint32(0, true);
     const { __metadata__, ...header } = JSON.parse(new TextDecoder().decode(new Uint8Array(file, 8, start - 8)));
-    const opened = ({ data_offsets: [low, high], ...rest }) => ({ ...rest, bytes: new Uint8Array(file, start + low, high - low) });
+    const opened = ({ data_offsets: [low, high], ...rest }) => ({
+      ...rest,
+      bytes: new Uint8Array(file, start + low, high - low),
+    });
     return new Map(Object.entries(header).map(([name, entry]) => [name, opened(entry)]));
   } catch (cause) {
     throw new Error("weights.safetensors is damaged or cut short", { cause });
@@ -69,13 +82,14 @@ const held = new WeakMap();
 const collector = new FinalizationRegistry(free);
 
 function free(own) {
-  if (own.alive.delete(own)) own.queue.inTurn(() => own.queue.release(own.view.memory)).catch(() => {});
+  if (own.alive.delete(own)) own.queue.soon(() => own.queue.release(own.view.memory));
 }
 
 function opened(array, name = "this array", queue) {
   const own = held.get(array);
   if (own && !own.alive.has(own)) throw new Error(`${name} was destroyed`);
-  if (own && queue && own.queue !== queue) throw new Error(`${name} is from another \`load\`; share it with \`fromBuffer\``);
+  if (own && queue && own.queue !== queue)
+    throw new Error(`${name} is from another \`load\`; share it with \`fromBuffer\``);
   return own;
 }
 
@@ -97,19 +111,22 @@ class GpuArray {
 
   async read() {
     const { view, queue } = opened(this);
-    return new (DTYPES[this.dtype] ?? Uint8Array)(await queue.inTurn(() => queue.download(view.memory, 0, view.nbytes)));
+    return new (DTYPES[this.dtype] ?? Uint8Array)(
+      await queue.inTurn(() => queue.download(view.memory, 0, view.nbytes)),
+    );
   }
 
   write(data) {
     const { view, queue } = opened(this);
     const bytes = bytesOf(data, this.dtype);
     if (bytes.length !== view.nbytes) {
-      throw new RangeError(`the shape ${shown(this.shape)} has ${view.size} elements, not ${bytes.length / view.itemsize}`);
+      throw new RangeError(
+        `the shape ${shown(this.shape)} has ${view.size} elements, not ${bytes.length / view.itemsize}`,
+      );
     }
     queue.check();
-    if (!queue.busy) return queue.upload(view.memory, bytes);
-    const kept = bytes.slice();
-    queue.inTurn(() => queue.upload(view.memory, kept)).catch(() => {});
+    const kept = queue.busy ? bytes.slice() : bytes;
+    queue.soon(() => queue.upload(view.memory, kept));
   }
 
   reshape(shape) {
@@ -144,13 +161,17 @@ function bytesOf(data, dtype) {
 class Gpu {
   #alive = new Set();
   #borrowed = new WeakMap();
-  #queue; #shared; #records; #ownsDevice;
+  #queue;
+  #shared;
+  #records;
+  #ownsDevice;
 
   constructor({ kernels, state, records, gather }, queue, weights, ownsDevice) {
     [this.#queue, this.#records, this.#ownsDevice] = [queue, records, ownsDevice];
     this.#shared = { queue, gather, state: (name) => opened(this.state[name], `\`${name}\``).view };
     Object.assign(this, { device: queue.device, kernels: Object.create(null), state: Object.create(null) });
-    for (const [name, signatures] of Object.entries(kernels)) this.kernels[name] = (...args) => this.#call(name, signatures, args);
+    for (const [name, signatures] of Object.entries(kernels))
+      this.kernels[name] = (...args) => this.#call(name, signatures, args);
     for (const [name, dtype, shape] of state) {
       const array = (this.state[name] = this.#empty(shape, dtype));
       const { view } = held.get(array);
@@ -170,7 +191,9 @@ class Gpu {
   #layout(shape, dtype) {
     const size = dtype === "complex64" ? 8 : (DTYPES[dtype]?.BYTES_PER_ELEMENT ?? this.#records[dtype]);
     if (size > 0) return new View(null, checkedShape(shape), size);
-    throw new TypeError(`a dtype is one of ${Object.keys({ ...DTYPES, ...this.#records }).join(", ")}, not ${described(dtype)}`);
+    throw new TypeError(
+      `a dtype is one of ${Object.keys({ ...DTYPES, ...this.#records }).join(", ")}, not ${described(dtype)}`,
+    );
   }
 
   #empty(shape, dtype) {
@@ -194,13 +217,22 @@ class Gpu {
   }
 
   async #call(name, signatures, args) {
-    const [{ code, result }, inputs] = bind(name, signatures, args, (x, label) => opened(x, `\`${label}\``, this.#queue)?.view);
+    const [{ code, result }, inputs] = bind(
+      name,
+      signatures,
+      args,
+      (x, label) => opened(x, `\`${label}\``, this.#queue)?.view,
+    );
     const made = [];
-    const finish = (host) => (view, dtype, inner = []) => {
-      const { memory, shape } = view.contiguous && !view.offset ? view : host.copied(view, false);
-      memory.users++;
-      return made[made.push(this.#wrap(Object.assign(this.#layout([...shape, ...inner], dtype), { memory }), dtype)) - 1];
-    };
+    const finish =
+      (host) =>
+      (view, dtype, inner = []) => {
+        const { memory, shape } = view.contiguous && !view.offset ? view : host.copied(view, false);
+        memory.users++;
+        return made[
+          made.push(this.#wrap(Object.assign(this.#layout([...shape, ...inner], dtype), { memory }), dtype)) - 1
+        ];
+      };
     try {
       return await this.#run(async (host) => result(await code(host, ...inputs), finish(host)));
     } catch (reason) {
@@ -210,7 +242,8 @@ class Gpu {
   }
 
   array(data, shape, dtype = Array.isArray(data) ? "float32" : dtypeOf(data)) {
-    if (!Array.isArray(data) && !ArrayBuffer.isView(data)) throw new TypeError(`\`array\` takes a typed array or a list, not ${described(data)}`);
+    if (!Array.isArray(data) && !ArrayBuffer.isView(data))
+      throw new TypeError(`\`array\` takes a typed array or a list, not ${described(data)}`);
     const { itemsize } = this.#layout([], dtype);
     const array = this.#empty(shape ?? [bytesOf(data, dtype).length / itemsize], dtype);
     try {
@@ -225,16 +258,16 @@ class Gpu {
   zeros(shape, dtype = "float32") {
     const array = this.#empty(shape, dtype);
     const { memory, nbytes } = held.get(array).view;
-    const clear = () => this.#queue.clear(memory, nbytes);
-    if (this.#queue.busy) this.#queue.inTurn(clear).catch(() => {});
-    else clear();
+    this.#queue.soon(() => this.#queue.clear(memory, nbytes));
     return array;
   }
 
   fromBuffer(buffer, shape, dtype = "float32") {
     const view = this.#layout(shape, dtype);
-    if ((buffer?.usage & 140) !== 140) throw new TypeError("`fromBuffer` needs a GPUBuffer for STORAGE, COPY_SRC and COPY_DST");
-    if (ceilTo(view.nbytes, 4) > buffer.size) throw new RangeError(`${view.nbytes} bytes do not fit in a buffer of ${buffer.size}`);
+    if ((buffer?.usage & 140) !== 140)
+      throw new TypeError("`fromBuffer` needs a GPUBuffer for STORAGE, COPY_SRC and COPY_DST");
+    if (ceilTo(view.nbytes, 4) > buffer.size)
+      throw new RangeError(`${view.nbytes} bytes do not fit in a buffer of ${buffer.size}`);
     const own = [...this.#alive].find((each) => each.view.memory.buffer === buffer)?.view.memory;
     view.memory = own ?? this.#borrowed.get(buffer) ?? { buffer, users: 0, isShared: true };
     if (!own) this.#borrowed.set(buffer, view.memory);

@@ -64,7 +64,10 @@ export const max = (a, b) => (a !== a || b > a ? b : a);
 export const abs = (x) => (x < 0 ? -x : x);
 
 // These take numbers or bigints, and give bigints.
-const exactly = (f) => (...args) => f(...args.map(BigInt));
+const exactly =
+  (f) =>
+  (...args) =>
+    f(...args.map(BigInt));
 const count = (n) => (n < 0 || n > 4096 ? raise("ValueError", "the shift count is negative or too large") : n);
 export const shiftLeft = exactly((a, n) => a << count(n));
 export const shiftRight = exactly((a, n) => a >> count(n));
@@ -115,7 +118,8 @@ export const isSame = (a, b) => `${Object.values(Object(a))}|${a}` === `${Object
 
 export function fromHalf(bits) {
   const [exponent, fraction] = [(bits >> 10) & 31, (bits & 1023) / 1024];
-  const size = exponent === 31 ? (fraction ? NaN : Infinity) : (fraction + (exponent > 0)) * 2 ** ((exponent || 1) - 15);
+  const size =
+    exponent === 31 ? (fraction ? NaN : Infinity) : (fraction + (exponent > 0)) * 2 ** ((exponent || 1) - 15);
   return bits >> 15 ? -size : size;
 }
 
@@ -126,7 +130,10 @@ export function matmul(a, b) {
 
 export function determinant([row, ...rest]) {
   const minor = (k) => (rest.length ? determinant(rest.map((x) => x.filter((_, j) => j !== k))) : 1);
-  return dot(row, row.map((_, k) => (-1) ** k * minor(k)));
+  return dot(
+    row,
+    row.map((_, k) => (-1) ** k * minor(k)),
+  );
 }
 
 /** The bytes of some scalars, read as others. The types are classes of typed arrays. */

@@ -5,7 +5,7 @@ import { ALIGNMENT, ceilTo } from "./views.js";
 // WebGPU's flags, which Node has no globals for.
 const [MAP_READ, COPY_SRC, COPY_DST, UNIFORM, STORAGE, INDIRECT] = [1, 4, 8, 64, 128, 256];
 const ACCESS = { read: "read-only-storage", read_write: "storage" };
-const [BATCH, BATCHES_AHEAD, POOL_BYTES, POOL_BUFFERS, REPORT_BYTES] = [256, 16, 2 ** 28, 1024, 256];
+const [BATCH, BATCHES_AHEAD, POOL_BYTES, POOL_BUFFERS, REPORT_BYTES] = [256, 16, 2 ** 28, 1024, 4096];
 const SCOPES = ["internal", "validation", "out-of-memory"];
 
 export class Queue {
@@ -18,7 +18,14 @@ export class Queue {
   #programs = new Map();
   #reporters = [];
   #running = [];
-  #checks; #failure; #ending; #timer; #report; #uniforms; #mayReport; #isUrgent;
+  #checks;
+  #failure;
+  #ending;
+  #timer;
+  #report;
+  #uniforms;
+  #mayReport;
+  #isUrgent;
 
   constructor(device, read) {
     Object.assign(this, { device, read, largestBinding: device.limits.maxStorageBufferBindingSize });
@@ -51,13 +58,24 @@ export class Queue {
     return result;
   }
 
+  /** The same for what nobody awaits. It runs at once if nothing is before it. */
+  soon(action) {
+    if (this.busy) this.inTurn(action).catch((reason) => this.fail(reason));
+    else action();
+  }
+
   /** WebGPU would only log an error. The next download throws it. */
   guarded(action) {
     SCOPES.forEach((each) => this.device.pushErrorScope(each));
     try {
       return action();
     } finally {
-      const found = SCOPES.map(() => this.device.popErrorScope().then((x) => (this.#failure ??= x), () => {}));
+      const found = SCOPES.map(() =>
+        this.device.popErrorScope().then(
+          (x) => (this.#failure ??= x),
+          () => {},
+        ),
+      );
       this.#checks = Promise.all([this.#checks, ...found]).then(() => {});
     }
   }
@@ -136,12 +154,16 @@ export class Queue {
     const types = [...(uniforms ? ["uniform"] : []), ...bindings.map(([, access]) => ACCESS[access])];
     program.extras = [];
     if (tables) {
-      program.extras.push(this.guarded(() => device.createBuffer({ size: ceilTo(constants.byteLength, 16), usage: STORAGE | COPY_DST })));
+      program.extras.push(
+        this.guarded(() => device.createBuffer({ size: ceilTo(constants.byteLength, 16), usage: STORAGE | COPY_DST })),
+      );
       this.#write(program.extras[0], 0, new Uint8Array(constants));
       types.push(ACCESS.read);
     }
     if (errors) {
-      program.extras.push((this.#report ??= device.createBuffer({ size: 4096, usage: STORAGE | COPY_SRC | COPY_DST })));
+      program.extras.push(
+        (this.#report ??= device.createBuffer({ size: REPORT_BYTES, usage: STORAGE | COPY_SRC | COPY_DST })),
+      );
       types.push(ACCESS.read_write);
     }
     const entries = types.map((type, k) => ({ binding: k + !uniforms, visibility: 4, buffer: { type } }));
@@ -229,7 +251,12 @@ export class Queue {
   #write(buffer, offset, bytes) {
     const whole = bytes.length - (bytes.length % 4);
     this.guarded(() => this.device.queue.writeBuffer(buffer, offset, bytes, 0, whole));
-    if (whole < bytes.length) this.#write(buffer, whole, Uint8Array.from(Array(4), (_, k) => bytes[whole + k]));
+    if (whole < bytes.length)
+      this.#write(
+        buffer,
+        whole,
+        Uint8Array.from(Array(4), (_, k) => bytes[whole + k]),
+      );
   }
 
   /** Gives an ArrayBuffer, or throws what went wrong on the device before. */
@@ -257,7 +284,7 @@ export class Queue {
       this.check();
       if (failure) throw error("DeviceError", failure.message, { cause: failure });
       const report = reports ? new Uint32Array(stages[1].buffer.getMappedRange().slice(0)) : [];
-      if (report[0]) throw this.#reporters[report[1]].errors[report[2] - 1](report.subarray(3));
+      if (report[0]) throw this.#reporters[report[1]].errors[report[2] - 1](report);
       return stages[0].buffer.getMappedRange().slice(0, bytes);
     } finally {
       for (const stage of stages) {

@@ -87,7 +87,8 @@ export class View {
       while (left % length) {
         const [more, step] = axes.pop();
         if (left === 1) stride = step;
-        else if (step !== stride * left) raise("ValueError", `this view cannot take the shape ${shown(shape)} without a copy`);
+        else if (step !== stride * left)
+          raise("ValueError", `this view cannot take the shape ${shown(shape)} without a copy`);
         left *= more;
       }
       strides.unshift(stride);
@@ -109,7 +110,10 @@ export class View {
     if (added < 0 || this.shape.some((n, k) => n !== 1 && n !== shape[added + k])) {
       raise("ValueError", `the shape ${shown(this.shape)} cannot be broadcast to ${shown(shape)}`);
     }
-    return this.with(shape, shape.map((_, k) => (k < added || this.shape[k - added] === 1 ? 0 : this.strides[k - added])));
+    return this.with(
+      shape,
+      shape.map((_, k) => (k < added || this.shape[k - added] === 1 ? 0 : this.strides[k - added])),
+    );
   }
 
   /** The same bytes, as elements of another size. */
@@ -119,7 +123,12 @@ export class View {
     if (length % 1 || (this.shape.at(-1) > 1 && this.strides.at(-1) !== this.itemsize)) {
       raise("ValueError", `this view needs a contiguous last axis whose bytes divide by ${itemsize}`);
     }
-    return this.with([...this.shape.slice(0, -1), length], [...this.strides.slice(0, -1), itemsize], this.offset, itemsize);
+    return this.with(
+      [...this.shape.slice(0, -1), length],
+      [...this.strides.slice(0, -1), itemsize],
+      this.offset,
+      itemsize,
+    );
   }
 
   field(offset, itemsize) {
@@ -159,6 +168,10 @@ export function pieces(arrays, labels, most) {
   const middle = floorTo(best.length / 2, ALIGNMENT) || floorTo(best.length / 2, 1);
   return [slice(0, middle), slice(middle)].flatMap((half) => {
     const cut = (x, axis) => (axis < 0 ? x : x.index(...Array(axis).fill(slice()), half));
-    return pieces(arrays.map((x, k) => cut(x, labels[k].indexOf(best.letter))), labels, most);
+    return pieces(
+      arrays.map((x, k) => cut(x, labels[k].indexOf(best.letter))),
+      labels,
+      most,
+    );
   });
 }

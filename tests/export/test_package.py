@@ -1,0 +1,557 @@
+"""Exported programs in Node with Dawn, against NumPy and PyTorch."""
+# ruff: noqa: E501  (lines of JavaScript)
+
+import json
+import textwrap
+
+import numpy as np
+import pytest
+import torch
+
+from pywgsl import CompileError, checked, export, grad, ops, value_and_grad
+
+from . import node
+
+UNIT = """
+@kernel
+def unit(x: Array[f32]):
+    total = 0.0
+    for i in threads(len(x)):
+        total += x[i] * x[i]
+    out = empty_like(x)
+    for i in threads(len(x)):
+        out[i] = x[i] / math.sqrt(total)
+    return out
+"""
+RANDOM = np.random.default_rng(0)
+
+
+def floats(*shape):
+    return RANDOM.standard_normal(shape, np.float32)
+
+
+def close(found, wanted, tolerance=1e-5):
+    assert np.shape(found) == np.shape(wanted)
+    np.testing.assert_allclose(found, wanted, tolerance, tolerance)
+
+
+@pytest.fixture
+def web(tmp_path):
+    return tmp_path / "web"
+
+
+@pytest.mark.parametrize("optimize", [True, False])
+def test_any_length(module, web, optimize):
+    export(web, module(UNIT).unit, optimize=optimize)
+    arrays = [floats(n) for n in (0, 1, 255, 257, 70_001)]
+    for x, found in zip(arrays, node.results(web, *[("unit", x) for x in arrays]), strict=True):
+        close(found, x / np.linalg.norm(x))
+    assert ("threads_apart" in (web / "shaders.js").read_text()) == optimize
+
+
+def test_device_values_loops_and_results(module, web):
+    found = module("""
+        class Summary(NamedTuple):
+            rounds: int
+            kept: Any
+
+        @kernel
+        def shrink(x: Array[f32], bound: float):
+            rounds, largest = 0, math.inf
+            while largest > bound:
+                largest, x = 0.0, x * 0.5
+                for i in threads(len(x)):
+                    largest = max(largest, x[i])
+                rounds += 1
+            count = zeros(1, i32)
+            for i in threads(len(x)):
+                count[0] += x[i] > 0
+            marks = zeros(len(x), u8)
+            for i in threads(count[0]):
+                marks[i] = 1
+            print("rounds", rounds)
+            return Summary(rounds, (marks, largest)), "done", None, 2.5
+    """)
+    export(web, found.shrink)
+    (found,) = node.results(web, ("shrink", np.float32([3, -1, 8]), 1))
+    (marks, largest) = found[0]["kept"]
+    assert (found[0]["rounds"], marks.tolist(), found[1:]) == (3, [1, 1, 0], ["done", None, 2.5])
+    assert (largest.shape, largest) == ((), 1)
+
+
+def test_kinds_of_arguments(module, web):
+    found = module("""
+        class Particle(NamedTuple):
+            position: vec3f
+            kind: i32
+
+        class Options(NamedTuple):
+            shift: vec3f
+            flip: bool
+
+        @kernel
+        def move(
+            particles: Array[Particle], turns: Array[mat2x2f], options: Options, big: i64,
+            z: complex, bias: Array[f16] | None = None, scale: float = 2.0, size: Const[int] = 64,
+        ):
+            longs, zs = empty(len(particles), i64), empty(len(particles), complex)
+            for i in threads(len(particles), size=size):
+                extra = 0.0 if bias is None else bias[i]
+                particles[i].position += options.shift * (-scale if options.flip else scale) + extra
+                longs[i], zs[i] = big + particles[i].kind, z * turns[i][0, 1]
+            return particles["position"], longs, zs
+    """)
+    export(web, found.move)
+    body = """
+    const particles = () => gpu.array(new Float32Array([1, 2, 3, 0, 4, 5, 6, 0]), [2], "Particle");
+    const rest = [args[0], { shift: [1, 0, 0], flip: true }, 2n ** 40n, { real: 1, imag: 2 }];
+    return [
+      await kernels.move(particles(), ...rest),
+      await kernels.move(particles(), ...rest, args[1], 1, 64),
+      await failure(() => kernels.move(particles(), ...rest, null, 1, 32)),
+    ];"""
+    turns = np.arange(8, dtype="f4").reshape(2, 2, 2)
+    first, second, wrong = node.run(web, body, turns, np.float16([10, 20]))
+    assert [each.tolist() for each in first] == [
+        [[-1, 2, 3], [2, 5, 6]],
+        [2**40] * 2,
+        [1 + 2j, 5 + 10j],
+    ]
+    assert second[0].tolist() == [[10, 12, 13], [23, 25, 26]]
+    assert wrong == "TypeError: `size` of `move` must be 64, not 32"
+    assert "16 bytes: position: vec3f at 0, kind: i32 at 12" in (web / "index.d.ts").read_text()
+
+
+def test_arrays_that_share_memory(module, web):
+    found = module("""
+        @kernel
+        def chain(a: Array[i32], b: Array[i32], c: Array[i32]):
+            for i in threads(len(a)):
+                a[i] += 1
+                c[i] += b[i] * 10
+
+        @kernel
+        def shift(x: Array[u8]):
+            x[1:] = x[:-1]
+            x[::2] += x[::-2]
+    """)
+    export(web, found.chain, found.shift)
+    body = """
+    const found = [];
+    for (const picks of [[0, 1, 2], [0, 0, 2], [0, 1, 0], [0, 0, 0]]) {
+      const arrays = [1, 2, 3].map((k) => gpu.array(new Int32Array([k, k])));
+      await kernels.chain(...picks.map((k) => arrays[k]));
+      found.push(await Promise.all(arrays.map(async (each) => (await each.read())[1])));
+    }
+    await kernels.shift(args[0]);
+    return [found, args[0]];"""
+    sums, shifted = node.run(web, body, x := np.arange(7, dtype="u1"))
+    assert sums == [[2, 2, 23], [2, 2, 23], [22, 2, 3], [22, 2, 3]]
+    found.shift.__wrapped__(x)
+    assert shifted.tolist() == x.tolist()
+
+
+def test_atomics_tables_and_a_buffer_of_ones_own(module, web):
+    found = module("""
+        SQUARES = np.arange(5000, dtype=i32) ** 2
+        SQUARES.setflags(write=False)
+
+        @kernel
+        def histogram(x: Array[i32], bins: Array[i32]):
+            for i in threads(len(x)):
+                bins[SQUARES[x[i]] % len(bins)] += 1
+    """)
+    export(web, found.histogram)
+    x = RANDOM.integers(0, 5000, 3001, np.int32)
+    body = """
+    const [small, large] = [7, 3000].map((n) => gpu.zeros([n], "int32"));
+    const buffer = device.createBuffer({ size: 20, usage: 140 });
+    for (const bins of [small, large, gpu.fromBuffer(buffer, [5], "int32")]) await kernels.histogram(args[0], bins);
+    const stage = device.createBuffer({ size: 20, usage: 9 });
+    const encoder = device.createCommandEncoder();
+    encoder.copyBufferToBuffer(buffer, 0, stage, 0, 20);
+    device.queue.submit([encoder.finish()]);
+    await stage.mapAsync(1);
+    return [small, large, [...new Int32Array(stage.getMappedRange())], gpu.stats().pipelines];"""
+    *counts, pipelines = node.run(web, body, x)
+    for bins, n in zip(counts, (7, 3000, 5), strict=True):
+        np.testing.assert_array_equal(bins, np.bincount(x**2 % n, minlength=n))
+    assert pipelines == 2
+
+
+POWER = """
+@kernel
+def power(x: Array[f32], exponent: Const[int]):
+    assert exponent != 2, "no squares"
+    total = 0.0
+    for i in threads(len(x)):
+        total += math.prod(x[i] for _ in range(exponent))
+    return (total if exponent else -1.0), exponent
+
+def pick(n):
+    return 1 if n < 2 else 3
+
+@kernel
+def chosen(x: Array[f32], n: int):
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "wanted"),
+    [
+        ("return power(x, min(len(x), 3))", 3),
+        ("assert 0 <= n <= 3\nreturn power(x, n)", 1),
+        ("return power(x, pick(n + 1))", 3),
+        ("return power(x, (n - 1) % 2)", 0),
+        ("return power(x, (4, 3, 5)[n])", 3),
+        ("if exporting():\n    return power(x, 4)\nreturn power(x, n)", 4),
+    ],
+)
+def test_each_variant_is_there(module, web, body, wanted):
+    chosen, x = module(POWER + textwrap.indent(body, "    ")).chosen, np.float32([1, 2, 3, 4])
+    export(web, chosen)
+    ((total, exponent),) = node.results(web, ("chosen", x, 1))
+    assert (total, exponent) == ((x**wanted).sum() if wanted else -1, wanted)
+    assert chosen(x, 1)[1] == (1 if "exporting" in body else wanted)
+
+
+def test_a_variant_that_refuses_itself_raises_when_it_is_reached(module, web):
+    export(web, module(POWER + "    return power(x, min(len(x), 3))").chosen)
+    (found,) = node.outcomes(web, ("chosen", floats(2), 0))
+    assert (found["error"], found["message"]) == ("AssertionError", "no squares")
+
+
+@pytest.mark.parametrize(
+    ("body", "cause", "line"),
+    [
+        ("return power(x, n)", "more than 64 values", "return power(x, n)"),
+        ("for i in threads(n):\n    print(i)", "`print` in a parallel loop", "print(i)"),
+        ("return twice(n)", "the call of `twice` on the host", "twice(n)"),
+    ],
+)
+def test_what_cannot_be_exported_is_refused_with_its_line(module, web, body, cause, line):
+    head = '@wgsl_function("return 2 * n;")\ndef twice(n: int) -> int:\n    return 2 * n\n'
+    with pytest.raises(CompileError, match=cause) as caught:
+        export(web, module(head + POWER + textwrap.indent(body, "    ")).chosen)
+    assert line in caught.value.locations[0].text and not web.exists()
+
+
+def test_state(module, web):
+    found = module("""
+        class Model:
+            def __init__(self):
+                self.weight = asarray(np.arange(6, dtype=f32).reshape(2, 3))
+                self.turned, self.calls = self.weight.T, zeros((), i32)
+                self.points = asarray(np.ones((4, 2), f32)).view(vec2f)[::2, 0]
+
+            @kernel
+            def step(self, x: Array[f32]):
+                self.calls[()] += 1
+                for i in threads(len(x)):
+                    self.weight[0, i] += x[i] * self.points[1].y
+
+            @kernel
+            def column(self):
+                return self.turned[:, 0] + 0
+    """)
+    model = found.Model()
+    export(web, model.step, model.column)
+    body = """
+    for (const _ of [1, 2]) await kernels.step(args[0]);
+    const before = await kernels.column();
+    gpu.state.weight.write([9, 9, 9, 0, 0, 0]);
+    return [before, await kernels.column(), gpu.state.calls, Object.keys(gpu.state).sort()];"""
+    before, after, calls, names = node.run(web, body, np.float32([1, 2, 3]))
+    assert (before.tolist(), after.tolist(), calls) == ([2, 5, 8], [9, 9, 9], 2)
+    from safetensors.numpy import load_file
+
+    stored = load_file(web / "weights.safetensors")
+    assert sorted(stored) == names == ["calls", "points", "weight"]
+    assert stored["weight"].tolist() == model.weight.tolist() and stored["points"].shape == (2, 2)
+
+
+def test_gradients(module, web):
+    found = module("""
+        @kernel
+        def miss(x: Array[f32], steps: int) -> float:
+            a, b = x * 1, empty_like(x)
+            for _ in range(steps):
+                for i in threads(len(x)):
+                    b[i] = a[i] / (1 + a[i] ** 2) + 0.5 * a[i - 1]
+                a, b = b, a
+            total = 0.0
+            for i in threads(len(x)):
+                total += a[i] ** 2
+            return total
+    """)
+    export(web, value_and_grad(found.miss))
+    calls = [("miss_value_and_grad", floats(n), steps) for n, steps in ((5, 0), (300, 30))]
+    for (_, x, steps), (value, slopes) in zip(calls, node.results(web, *calls), strict=True):
+        a = start = torch.tensor(x, dtype=torch.float64, requires_grad=True)
+        for _ in range(steps):
+            a = a / (1 + a**2) + 0.5 * a.roll(1)
+        (loss := (a**2).sum()).backward()
+        close(value, loss.item(), 1e-4), close(slopes, start.grad, 1e-3)
+
+
+@pytest.mark.slow
+def test_array_functions(module, web):
+    found = module("""
+        import pywgsl.array as xp
+
+        def layer(x: Array2D[f32], w: Array2D[f32]):
+            scores = x @ w.T
+            weights = xp.exp(scores - xp.max(scores, axis=1, keepdims=True))
+            return weights / xp.sum(weights, axis=1, keepdims=True)
+
+        def loss(x: Array2D[f32], w: Array2D[f32]):
+            return xp.sum(layer(x, w)[:, 0])
+
+        def ordered(x: Array[f32]):
+            return xp.sort(x[x > 0]), xp.cumulative_sum(xp.astype(x > 0, xp.int32)), xp.argmax(x)
+
+        @elementwise
+        def hypot(a, b):
+            return math.hypot(a, b)
+    """)
+    export(web, found.layer, found.ordered, found.hypot, slopes=grad(found.loss, 1))
+    pairs, vectors = (
+        [(floats(3, 5), floats(2, 5)), (floats(70, 33), floats(65, 33))],
+        [floats(5), floats(5000)],
+    )
+    calls = [(name, *pair) for pair in pairs for name in ("layer", "slopes")]
+    results = iter(
+        node.results(
+            web, *calls, *[("ordered", x) for x in vectors], ("hypot", *[floats(1) * 0 + 3] * 2)
+        )
+    )
+    for pair in pairs:
+        x, w = (torch.tensor(each, requires_grad=True) for each in pair)
+        (wanted := (x @ w.T).softmax(1))[:, 0].sum().backward()
+        close(next(results), wanted.detach(), 1e-4), close(next(results), w.grad, 1e-3)
+    for x in vectors:
+        for own, wanted in zip(
+            next(results), (np.sort(x[x > 0]), np.cumsum(x > 0), x.argmax()), strict=True
+        ):
+            np.testing.assert_array_equal(own, wanted)
+    close(next(results), [18**0.5])
+
+
+def test_an_error_on_the_device_rejects_the_next_read(module, web):
+    found = module("""
+        @kernel
+        def check(x: Array[f32], big: i64):
+            for i in threads(len(x)):
+                if x[i] < 0:
+                    raise IndexError(f"x[{i}] is {x[i]}, or {x[i]:.2f}; {big} {i > 0}")
+    """)
+    export(web, found.check)
+    body = "await kernels.check(args[0], -(2 ** 40)); return [await failure(() => args[0].read()), args[0]];"
+    error, after = node.run(web, body, x := np.float32([1, -0.1]))
+    assert error == f"IndexError: x[1] is -0.1, or -0.10; {-(2**40)} True" and (after == x).all()
+
+
+def test_an_export_under_checked_finds_faults(module, web):
+    found = module("""
+        @kernel
+        def take(x: Array2D[f32], k: Array[i32]):
+            for i in threads(len(k)):
+                assert k[i] != 1, f"not {k[i]}"
+                x[i, k[i]] = 6 // k[i]
+    """)
+    with checked():
+        export(web, found.take)
+    calls = [("take", np.zeros((2, 3), "f4"), np.int32([2, k])) for k in (1, 0, 5, -1)]
+    *bad, good = node.outcomes(web, *calls)
+    for call, own in zip(calls, bad, strict=False):
+        with pytest.raises(Exception) as caught, checked():
+            found.take(*call[1:])
+        assert (own["error"], own["message"]) == (caught.typename, str(caught.value))
+    assert good["given"][0].tolist() == [[0, 0, 3], [0, 0, -6]]
+
+
+MISTAKES = {
+    "kernels.unit()": "TypeError: `unit` takes 1 argument (x), not 0",
+    "kernels.unit(x, x)": "takes 1 argument (x), not 2",
+    "kernels.unit(gpu.zeros([2], 'int32'))": "of float32 with the shape (n0,), not an array of int32",
+    "kernels.unit(gpu.zeros([2, 3]))": "not an array of float32 with the shape (2, 3)",
+    "kernels.unit(new Float32Array(2))": "from `gpu.array`, not a Float32Array",
+    "kernels.unit(kernels.unit(x))": "not a Promise; await it",
+    "{ const y = gpu.zeros([2]); y.destroy(); y.destroy(); await kernels.unit(y); }": "`x` was destroyed",
+    "{ const y = gpu.zeros([2]); y.destroy(); await y.read(); }": "this array was destroyed",
+    "kernels.unit((await load({ device })).zeros([2]))": "from another `load`",
+    "kernels.unit(gpu.zeros([2 ** 25 + 1]))": "over this device's maxStorageBufferBindingSize",
+    "gpu.zeros([2 ** 30])": "over this device's maxBufferSize",
+    "gpu.zeros([2 ** 31, 0])": "more than a 32-bit index",
+    "gpu.zeros([-1])": "cannot be negative",
+    "gpu.zeros(3)": "a shape is a list of integers, not 3",
+    "gpu.zeros([1.5])": "a shape is a list of integers",
+    "gpu.zeros([1], 'float64')": "a dtype is one of bool, int8",
+    "gpu.array(new Float64Array(2))": 'not "float64"',
+    "gpu.array(new Float32Array(5), [2, 3])": "(2, 3) has 6 elements, not 5",
+    "gpu.array('12')": "takes a typed array or a list",
+    "x.write(new Int32Array(2))": "must be a Float32Array",
+    "x.reshape([3])": "cannot take the shape (3,)",
+    "gpu.fromBuffer(device.createBuffer({ size: 8, usage: 128 }), [2])": "STORAGE, COPY_SRC and COPY_DST",
+    "gpu.fromBuffer(device.createBuffer({ size: 8, usage: 140 }), [3])": "do not fit in a buffer of 8",
+    "{ const b = device.createBuffer({ size: 16, usage: 140 }); b.destroy(); await gpu.fromBuffer(b, [2]).read(); }": "destroyed",
+    "gpu.fromImage(null)": "takes an image",
+    "gpu.draw(x, {})": "(h, w), (h, w, 3) or (h, w, 4)",
+    "load()": "WebGPU is not available",
+    "{ const other = await load({ device, base: folder + '/gone/' }); await other.kernels.unit(other.zeros([2])); }": "unit_1.wgsl could not be read",
+    "{ const other = await load({ device, read: () => 'junk' }); await other.kernels.unit(other.zeros([2])); }": "unit_1.wgsl cannot be compiled",
+    "{ const other = await load({ device }); await other.destroy(); other.zeros([1]); }": "was destroyed",
+    "{ const device = await requestDevice(); const y = (await load({ device })).zeros([2]); device.destroy(); await y.read(); }": "the GPU device was lost",
+}
+
+
+def test_each_mistake_is_named_and_costs_nothing(module, web):
+    export(web, module(UNIT).unit)
+    tries = ", ".join(f"await failure(async () => {each})" for each in MISTAKES)
+    *errors, after = node.run(
+        web, f"const [x] = args; return [{tries}, await kernels.unit(x)];", np.float32([3, 4])
+    )
+    for (line, wanted), error in zip(MISTAKES.items(), errors, strict=True):
+        assert wanted in (error or "") and "no Error" not in error, line
+    close(after, [0.6, 0.8])
+
+
+def test_calls_stay_in_order_and_leak_nothing(module, web):
+    found = module("""
+        @kernel
+        def fold(x: Array[i32], k: int):
+            if k % 500 == 0:
+                assert x[0] >= 0
+                print(x[0])  # which waits
+            y = empty_like(x)
+            for i in threads(len(x)):
+                y[i] = (x[i] * 3 + k) % 1009
+            x[...] = y
+            return y
+
+        @kernel
+        def long(x: Array[i32], rounds: int):
+            for _ in range(rounds):
+                x = x + 1
+            return x
+    """)
+    export(web, found.fold, found.long)
+    body = """
+    const x = gpu.array(new Int32Array([5]));
+    const calls = Array.from(Array(1000), (_, k) => kernels.fold(x, k).then((y) => y.destroy()));
+    const first = x.read();
+    const data = new Int32Array([7]);
+    x.write(data);
+    data[0] = 0;
+    const second = x.read();
+    await Promise.all(calls);
+    const before = gpu.stats();
+    for (let k = 0; k < 10000; k++) (await kernels.fold(x, 1)).destroy();
+    const far = await kernels.long(gpu.zeros([1], "int32"), 3000);
+    await gpu.synchronize();
+    const after = gpu.stats();
+    for (let k = 0; k < 100; k++) await kernels.fold(x, 1);
+    for (let k = 0; k < 5; k++) gc(), await new Promise((resolve) => setTimeout(resolve, 20));
+    return [(await first)[0], (await second)[0], far, before, after, gpu.stats()];"""
+    first, second, far, before, after, dropped = node.run(web, body)
+    wanted = 5
+    for k in range(1000):
+        wanted = (wanted * 3 + k) % 1009
+    assert (first, second, far.tolist()) == (wanted, 7, [3000])
+    assert after["buffers"] <= 3 and after["submits"] - before["submits"] < 1000
+    assert (
+        after["buffers"] + after["pooledBuffers"] <= before["buffers"] + before["pooledBuffers"] + 4
+    )
+    assert dropped["buffers"] <= 4
+
+
+def test_the_temporaries_of_a_long_loop_are_used_again(module, web):
+    source = "def long(x: Array[i32], n: int):\n    for _ in range(n):\n        x = x[::-1] + 1\n    return x"
+    export(web, module(source).long)
+    body = "await kernels.long(args[0], 2000); return gpu.stats();"
+    assert node.run(web, body, np.int32([1, 2]))["pooledBuffers"] <= 3
+
+
+def test_names_and_text_stay_harmless(module, web):
+    text = "*/ `${globalThis.broken = 1}` \" \\' \\\\ </script> \u2028 @deprecated %c {{x}}"
+    found = module(f"""
+        class Odd(NamedTuple):
+            then: int
+            constructor: Any
+
+        __metadata__ = asarray(np.float32([1]))
+        valueOf = asarray(np.float32([2]))
+
+        @kernel
+        def delete(new: Array[f32], gpu: int, py: int, Math: int, __proto__: int, é: int):
+            '''{text}'''
+            shaders, f32_, cdiv_ = empty_like(new), max(gpu, py), cdiv(Math, 2)  # {text[:20]}
+            assert é, f'''{text.replace("{", "{{").replace("}", "}}")} {{py}}'''
+            for this in threads(len(new)):
+                if new[this] < 0:
+                    raise ValueError('''{text}''')
+                shaders[this] = new[this] + __proto__ + __metadata__[0] + valueOf[0] + f32_ + cdiv_
+            return Odd(Math, shaders)
+    """)
+    names = ["delete", "__proto__", "then", "constructor", "new", text, "load"]
+    export(web, **dict.fromkeys(names, found.delete))
+    x = np.float32([1])
+    calls = [(name, x, 1, 2, 4, 10, 1) for name in names] + [
+        ("then", x, 1, 2, 4, 10, 0),
+        ("then", -x, 1, 2, 4, 10, 1),
+    ]
+    *good, host, device = node.outcomes(web, *calls)
+    assert [(each["result"]["then"], each["result"]["constructor"][0]) for each in good] == [
+        (4, 18)
+    ] * len(names)
+    assert (host["message"], device["message"]) == (eval(f"'''{text} 2'''"), eval(f"'''{text}'''"))
+    assert node.run(web, "return globalThis.broken") is None
+    node.assert_type_checks(web, "")
+
+
+def test_an_export_replaces_an_earlier_one_and_nothing_else(module, web):
+    found = module(UNIT + POWER + "    return power(x, n)")
+    export(web, found.power.specialize(exponent=1))
+    (web / "page.html").write_text("mine")
+    manifest = json.loads((web / "package.json").read_text())
+    manifest["pywgsl"]["files"].append("../outside")
+    (web / "package.json").write_text(
+        "\ufeff" + json.dumps(manifest, indent="\t"), "utf-8", newline="\r\n"
+    )
+    (web.parent / "outside").write_text("mine")
+    export(web, found.unit)
+    contents = {path.name: path.read_bytes() for path in web.iterdir()}
+    assert not any("power" in name for name in contents) and (web.parent / "outside").exists()
+    with pytest.raises(CompileError):
+        export(web, found.unit, found.chosen)
+    (web / "power.wgsl").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"power\.wgsl"):
+        export(web, found.power.specialize(exponent=1))
+    (web / "power.wgsl").unlink()
+    export(web, found.unit)
+    assert {path.name: path.read_bytes() for path in web.iterdir()} == contents
+
+
+def test_mistakes_in_the_call(module, web):
+    found = module(UNIT + "@kernel\ndef loose(x):\n    return x")
+    for args, keywords, error, message in [
+        ((found.unit,), {}, TypeError, "takes the folder first"),
+        ((web,), {}, TypeError, "at least one kernel"),
+        ((web, found.unit, found.unit), {}, ValueError, "a name of its own"),
+        ((web,), {"x": 3}, TypeError, "must be a kernel"),
+        ((web,), {"x": []}, ValueError, "empty list"),
+        ((web,), {"optimize": found.unit}, TypeError, "another name"),
+        ((web, found.loose), {}, CompileError, r"specialize\(x=Array\[f32\]\)`"),
+        ((web, ops.minimum), {}, CompileError, "specialize"),
+    ]:
+        with pytest.raises(error, match=message):
+            export(*args, **keywords)
+    assert not web.exists()
+
+
+def test_more_than_the_default_limits_is_asked_for(module, web):
+    source = "def wide(x: Array[f32]):\n    for i in threads(len(x), size=512):\n        x[i] = 1"
+    with pytest.warns(RuntimeWarning, match="maxComputeInvocationsPerWorkgroup 512"):
+        export(web, module(source).wide)
+    with pytest.raises(AssertionError, match="lacks: maxComputeInvocationsPerWorkgroup of 512"):
+        node.run(web, "")
