@@ -92,6 +92,19 @@ def test_dumping_gradients(cli, tmp_path):
     assert status == 1 and "`plain` has a gradient only if it takes and returns floats" in errors
 
 
+def test_exporting(cli, tmp_path):
+    status, out, errors = cli("export", "mine.py", "-o", "web")
+    assert status == 1 and "Pass `--set 'x=Array2D[f32]'`" in errors and not os.path.exists("web")
+    settings = "--set=x=Array2D[f32]", "--set=mode=min", "--plain"
+    status, out, _ = cli("export", "mine.py:generic", *settings, "-o", "web")
+    assert status == 0 and out.endswith("index.js: generic\n")
+    assert "threads_apart" not in (tmp_path / "web/shaders.js").read_text()
+    assert "size?: 8" in (tmp_path / "web/index.d.ts").read_text()
+    status, _, errors = cli("export", "mine.py:plain", "mine.py:plain", "-o", "web")
+    assert status == 2 and "two kernels are called `plain`" in errors
+    assert cli("export", "mine.py:plain", "-o", "mine.py")[0] == 2
+
+
 def test_settings_and_a_folder(cli, tmp_path):
     settings = ("mode=min", "size=2*16", "x=Array2D[T]", "T=u32")
     status, out, errors = cli("dump", "mine.py", *(f"--set={x}" for x in settings[:2]), "-o", "a/b")

@@ -23,11 +23,11 @@ Values = list[Any] | None
 
 def definitions(function: ir.Function) -> dict[ir.Expr, list[ir.Stmt]]:
     """The statements that give each variable a value."""
-    found = defaultdict(list)
+    found: defaultdict[ir.Expr, list[ir.Stmt]] = defaultdict(list)
     for statement in ir.statements(function.body):
         if isinstance(statement, (ir.Assign, ir.For, ir.Alloc)):
             found[statement.var].append(statement)
-    return dict(found.items())
+    return dict(found)
 
 
 def _union(parts: Iterable[Values]) -> Values:

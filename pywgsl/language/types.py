@@ -83,6 +83,19 @@ class ArrayND(Generic[T]):
         def broadcast_to(self, shape: Any) -> Any: ...
         def view(self, dtype: Any) -> Any: ...
 
+        # In host code, an array has the operators and methods of a device array.
+        def _operator(self, other: Any) -> Any: ...
+        def _method(self, *args: Any, **keywords: Any) -> Any: ...
+        def __neg__(self) -> Any: ...
+
+        __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = _operator
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rpow__ = _operator
+        __matmul__ = __and__ = __or__ = __xor__ = __lshift__ = __rshift__ = _operator
+        __lt__ = __le__ = __gt__ = __ge__ = _operator
+        __abs__ = __invert__ = __neg__
+        sum = prod = mean = var = std = min = max = argmin = argmax = any = all = _method
+        astype = copy = fill = _method
+
 
 class Array(ArrayND[T]):
     """Annotates a one-dimensional array parameter: `x: Array[f32]`."""

@@ -83,7 +83,7 @@ class FunctionWriter(Expressions):
             if self.frees and self.has_garbage and _allocates(statement):
                 lines.append(f"{call('gpu.keepOnly', *map(self.name, self.needed))};")
                 self.has_garbage = False
-            own = (
+            own: Any = (
                 statement.array.memory
                 if isinstance(statement, ir.Zero)
                 else getattr(statement, "var", None)
@@ -186,7 +186,7 @@ class FunctionWriter(Expressions):
 
     def launch(self, launch: ir.Launch) -> str:
         entry, namer = launch.entry, Namer((), ())
-        names = [namer.claim(each.name, True) for each in (*entry.params, *entry.arrays)]
+        names = [namer.claim(x.name, True) for part in (entry.params, entry.arrays) for x in part]
         shader, used = self.module.launch(launch, names)
         given, count = list(zip(names, launch.args[1:], strict=True)), len(entry.params)
         scalars = {name: self.code(x) for name, x in given[:count] if name in used or x.args}

@@ -70,7 +70,7 @@ class Shaders:
         self, entry: ir.Entry, launcher: Launcher, origins: Sequence[Origin], names: Sequence[str]
     ) -> tuple[str, set[str]]:
         """Gives its name, and those of the numbers that it needs. `names` has the arrays last."""
-        used, forms, previous = set[str](), [], None
+        used, forms, previous = set[str](), list[tuple[Shader, Sequence[Layout]]](), None
         for layouts in reversed(forms_of(launcher, origins, self._target.tuned)):
             shader = launcher.shader(layouts, self._target)
             if shader.wgsl != previous:  # a small array may turn out to gain nothing
@@ -81,7 +81,7 @@ class Shaders:
             "name": entry.name,
             "writes": [name for name, slot in slots if slot.written],
             "collects": [name for name, slot in slots if slot.collects],
-            "forms": [self._form(entry, launcher, *form, names, used) for form in forms],
+            "forms": [self._form(entry, launcher, x, y, names, used) for x, y in forms],
         }
         text = literal({key: value for key, value in fields.items() if value}).text
         if text not in self._entries:
@@ -112,7 +112,7 @@ class Shaders:
         self.features |= {"subgroups"} if shader.uses_subgroups else set()
 
         arrays, values = names[count:], ["count", *(f"numbers.{x}" for x in names[:count])]
-        strided, small, groups = {}, {}, dict[int, list[str]]()
+        strided, small, groups = {}, dict[str, int](), dict[int, list[str]]()
         for k, (name, slot, layout) in enumerate(zip(arrays, launcher.slots, layouts, strict=True)):
             groups.setdefault(k if layout.shares is None else layout.shares, []).append(name)
             small |= {name: 4 * layout.room} if layout.room else {}

@@ -39,7 +39,8 @@ def array_type(dtype: str) -> str:
 def _number_type(type: Type) -> str:
     if type.shape:
         return js.listed([_number_type(type.part)] * type.shape[0]).text
-    return "bigint" if type in LONGS else {BOOL: "boolean", C64: "Complex"}.get(type, "number")
+    names = {BOOL: "boolean", C64: "Complex"} | dict.fromkeys(LONGS, "bigint")
+    return names.get(type.scalar, "number")
 
 
 def _plain(value: Any) -> Any:
@@ -71,7 +72,8 @@ def _kind(argument: Argument) -> Described:
         return Described({"constant": code}, code.text if is_type else "unknown")
     if isinstance(argument, TupleArgument):
         items, names = list(map(_kind, argument.items)), field_names(argument.cls)
-        fields = {"items": [x.code for x in items]} | ({"fields": list(names)} if names else {})
+        fields: dict[str, Any] = {"items": [x.code for x in items]}
+        fields |= {"fields": list(names)} if names else {}
         return Described(fields, _joined(argument.cls, [x.typescript for x in items]))
     if isinstance(argument, ArrayType):
         dtype, inner = stored_as(argument.element)
