@@ -96,6 +96,7 @@ LAYERS += [
     "__init__",
     "array",
     "ops",
+    "torch",
     "cli",
 ]
 

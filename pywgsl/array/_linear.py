@@ -53,11 +53,13 @@ def _by_tiles(a: Any, b: Any, shape: Any, work: Any) -> Any:
     out, turned = empty((parts, *shape), work), moved(a, -1, -2)
     is_large = tiles >= 4 * ENOUGH and min(rows, columns) >= WIDE
     # Only known at run time, so the kernel is compiled when it is needed, and just once.
-    scale = LARGE if is_large else SMALL
+    lines = LARGE if is_large else SMALL
     if is_large:
-        tiled_matmul(packed(turned, work), packed(b, work), out, LARGE if exporting() else scale)
+        tiled_matmul(
+            packed(turned, work), packed(b, work), out, depth, LARGE if exporting() else lines
+        )
     else:
-        tiled_matmul(turned, b, out, SMALL if exporting() else scale)
+        tiled_matmul(turned, b, out, depth, SMALL if exporting() else lines)
     return out[0, ...] if parts == 1 else summed(out, (0,), False, work)
 
 

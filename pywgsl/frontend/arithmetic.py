@@ -461,7 +461,11 @@ def unravel(b: Builder, flat: Value, extents: Sequence[Value]) -> tuple[Value, .
         if not isinstance(extent, ir.Var) and extent <= 1:
             point.insert(0, 0)
             continue
-        args = [flat, operand(b, extent, I32)]
+        if isinstance(flat, int) and isinstance(extent, int):
+            point.insert(0, flat % extent)
+            flat //= extent
+            continue
+        args = [operand(b, flat, I32), operand(b, extent, I32)]
         point.insert(0, b.bind(ir.Op(ops.REMAINDER, args, I32)))
         flat = b.bind(ir.Op(ops.QUOTIENT, args, I32), "rest")
     return (flat, *point) if extents else ()

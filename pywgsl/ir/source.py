@@ -18,7 +18,9 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
 _LIBRARY = tuple(os.path.dirname(each.__file__ or "") + os.sep for each in (language, stdlib))
-_LIBRARY += (os.path.join(os.path.dirname(_LIBRARY[0][:-1]), "array", ""),)
+_LIBRARY += tuple(
+    os.path.join(os.path.dirname(_LIBRARY[0][:-1]), x, "") for x in ("array", "torch")
+)
 
 
 class File:

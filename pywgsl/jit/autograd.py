@@ -10,13 +10,14 @@ import contextlib
 import os
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import _disable_current_modes
 
+from ..analysis.results import result_shapes
 from ..language.vectors import Composite
 from ..runtime.array import DeviceArray
 from ..runtime.selection import use_device
@@ -32,16 +33,24 @@ _traced: dict[str, _Call] = {}
 
 
 def _fixed(_: Path, leaf: Any) -> Any:
-    """A graph is made for each value of a number, as it is for each shape."""
+    """A graph is made for each value of a number."""
     if plain := {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}.get(type(leaf)):
         return plain(leaf)
     return _TENSOR if isinstance(leaf, Tensor) else leaf
 
 
 def _blank(tensor: Tensor, whole: bool = False) -> Tensor:
-    """A real tensor like this one. Unless it is `whole`, it takes no memory."""
-    shape = [int(length) for length in tensor.shape]
+    """A real tensor like this one. Unless it is `whole`, it takes no memory.
+
+    A symbolic length is what it was in the example, and does not become fixed by that.
+    """
+    shape = [n.node.require_hint() if isinstance(n, torch.SymInt) else n for n in tensor.shape]
     return torch.ones(shape if whole else (), dtype=tensor.dtype).expand(shape)
+
+
+class _Place(NamedTuple):
+    position: int
+    """Among a call's tensors."""
 
 
 class _Call:
@@ -78,6 +87,12 @@ class _Call:
         }
         self.writes = [arrays.get(id(each), False) for each in blanks]
         self.takes_numbers = any(id(each) not in arrays for each in blanks)
+        places = {id(each): k for k, each in enumerate(blanks)}
+        self.inputs = [
+            _Place(places[id(x.given)]) if id(getattr(x, "given", None)) in places else x
+            for x in call.inputs
+        ]
+        """For each parameter of the host code."""
 
     def run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         """Gives the results, and then the new values of the tensors that are `written`."""
@@ -136,8 +151,33 @@ class _Call:
             blanks = {id(each): _blank(each, whole=True) for each in tensors}
             outputs = self.run([blanks[id(each)] for each in tensors])
         self.kinds = [(each.shape, each.dtype) for each in outputs]
+        self.is_general = self._derived_shapes([blanks[id(x)] for x in tensors]) == [
+            tuple(x) for x, _ in self.kinds
+        ]
+        if not self.is_general:  # so the graph is only for these lengths
+            for length in (n for each in tensors for n in each.shape):
+                int(length)
         _traced[key := os.urandom(16).hex()] = self
         return _operator(key, list(tensors))
+
+    def _derived_shapes(self, tensors: Sequence[Tensor]) -> list[Any] | None:
+        """Those of the outputs, if they are plain arithmetic on these tensors' lengths."""
+        if self.takes_numbers:
+            return None
+        given = [tuple(tensors[x.position].shape) if type(x) is _Place else x for x in self.inputs]
+        found = result_shapes(
+            self.compiled.program.host, given, {"max": torch.sym_max, "min": torch.sym_min}
+        )
+        return None if found is None else [*found, *(tuple(tensors[k].shape) for k in self.written)]
+
+    def kinds_for(self, tensors: Sequence[Tensor]) -> list[tuple[Any, torch.dtype]]:
+        shapes = self._derived_shapes(tensors) if self.is_general else None
+        return [
+            (shapes[k] if shapes else shape, dtype) for k, (shape, dtype) in enumerate(self.kinds)
+        ]
+
+    def tensor_paths(self) -> list[Path]:
+        return [path for path, leaf in leaves_at(self.result) if leaf is _TENSOR]
 
     def rebuilt(self, outputs: Sequence[Any], others: bool = True) -> Any:
         """The result with these for its tensors, and with its other leaves or else None."""
@@ -147,10 +187,15 @@ class _Call:
         )
 
 
+def traced_call(key: str) -> _Call:
+    """What the operator `pywgsl::kernel` stands for, by its first argument."""
+    return _traced[key]
+
+
 @torch.library.custom_op("pywgsl::kernel", mutates_args=())
 def _operator(key: str, tensors: list[Tensor]) -> list[Tensor]:
     outputs = (call := _traced[key]).run(tensors)
-    if [(each.shape, each.dtype) for each in outputs] != call.kinds:
+    if [(each.shape, each.dtype) for each in outputs] != call.kinds_for(tensors):
         raise RuntimeError(
             f"the shapes of the results of `{call.kernel.__name__}` depend on the values in a "
             "tensor, which torch.compile cannot follow; pass a Python number"
@@ -160,7 +205,9 @@ def _operator(key: str, tensors: list[Tensor]) -> list[Tensor]:
 
 @_operator.register_fake
 def _empty_results(key: str, tensors: list[Tensor]) -> list[Tensor]:
-    return [tensors[0].new_empty(shape, dtype=dtype) for shape, dtype in _traced[key].kinds]
+    return [
+        tensors[0].new_empty(shape, dtype=dtype) for shape, dtype in _traced[key].kinds_for(tensors)
+    ]
 
 
 def _has_floats(tensor: Tensor) -> bool:
@@ -212,7 +259,7 @@ class KernelFunction(torch.autograd.Function):
         args, keywords = call.arguments(tensors)
         forward = call.moment.derived("pushforward", tuple(given))
         _, found = forward(tuple(given.values()), *args, **keywords)
-        paths = [path for path, leaf in leaves_at(call.result) if leaf is _TENSOR]
+        paths = call.tensor_paths()
         return tuple(
             _like(part_at(found, paths[k]), tensors[0].new_empty((), dtype=dtype)) if has else None
             for k, (has, dtype) in enumerate(zip(ctx.floats, ctx.kinds, strict=True))

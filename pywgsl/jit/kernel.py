@@ -154,7 +154,7 @@ class Kernel(Inspectable, Generic[R]):
             compiled, device = interface.recognised.get((quick[0], chosen.get()), (None, None))
             if compiled and compiled.still_valid():
                 captured = compiled.captured and [fetch() for fetch in compiled.captured]
-                return compiled.run(device, *quick[1], *captured)
+                return compiled.run_quickly(device, *quick[1], *captured)
         if any_followed(values):
             return Kernel._on_tensors(self._token, args, keywords)
         return self._run(values, (args, keywords), quick)

@@ -60,7 +60,7 @@ def _key(value: Any, arrays: list[DeviceArray]) -> Any:
     raise _Unplannable
 
 
-MAX_STEPS = 1024
+MAX_STEPS = 4096
 
 
 class _Plan(Capture):

@@ -30,6 +30,8 @@ from .cache.programs import Shelf
 from .launch import Launcher, Slot
 from .parameters import example_array
 from .pipeline import compile_program, compile_shader, lower_entry, shared_bytes
+from .planning import Planner
+from .variants import Variants
 
 
 class Compiled:
@@ -69,6 +71,7 @@ class Compiled:
         repeats = ir.For in nodes or ir.Loop in nodes
         is_busy = self.has_variants or repeats or nodes[ir.Launch] + nodes[ir.View] > 1
         self.worth_a_plan = is_busy and not (self.obstacle or self.captured)
+        self._plans_itself = is_busy and bool(self.captured) and not self.obstacle
 
     def _evaluate(self) -> Evaluated:
         function, signature, derived = self._given
@@ -102,6 +105,15 @@ class Compiled:
         if self.template is None:
             return self._function
         return lambda *args: _filled(self.template, iter(self.results(*args)))
+
+    @functools.cached_property
+    def run_quickly(self) -> Callable[..., Any]:
+        """The same. A kernel's own plans cannot see what it captures, so here that gets some."""
+        if not self._plans_itself:
+            return self.run
+        run = lambda args, _: self.run(args[-1].device, *args)
+        planner = Planner(run, self.program.host.name, eager=False)
+        return lambda device, *args: planner(args, {})
 
     @functools.cached_property
     def _function(self) -> Callable[..., Any]:
@@ -138,20 +150,40 @@ class Compiled:
     def _written(self, target: Target) -> Written:
         if self._has_shortcuts:
             return Compiled(*self._given, plain=True).example(target)
-        program = self._evaluated().program
-        entries = [launch.entry for launch in ir.launches(program)]
-        modules = [
-            lower_entry(x, y.plain_layouts, target).module
-            for x, y in zip(entries, self.launchers.values(), strict=True)
+        programs = self._with_parts({})
+        pairs = [
+            x
+            for each in programs
+            for x in zip(
+                ir.launches(each._evaluated().program), each.launchers.values(), strict=True
+            )
         ]
+        modules = [lower_entry(x.entry, y.plain_layouts, target).module for x, y in pairs]
         if len(modules) == 1 and not self.has_variants:
             return write_modules(modules)
         limits = dict(sorted(pair for each in modules for pair in each.limits.items()))
 
         def head(names: list[str]) -> list[str]:
-            return program_header(program.host, dict(zip(entries, names, strict=True)), limits)
+            hosts = [each._evaluated().program.host for each in programs]
+            return program_header(
+                hosts, dict(zip((x.entry for x, _ in pairs), names, strict=True)), limits
+            )
 
         return write_modules(modules, head)
+
+    def _with_parts(self, found: dict[Compiled, None]) -> dict[Compiled, None]:
+        """Itself, and the kernels that it calls as `Separate` ones."""
+        found[self] = None
+        for each in ir.expressions(self._evaluated().program.host.body):
+            if (
+                isinstance(each, ir.Variant)
+                and isinstance(each.run, Variants)
+                and not each.constants
+            ):
+                part = each.run.compiled_for((), each.boxed)
+                if part not in found:
+                    part._with_parts(found)
+        return found
 
 
 def _filled(template: Value, values: Iterator[Any]) -> Any:

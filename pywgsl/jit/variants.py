@@ -35,7 +35,7 @@ from ..language.primitive import host_value
 from ..runtime.array import DeviceArray, upload
 from ..runtime.commands import calling
 from ..runtime.device import Driver
-from .parameters import Constant, Gathered
+from .parameters import Constant, Gathered, stand_in
 
 if TYPE_CHECKING:
     from .kernel import Kernel
@@ -122,13 +122,33 @@ def deferred_call(kernel: Kernel, values: Sequence[Value], signature: Signature)
                 "Pass numbers, or tuples or records of them.",
             )
     run = Variants(kernel, signature, varying, constants)
-    model = _model(kernel, lambda number: run.signature_for([number] * len(constants), frozenset()))
+    if constants:
+        model = _model(kernel, lambda k: run.signature_for([k] * len(constants), frozenset()))
+    else:
+        model = kernel._compiled_for(signature)
     run.template = model and _general(model.template)
     kinds = _with_numbers(model.template, model.result_types) if model else []
     run.types = [each if isinstance(each, Type) else cast(Type, type_of(each)) for each in kinds]
     inputs = [x for pair in zip(values, signature.arguments, strict=True) for x in _inputs(*pair)]
     deferred = Deferred(run, constants, inputs, run.template, run.types)
     return Inlined(deferred=deferred, guards=model.guards if model else None)
+
+
+class Separate:
+    """A kernel that its callers do not inline. It is compiled once, however often they call it."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel, self.__name__ = kernel, kernel.__name__
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        return self.kernel(*args, **keywords)
+
+    def _made_of(self) -> Any:
+        return self.kernel
+
+    def _inside_kernel(self, args: Sequence[Any], keywords: dict[str, Any], on_host: bool) -> Any:
+        values = (interface := self.kernel._interface).bind(*args, **keywords)
+        return deferred_call(self.kernel, values, interface.take(list(map(stand_in, values)))[0])
 
 
 def _general(template: Value) -> Value:

@@ -6,7 +6,7 @@ neighbouring threads read and write neighbouring elements, whichever way a matri
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...bulk.creation import empty
 from ...jit.kernel import kernel
@@ -20,92 +20,149 @@ from .._scalars import cast
 
 DOWN, ACROSS = 8, 16
 """The threads of a workgroup."""
-SMALL, LARGE = 1, 2
-"""Tiles of 64 and of 128 rows and columns. Two of each matrix fill 16 KiB."""
+SMALL, LARGE = 64, 128
+"""The rows and columns of a tile."""
+DEEP = 16
+"""The most steps in depth that a tile has."""
 
 
-def _vector_at(x: Any, batch: Any, first: int, gap: int, k: int, stop: int, kind: Any) -> Any:
-    """Past the depth a matrix is zero."""
-    step, vector = max(min(k, stop - 1), 0), vec4f if kind is f32 else vec4u
-    lines = [max(min(first + c * gap, x.shape[-1] - 1), 0) for c in range(4)]
-    values = vector(*[cast(x[(*batch, step, line)], kind) for line in lines])
-    return select(vector(0), values, k < stop)
+class Side(NamedTuple):
+    """One of the two matrices. Its lines are the rows, or the columns, of the product."""
+
+    lines: int
+    """Of a tile: 32, 64 or 128, and for columns not 32."""
+    locate: Any
+    """From the batch, a tile's number and a vector's in that, to what `load` needs of them."""
+    load: Any
+    """From that place and a depth to the vector."""
+    by_depth: Any = None
+    """Whether neighbours in depth may be neighbours in memory, if that can be so."""
+    is_padded: bool = False
+    """Whether it has zeros up to a multiple of `DEEP` in depth."""
+
+
+def lines_of(lines: int, tile: int, q: int, count: int) -> list[int]:
+    """Those of a vector. The last of `count` stands in for any after it."""
+    return [max(min(lines * tile + q + c * (lines // 4), count - 1), 0) for c in range(4)]
+
+
+def plain_side(x: Any, lines: int, kind: Any, by_depth: Any) -> Side:
+    """`x` has its depth as the last axis but one."""
+    vector = vec4f if kind is f32 else vec4u
+    locate = lambda batch, tile, q: (batch, lines_of(lines, tile, q, x.shape[-1]))
+    load = lambda place, k: vector(*[cast(x[(*place[0], k, line)], kind) for line in place[1]])
+    return Side(lines, locate, load, by_depth)
 
 
 def packed(x: Any, kind: Any) -> Any:
     """As the vectors of large tiles. On an H100 that gains more than the copy costs."""
     *batches, depth, width = x.shape
-    quads, steps = 16 * LARGE, 16 // LARGE
-    blocks = cdiv(depth, steps), cdiv(width, 4 * quads)
-    out = empty((*batches, blocks[0] * steps, blocks[1] * quads), vec4f if kind is f32 else vec4u)
-    for *batch, down, across, q, k in threads((*batches, *blocks, quads, steps)):
-        step = down * steps + k
-        vector = _vector_at(x, batch, 4 * quads * across + q, quads, step, depth, kind)
-        out[(*batch, step, across * quads + q)] = vector
+    quads, vector = LARGE // 4, vec4f if kind is f32 else vec4u
+    blocks = cdiv(width, LARGE), cdiv(depth, DEEP) * 2
+    out, side = (
+        empty((*batches, blocks[0], blocks[1] * 8, quads), vector),
+        plain_side(x, LARGE, kind, None),
+    )
+    for *batch, across, down, q, k in threads((*batches, *blocks, quads, 8)):
+        step = down * 8 + k
+        value = side.load(side.locate(batch, across, q), max(min(step, depth - 1), 0))
+        out[(*batch, across, step, q)] = select(vector(0), value, step < depth)
     return out
 
 
-def _places(quads: int, steps: int, by_depth: bool) -> list[tuple[int, int]]:
+def _slots(side: Side, steps: int) -> list[tuple[int, int]]:
     """The step in depth and the vector, for each that this thread brings to a tile."""
-    slots = [first + local_id() for first in range(0, steps * quads, DOWN * ACROSS)]
-    return [divmod(x, quads) if not by_depth else (x % steps, x // steps) for x in slots]
+    quads = side.lines // 4
+    slots = [
+        (first + local_id()) % (steps * quads) for first in range(0, steps * quads, DOWN * ACROSS)
+    ]
+    return [divmod(x, quads) if not side.by_depth else (x % steps, x // steps) for x in slots]
 
 
-@kernel
-def tiled_matmul(a: Any, b: Any, out: Any, scale: Const[int]) -> None:
-    """Both matrices have the depth as their last axis but one, and are `packed` for large tiles.
+def multiply(
+    left: Side, right: Side, shape: Any, depth: int, vector: Any, place: Any, store: Any
+) -> None:
+    """`shape` has the parts into which the depth is cut, the batches, the rows and the columns.
 
-    `out` has one product for each part of the depth, along its first axis.
+    Each sum goes to `store(part, batch, row, place(column), sum)`.
     """
-    parts, *batches, rows, columns = out.shape
-    quads, steps, depth = 16 * scale, 16 // scale, a.shape[-2]
-    vector, is_packed = vec4f if out.dtype is f32 else vec4u, a.dtype in (vec4f, vec4u)
+    (parts, *batches, rows, columns), sides = shape, (left, right)
+    # Two tiles of each side fill 16 KiB at most. One is filled while the other is still read.
+    steps = DEEP if left.lines + right.lines <= 128 else DEEP // 2
+    tall, wide = left.lines // 4, right.lines // 4
+    lefts, rights = (
+        shared(vector, (2 * steps, tall), zero=False),
+        shared(vector, (2 * steps, wide), zero=False),
+    )
     share = cdiv(cdiv(depth, parts), 2 * steps) * 2 * steps
-    by_depth = [not is_packed and abs(x.strides[-2]) < abs(x.strides[-1]) for x in (a, b)]
-    # There are two of each, so that one is filled while the other is still read.
-    left = shared(vector, (2 * steps, quads), zero=False)
-    right = shared(vector, (2 * steps, quads), zero=False)
-    grid = parts, *batches, cdiv(rows, 4 * quads), cdiv(columns, 4 * quads)
+    grid = parts, *batches, cdiv(rows, left.lines), cdiv(columns, right.lines)
     for part, *batch, i, j in workgroups(grid, size=DOWN * ACROSS):
         stop, lane = min(part * share + share, depth), local_id()
         # 32 neighbours cover 4 by 8 places, so they read fewer different vectors from the tiles.
         y, x = lane // 64 * 4 + lane // 16 % 2 * 2 + lane % 2, lane // 32 % 2 * 8 + lane // 2 % 8
-        places = [_places(quads, steps, each) for each in by_depth]
+        slots = [_slots(side, steps) for side in sides]
+        places = [
+            [(k, side.locate(batch, tile, q)) for k, q in own]
+            for side, tile, own in zip(sides, (i, j), slots, strict=True)
+        ]
         # Threads that go along the depth then store to different banks.
-        mixed = lambda k, q: q if is_packed else max(q ^ k % 8, 0)
+        mixed = lambda side, k, q: q if side.by_depth is None else max(q ^ k % 8, 0)
+        last = max(depth - 1, 0)
         fetch = lambda start: [
             [
-                matrix[(*batch, max(min(start + k, stop - 1), 0), tile * quads + q)]
-                if is_packed
-                else _vector_at(
-                    matrix, batch, 4 * quads * tile + q, quads, start + k, stop, out.dtype
-                )
-                for k, q in own
+                side.load(at, min(start, last // steps * steps) + k)
+                if side.is_padded
+                else select(vector(0), side.load(at, min(start + k, last)), start + k < depth)
+                for k, at in own
             ]
-            for matrix, tile, own in zip((a, b), (i, j), places, strict=True)
+            for side, own in zip(sides, places, strict=True)
         ]
-        sums, fetched = [[vector(0)] * scale] * (8 * scale), fetch(part * share)
+        sums, fetched = [[vector(0)] * (wide // ACROSS)] * (4 * tall // DOWN), fetch(part * share)
         for start in range(part * share, stop, steps):
             half = start & steps
-            for tile, own, values in zip((left, right), places, fetched, strict=True):
+            for side, tile, own, values in zip(sides, (lefts, rights), slots, fetched, strict=True):
                 for (k, q), value in zip(own, values, strict=True):
-                    tile[half + k, mixed(k, q)] = value
+                    if side.lines * steps >= 4 * DOWN * ACROSS or lane < side.lines * steps // 4:
+                        tile[half + k, mixed(side, k, q)] = value
             shared_barrier()
             # The next tiles are on their way while these are multiplied.
             fetched = fetch(start + steps)
             for k in unroll(range(steps)):
                 factors = [
-                    f for r in range(2 * scale) for f in left[half + k, mixed(k, y) + DOWN * r]
+                    f for q in range(0, tall, DOWN) for f in lefts[half + k, mixed(left, k, y) + q]
                 ]
-                terms = [right[half + k, mixed(k, x) + ACROSS * c] for c in range(scale)]
+                terms = [rights[half + k, mixed(right, k, x) + q] for q in range(0, wide, ACROSS)]
                 sums = [
                     [total + factor * term for total, term in zip(line, terms, strict=True)]
                     for line, factor in zip(sums, factors, strict=True)
                 ]
+        own_columns = [
+            right.lines * j + x + ACROSS * (c // 4) + wide * (c % 4) for c in range(wide // 4)
+        ]
+        targets = [(column < columns, place(column)) for column in own_columns]
         for r, line in enumerate(sums):
-            row = 4 * quads * i + y + DOWN * (r // 4) + quads * (r % 4)
+            row = left.lines * i + y + DOWN * (r // 4) + tall * (r % 4)
             if row < rows:
-                for c in unroll(range(4 * scale)):
-                    column = 4 * quads * j + x + ACROSS * (c // 4) + quads * (c % 4)
-                    if column < columns:
-                        out[(part, *batch, row, column)] = line[c // 4][c % 4]
+                for c, (exists, at) in enumerate(targets):
+                    if exists:
+                        store(part, batch, row, at, line[c // 4][c % 4])
+
+
+@kernel
+def tiled_matmul(a: Any, b: Any, out: Any, depth: int, lines: Const[int]) -> None:
+    """Both matrices are `packed`, or have the depth as their last axis but one.
+
+    `out` has one product for each part of the depth, along its first axis.
+    """
+
+    def side(x: Any) -> Side:
+        if x.dtype not in (vec4f, vec4u):
+            return plain_side(x, lines, out.dtype, abs(x.strides[-2]) < abs(x.strides[-1]))
+        load = lambda place, k: x[(*place[0], place[1], k, place[2])]
+        return Side(LARGE, lambda *place: place, load, is_padded=True)
+
+    def store(part: int, batch: Any, row: int, column: int, value: Any) -> None:
+        out[(part, *batch, row, column)] = value
+
+    vector = vec4f if out.dtype is f32 else vec4u
+    multiply(side(a), side(b), out.shape, depth, vector, lambda column: column, store)

@@ -64,12 +64,12 @@ _EXACT = {
     **{x: f"(BigInt({{0}}) {x} BigInt({{1}}))" for x in "&|^"},
     "sign": "BigInt(Math.sign(Number({0})))",
     "count_one_bits": 'BigInt(py.binary({0}, {bits}).replaceAll("0", "").length)',
-    "count_leading_zeros": 'BigInt(`${{py.binary({0}, {bits})}}1`.indexOf("1"))',
+    "count_leading_zeros": 'BigInt((py.binary({0}, {bits}) + "1").indexOf("1"))',
     "count_trailing_zeros": 'BigInt({bits} - 1 - py.binary({0}, {bits}).lastIndexOf("1"))',
     "first_leading_bit": "BigInt(py.bitLength({0} < 0 ? -1 - {0} : {0}) - 1)",
     "first_trailing_bit": "BigInt(31 - Math.clz32({0} & -{0}))",
     "reverse_bits": "BigInt.as{wrap}N(32, "
-    'BigInt(`0b${{[...py.binary({0}, 32)].reverse().join("")}}`))',
+    'BigInt("0b" + [...py.binary({0}, 32)].reverse().join("")))',
     "extract_bits": "BigInt.as{wrap}N(Math.max(Math.min({2}, 32 - {1}), 0), "
     "py.shiftRight({0}, {1}))",
     "insert_bits": "BigInt.as{wrap}N(32, BigInt({0}) ^ (BigInt.asUintN(Math.min({3}, 32), "

@@ -157,7 +157,8 @@ class FunctionWriter(Expressions):
             blocks.append(self.block(each))
             after |= self.has_garbage
         (then, orelse), self.has_garbage = blocks, after
-        if len(then) == 1 and not orelse and len(test.text + then[0]) < 80 and then[0][0] != "/":
+        is_short = len(then) == 1 and not orelse and len(test.text + then[0]) < 80
+        if is_short and not then[0].startswith(("/", "const ", "let ")):
             return [f"if ({test}) {then[0]}"]
         lines = [f"if ({test}) {{", *indented(then)]
         if [type(each) for each in statement.blocks[1]] == [ir.If] and orelse[0].endswith("{"):

@@ -145,6 +145,8 @@ def _wrapped(line: str) -> list[str]:
     items = [line[a + 1 : b].strip() for a, b in itertools.pairwise(cuts)]
     is_list = len(items) > 1 or re.search(r"(?<![\w)\]])\[$|\{$", line[: cuts[0] + 1])
     items = [f"{item}," if is_list else item for item in items]
+    if line[cuts[-1]] == ")" and items[-1].startswith("..."):  # a rest parameter takes no comma
+        items[-1] = items[-1].removesuffix(",")
     rows = [f"{indent}  {items[0]}"]
     is_flat = max(map(len, items)) < 30
     for item in items[1:]:

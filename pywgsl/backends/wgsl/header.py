@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from ... import ir
 from ...ir.source import Span
@@ -44,8 +44,13 @@ def quoted_prologue(main: ir.Entry) -> list[str]:
     return ["// On the host, before each launch:", *lines] if lines else []
 
 
-def steps(block: ir.Block, names: Mapping[ir.Entry, str], depth: int = 1) -> list[str]:
-    """An outline of host code: its launches, and the branches and loops around them."""
+def steps(
+    block: ir.Block, names: Mapping[ir.Entry, str], known: Container[str], depth: int = 1
+) -> list[str]:
+    """An outline of host code: its launches, and the branches and loops around them.
+
+    The shaders of the `known` kernels are in the same module.
+    """
     lines, indent = [], "    " * depth
     for statement in block:
         if isinstance(statement, ir.Launch):
@@ -55,8 +60,9 @@ def steps(block: ir.Block, names: Mapping[ir.Entry, str], depth: int = 1) -> lis
             arrays = ", ".join(
                 x.name for x in call.args if isinstance(x, ir.Var) and isinstance(x.type, ArrayType)
             )
-            lines.append(f"{indent}{call.name}({arrays}), which has shaders of its own")
-        inner = [steps(each, names, depth + 1) for each in statement.blocks]
+            elsewhere = "" if call.name in known else ", which has shaders of its own"
+            lines.append(f"{indent}{call.name}({arrays}){elsewhere}")
+        inner = [steps(each, names, known, depth + 1) for each in statement.blocks]
         if any(inner):
             head = statement.span.statement_lines()[0][1].strip() if statement.span else ""
             if isinstance(statement, ir.If) and not head.startswith(("if", "elif")):
@@ -69,13 +75,15 @@ def steps(block: ir.Block, names: Mapping[ir.Entry, str], depth: int = 1) -> lis
 
 
 def program_header(
-    host: ir.Function, names: Mapping[ir.Entry, str], limits: dict[str, int]
+    hosts: Sequence[ir.Function], names: Mapping[ir.Entry, str], limits: dict[str, int]
 ) -> list[str]:
-    settings = next((each.settings for each in names if each.settings), ())
-    outline = [comment(line[: WIDTH - 3]) for line in steps(host.body, names)]
-    return [
-        *header(host, settings, limits),
-        "//",
-        "// Its steps, each with its arrays:" if outline else "// It launches nothing.",
-        *outline,
-    ]
+    """The first calls the others."""
+    settings = () if hosts[1:] else next((each.settings for each in names if each.settings), ())
+    lines, known = header(hosts[0], settings, limits), {each.name for each in hosts[1:]}
+    for host in hosts:
+        outline = [comment(line[: WIDTH - 3]) for line in steps(host.body, names, known)]
+        title = "Its steps, each with its arrays:" if outline else "It launches nothing."
+        if host is not hosts[0]:
+            title = f"{host.name}:" if outline else f"{host.name} only takes views."
+        lines += ["//", comment(title), *outline]
+    return lines

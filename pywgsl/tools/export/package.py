@@ -117,7 +117,7 @@ def _files(
     for each in itertools.chain(*overloads.values()):
         reach.add(each.compiled)
     state, shaders = State(reach.captured()), Shaders(target, lambda *x: beside.library(*x))
-    programs = Programs(reach, state, shaders, ["library", "copyView"])
+    programs = Programs(reach, state, shaders, ["library", "copyView", "args", "result"])
     beside: Programs = Programs(reach, state, shaders, [*FORMULA, "copyView"])
     kernels, declared = {}, []
     for name, own in overloads.items():

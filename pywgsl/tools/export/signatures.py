@@ -111,6 +111,8 @@ def parameters(kernel: Kernel, signature: Signature, hidden: Container[str]) -> 
         declared = interface.signature.parameters.get(name)
         if declared and declared.default is not inspect.Parameter.empty:
             default = _kind(ConstArgument(declared.default, None)).code["constant"]
+            if argument in LONGS and isinstance(declared.default, (int, np.integer)):
+                default = literal(int(declared.default), True)
             kind |= {"default": default}
             fits = default == kind["constant"] if "constant" in kind else default.text != "null"
         else:

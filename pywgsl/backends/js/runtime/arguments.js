@@ -44,14 +44,24 @@ export function bind(kernel, signatures, args, viewOf) {
   throw new TypeError(`\`${name}\` of \`${kernel}\` must be ${wanted}, not ${described(value)}${hint}`);
 }
 
+function isConstant(value, constant) {
+  if (Object(constant) !== constant) return [constant].includes(value); // which also finds NaN
+  const keys = Object.keys(constant);
+  return (
+    Object(value) === value &&
+    Object.keys(value).length === keys.length &&
+    keys.every((key) => isConstant(value[key], constant[key]))
+  );
+}
+
 function take(kind, value, name, call) {
   const need = (holds, wanted) => {
     if (!holds) throw new Mismatch(name, wanted, value, call.reached);
     call.reached++;
   };
   if ("constant" in kind) {
-    const text = JSON.stringify(kind.constant);
-    return need(!value?.dtype && typeof value !== "bigint" && JSON.stringify(value) === text, text ?? "left out");
+    const text = typeof kind.constant === "number" ? `${kind.constant}` : JSON.stringify(kind.constant);
+    return need(isConstant(value, kind.constant), text ?? "left out");
   }
   if (kind.items) {
     const parts = kind.fields && !Array.isArray(value) && value ? kind.fields.map((x) => value[x]) : value;

@@ -82,7 +82,11 @@ const held = new WeakMap();
 const collector = new FinalizationRegistry(free);
 
 function free(own) {
-  if (own.alive.delete(own)) own.queue.soon(() => own.queue.release(own.view.memory));
+  if (!own.alive.delete(own)) return;
+  own.queue.soon(() => {
+    own.isReleased = true;
+    own.queue.release(own.view.memory);
+  });
 }
 
 function opened(array, name = "this array", queue) {
@@ -150,7 +154,10 @@ function checkedShape(shape) {
 function bytesOf(data, dtype) {
   const Type = DTYPES[dtype];
   if (Array.isArray(data) && Type && !dtype.includes("float16")) {
-    data = Type.from(data.flat(Infinity), Type.name.startsWith("Big") ? BigInt : Number);
+    const items = data.flat(Infinity);
+    const odd = items.findIndex((x) => !["number", "bigint", "boolean"].includes(typeof x));
+    if (odd >= 0) throw new TypeError(`a list for ${dtype} must hold numbers, not ${described(items[odd])}`);
+    data = Type.from(items, Type.name.startsWith("Big") ? BigInt : Number);
   }
   if (!ArrayBuffer.isView(data) || (Type && dtypeOf(data) !== dtype && data[Symbol.toStringTag] !== Type.name)) {
     throw new TypeError(`the data for ${dtype} must be a ${Type?.name ?? "typed array"}, not ${described(data)}`);
@@ -168,7 +175,12 @@ class Gpu {
 
   constructor({ kernels, state, records, gather }, queue, weights, ownsDevice) {
     [this.#queue, this.#records, this.#ownsDevice] = [queue, records, ownsDevice];
-    this.#shared = { queue, gather, state: (name) => opened(this.state[name], `\`${name}\``).view };
+    const stateView = (name) => {
+      const own = held.get(this.state[name]); // a call from before its `destroy` may still use it
+      if (own.isReleased) throw new Error(`\`${name}\` was destroyed`);
+      return own.view;
+    };
+    this.#shared = { queue, gather, state: stateView };
     Object.assign(this, { device: queue.device, kernels: Object.create(null), state: Object.create(null) });
     for (const [name, signatures] of Object.entries(kernels))
       this.kernels[name] = (...args) => this.#call(name, signatures, args);
@@ -224,10 +236,14 @@ class Gpu {
       (x, label) => opened(x, `\`${label}\``, this.#queue)?.view,
     );
     const made = [];
+    const isWhole = ({ memory, nbytes, contiguous, offset }) =>
+      contiguous &&
+      !offset &&
+      (nbytes === memory.bytes || inputs.some((x) => x.memory === memory && x.nbytes === nbytes));
     const finish =
       (host) =>
       (view, dtype, inner = []) => {
-        const { memory, shape } = view.contiguous && !view.offset ? view : host.copied(view, false);
+        const { memory, shape } = isWhole(view) ? view : host.copied(view, false);
         memory.users++;
         return made[
           made.push(this.#wrap(Object.assign(this.#layout([...shape, ...inner], dtype), { memory }), dtype)) - 1

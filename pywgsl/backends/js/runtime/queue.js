@@ -88,7 +88,7 @@ export class Queue {
     const pooled = this.#pool.get(key)?.pop();
     if (pooled) this.#count("pooledBuffers", "pooledBytes", size, -1);
     this.#count("buffers", "bytes", size, 1);
-    return { buffer: pooled ?? this.guarded(() => this.device.createBuffer({ size, usage })), key, users: 1 };
+    return { buffer: pooled ?? this.guarded(() => this.device.createBuffer({ size, usage })), key, bytes, users: 1 };
   }
 
   release(memory) {
@@ -194,8 +194,9 @@ export class Queue {
     const { device } = this;
     const waiting = this.#commands.findIndex(({ program }) => program && !program.pipeline);
     const commands = this.#commands.splice(0, waiting < 0 ? Infinity : waiting);
-    if (commands.length && !this.#ending) {
-      this.guarded(() => device.queue.submit([this.#encoded(commands)]));
+    // Any number may have waited for a shader, and the uniforms of a submit share one buffer.
+    for (let k = 0; k < commands.length && !this.#ending; k += BATCH) {
+      this.guarded(() => device.queue.submit([this.#encoded(commands.slice(k, k + BATCH))]));
       const done = device.queue.onSubmittedWorkDone().catch(() => {});
       this.#running.push(done);
       done.then(() => (this.#running = this.#running.filter((each) => each !== done)));

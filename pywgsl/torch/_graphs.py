@@ -1,0 +1,326 @@
+"""Lowers a graph of ATen operators to steps. What only depends on weights is left to PyTorch."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import torch
+from torch._decomp import core_aten_decompositions, get_decompositions
+from torch.fx import Graph, Node
+from torch.fx.node import map_arg
+
+from ..frontend.values import as_record, field_names, parts_of
+from ..jit.autograd import traced_call
+from ..jit.tensors import leaves_at
+from . import _aten
+from ._calls import (
+    arguments_of,
+    check_types,
+    expression,
+    fake_of,
+    fits_attention,
+    operator_of,
+)
+from ._chains import Chain, is_layer
+from ._layers import Layers
+from ._values import SYMBOLIC, Constant, Global, Step, Unsupported, Variable, held, leaves
+
+aten = torch.ops.aten
+SMALL = 2**16
+LARGEST_FOLD = 2**20
+"""A constant with more elements is only computed beforehand if an operand has as many."""
+_DECOMPOSED = """
+_native_batch_norm_legit _native_batch_norm_legit_functional
+upsample_nearest1d upsample_nearest2d upsample_nearest3d upsample_linear1d
+upsample_bilinear2d upsample_trilinear3d upsample_bicubic2d _upsample_nearest_exact1d
+_upsample_nearest_exact2d _upsample_nearest_exact3d reflection_pad1d reflection_pad2d reflection_pad3d
+replication_pad1d replication_pad2d replication_pad3d native_dropout linalg_vector_norm im2col
+clamp_min clamp_max empty_like new_empty empty_permuted
+"""
+"""Besides those that PyTorch takes apart to get to Core ATen."""
+_NO_WORK = {
+    "alias",
+    "detach",
+    "lift_fresh",
+    "_assert_tensor_metadata",
+    "sym_constrain_range_for_size",
+}
+ATTENTION = aten._scaled_dot_product_flash_attention_for_cpu.default
+
+
+def _batch_norm(
+    x: Any, weight: Any, bias: Any, mean: Any, variance: Any, momentum: float, eps: float
+) -> Any:
+    """As one scale and one shift, which are constants."""
+    scale = (variance.float() + eps).rsqrt() * (1 if weight is None else weight)
+    shift = -mean * scale if bias is None else bias - mean * scale
+    shape = (-1, *[1] * (x.ndim - 2))
+    return (x * scale.view(shape) + shift.view(shape)).to(x.dtype), x.new_zeros(0), x.new_zeros(0)
+
+
+def _var_mean(x: Any, dim: Any = None, *, correction: Any = None, keepdim: bool = False) -> Any:
+    return aten.var.correction(x, dim, correction=correction, keepdim=keepdim), x.mean(dim, keepdim)
+
+
+def _group_norm(
+    x: Any, weight: Any, bias: Any, batch: Any, channels: Any, size: Any, groups: int, eps: float
+) -> Any:
+    rows = x.reshape(batch, groups, channels // groups * size)
+    y, mean, factor = aten.native_layer_norm(rows, rows.shape[-1:], None, None, eps)
+    y, shape = y.view(x.shape), (-1, *[1] * (x.ndim - 2))
+    y = y if weight is None else y * weight.view(shape)
+    return y if bias is None else y + bias.view(shape), mean.squeeze(-1), factor.squeeze(-1)
+
+
+def _addmm(bias: Any, a: Any, b: Any, *, beta: Any = 1, alpha: Any = 1) -> Any:
+    if alpha == beta == 1 and a.dtype.is_floating_point:
+        return NotImplemented
+    return (a @ b) * alpha + bias * beta if beta else (a @ b) * alpha
+
+
+def _attention(usual: Any, query: Any, key: Any, value: Any, *args: Any, **keywords: Any) -> Any:
+    fits = fits_attention([query.shape[-1], value.shape[-1]])
+    return NotImplemented if fits else usual(query, key, value, *args, **keywords)
+
+
+def decompositions(usual: Mapping[Any, Any] | None = None) -> dict[Any, Any]:
+    """PyTorch's, but for the operators that have a rule here."""
+    table = dict((core_aten_decompositions() if usual is None else usual).items())
+    table |= get_decompositions([getattr(aten, name) for name in _DECOMPOSED.split()])
+    for key in [
+        x
+        for x in table
+        if x.name().partition(".")[0][6:]
+        in ("silu", "hardswish", "hardsigmoid", "embedding", "erfc")
+    ]:
+        del table[key]
+    table[aten._native_batch_norm_legit_no_training.default] = _batch_norm
+    table[aten.addmm.default], table[aten.native_group_norm.default] = _addmm, _group_norm
+    table[aten.var_mean.correction] = _var_mean
+    table[ATTENTION] = functools.partial(_attention, torch._decomp.decomposition_table[ATTENTION])
+    return table
+
+
+def is_number(node: Node) -> bool:
+    return isinstance(fake_of(node), (*SYMBOLIC, int, float)) and node.op != "placeholder"
+
+
+class Lowering:
+    """`steps` has one for each node that needs one, and `missing` says why a node has none."""
+
+    def __init__(self, graph: Graph, weights: Mapping[Node, str]) -> None:
+        self.values: dict[Node, Any] = {}
+        self.steps: dict[Node, Step] = {}
+        self.missing: dict[Node, str] = {}
+        self.checks: list[Any] = []
+        """Symbolic conditions on the sizes."""
+        self._layers = Layers(self.value_of)
+        self._joins: dict[Any, Variable] = {}
+        nodes = [x for x in graph.nodes if x.op != "output"]
+        for node in nodes:
+            if node in weights:
+                self.values[node] = Constant(weights[node], fake_of(node))
+            elif node.op == "placeholder":
+                self.values[node] = self._outside(node)
+            elif self._is_foldable(node):
+                self._fold(node)
+        chains: dict[Node, Chain] = {}
+        absorbed: set[Node] = set()
+        is_constant = lambda x: isinstance(x, Node) and isinstance(self.values.get(x), Constant)
+        for node in nodes:
+            if node not in self.values and is_layer(node):
+                chain = Chain(node, is_constant, lambda x: x not in absorbed)
+                absorbed.update(chain.members)
+                chains[chain.last] = chain
+        for node in nodes:
+            if node in chains:
+                self._lower_layer(chains[node])
+            elif node not in self.values and node not in absorbed:
+                self._lower(node)
+
+    def value_of(self, value: Any) -> Any:
+        return map_arg(value, self.values.__getitem__)
+
+    @staticmethod
+    def _outside(node: Node) -> Any:
+        """What the caller gives, or PyTorch computes."""
+        fake = fake_of(node)
+        if isinstance(fake, (tuple, list)):
+            return None
+        return (
+            Variable(node.name, fake, fake.dtype.itemsize == 2 and fake.is_floating_point())
+            if isinstance(fake, torch.Tensor)
+            else fake
+        )
+
+    def _is_foldable(self, node: Node) -> bool:
+        tags, inputs = getattr(node.target, "tags", ()), node.all_input_nodes
+        if node.op != "call_function" or torch.Tag.nondeterministic_seeded in tags:
+            return False
+        if (
+            not (operator_of(node) or node.target is operator.getitem)
+            or operator_of(node) == "empty"
+        ):
+            return False
+        results = leaves(fake_of(node))
+        if not all(isinstance(self.values.get(x), Constant) for x in inputs) or not all(
+            isinstance(x, torch.Tensor) for x in results
+        ):
+            return False
+        sizes = [x.numel() for x in results]
+        given = (x.numel() for each in inputs for x in leaves(fake_of(each)))
+        if not all(isinstance(n, int) for n in sizes) or max(sizes, default=0) > max(
+            LARGEST_FOLD, 0, *given
+        ):
+            return False
+        if operator_of(node) == "expand":
+            return sizes[0] <= SMALL
+        # A weight that is cast to more bits stays small if that is done at each call.
+        return not (
+            operator_of(node) == "_to_copy" and self.values[inputs[0]].is_half and sizes[0] > SMALL
+        )
+
+    def _fold(self, node: Node) -> None:
+        name = next((self.values[x].name for x in node.all_input_nodes), node.name)
+        args, keywords = self.value_of((node.args, node.kwargs))
+        self.values[node] = Constant(name, fake_of(node), node.target, args, keywords)  # type: ignore[arg-type]
+
+    def _lower_layer(self, chain: Chain) -> None:
+        self.values[chain.last] = result = Variable(chain.last.name, fake_of(chain.last))
+        try:
+            self.steps[chain.last] = self._layers.step(chain, result)
+        except Unsupported as error:
+            for each in chain.members:
+                self.values[each], self.missing[each] = self._outside(each), str(error)
+
+    def _lower(self, node: Node) -> None:
+        name, first = operator_of(node), next(iter(node.args), None)
+        source = self.values.get(first) if isinstance(first, Node) else None
+        if name == "_assert_scalar":
+            self.checks.append(fake_of(first))
+        elif is_number(node) and name not in ("_local_scalar_dense", "item"):
+            self.values[node] = fake_of(node)
+        elif node.target is operator.getitem and source is not None:
+            self.values[node] = source[node.args[1]]
+        elif name in _NO_WORK or self._is_needless(node):
+            self.values[node] = source
+        else:
+            try:
+                self.steps[node] = self._step(node)
+            except Unsupported as error:
+                self.values[node] = self._outside(node)
+                self.missing[node] = (
+                    self.missing[first] if node.target is operator.getitem else str(error)
+                )  # type: ignore[index]
+
+    def _is_needless(self, node: Node) -> bool:
+        """A copy is, unless it keeps a result apart from an input or a weight."""
+        if operator_of(node) not in ("clone", "_to_copy"):
+            return False
+        source: Any = node.args[0]
+        dtypes = {fake_of(x).dtype for x in (node, source)}
+        if len(dtypes) > 1 and not all(x.is_floating_point and x.itemsize <= 4 for x in dtypes):
+            return False
+        while operator_of(source) in _aten.VIEWS or source.target is operator.getitem:
+            source = source.args[0]
+        return source in self.steps
+
+    def _step(self, node: Node) -> Step:
+        fake = fake_of(node)
+        if isinstance(fake, (tuple, list)):
+            users = {each.args[1]: each for each in node.users if each.target is operator.getitem}
+            targets: Any = [
+                Variable(users[k].name, x) if k in users else None for k, x in enumerate(fake)
+            ]
+        elif isinstance(fake, torch.Tensor):
+            targets = Variable(node.name, fake)
+        else:
+            raise Unsupported(str(node.target))
+        step = Step(
+            operator_of(node).strip("_") or node.name.rstrip("_0123456789"),
+            filter(None, leaves(targets)),
+        )  # type: ignore[arg-type]
+        if getattr(node.target, "name", str)() == "pywgsl::kernel":
+            self._users_kernel(node, step, targets)
+        elif operator_of(node) == "cat":
+            step.assign(targets, self._joined(node, step, targets))
+        else:
+            step.assign(targets, expression(node, step, self.value_of))
+        self.values[node] = targets
+        return step
+
+    def _joined(self, node: Node, step: Step, result: Variable) -> str:
+        """A list that grows by one at each layer, as DenseNet's does, starts from its last join."""
+        check_types(node)
+        given = arguments_of(node)
+        parts, dim = tuple(self.value_of(given["tensors"])), given["dim"]
+        earlier = self._joins.pop((parts[:-1], dim, result.fake.dtype), None)
+        self._joins[parts, dim, result.fake.dtype] = result
+        listed = step.text((earlier, parts[-1]) if earlier and len(parts) > 2 else parts)
+        return f"aten.cat({listed}, {dim}, {held(result.fake.dtype)})"
+
+    def _users_kernel(self, node: Node, step: Step, targets: list[Any]) -> None:
+        """Its results are the tensors that it returns, and then those that it writes."""
+        check_types(node)
+        call, tensors = traced_call(node.args[0]), list(self.value_of(node.args[1]))  # type: ignore[arg-type]
+        step.name, step.is_alone, names = call.kernel.__name__, True, list[Any]()
+        for k, each in enumerate(tensors):
+            text = step.text(each, False)
+            if each.fake.dtype.itemsize == 2 and each.fake.is_floating_point() and not each.is_half:
+                text = f"aten._to_copy({text}, {'f16' if each.fake.dtype is torch.float16 else 'bf16'})"
+            first = tensors.index(each)
+            step.lines.append(
+                f"tensor{k} = "
+                + (
+                    f"tensor{first}"
+                    if first < k
+                    else f"aten.clone({text})"
+                    if k in call.written
+                    else text
+                )
+            )
+            names.append(_Text(f"tensor{k}"))
+        args, keywords = call.arguments(names)
+        given = [_source(step, each) for each in args] + [
+            f"{x}={_source(step, y)}" for x, y in keywords.items()
+        ]
+        made = f"{step.text(Global(call.kernel))}({', '.join(given)})"
+        step.lines.append(f"result = {made}" if call.result is not None else made)
+        found = ["result" + _way_to(call.result, path) for path in call.tensor_paths()]
+        found += (f"tensor{k}" for k in call.written)
+        for target, text in zip(targets, found, strict=True):
+            if target:
+                target.is_half = target.fake.dtype.itemsize == 2 and target.fake.is_floating_point()
+                step.assign(target, f"aten.as_array({text})")
+
+
+class _Text(str):
+    __slots__ = ()
+
+
+def _source(step: Step, value: Any) -> str:
+    """An argument of a user's kernel, with the names of its tensors in their places."""
+    if isinstance(value, _Text):
+        return value
+    if not any(isinstance(leaf, _Text) for _, leaf in leaves_at(value)):
+        return step.text(Global(value))
+    items = "".join(
+        f"{_source(step, each)}, " for each in (parts_of(as_record(value)) or {}).values()
+    )
+    return (
+        f"({items})"
+        if type(value) in (tuple, list)
+        else f"{step.text(Global(type(value)))}({items})"
+    )
+
+
+def _way_to(value: Any, path: Iterable[int]) -> str:
+    text = ""
+    for position in path:
+        names = field_names(type(value := as_record(value)))
+        text += f".{names[position]}" if names else f"[{position}]"
+        value = list((parts_of(value) or {}).values())[position]
+    return text
