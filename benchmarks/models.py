@@ -61,8 +61,8 @@ def prepared(name: str, batch: int) -> tuple[Callable[[], Any], Callable[[], Any
             each.reset_parameters()
     compiled = torch.compile(model.eval(), backend="pywgsl", fullgraph=True, dynamic=False)
     peer = copy.deepcopy(model).to(PEER)
-    mine = torch.no_grad()(lambda: compiled(*inputs))
-    eager = torch.no_grad()(lambda: peer(*(each.to(PEER) for each in inputs)).cpu())
+    mine: Any = torch.no_grad()(lambda: compiled(*inputs))
+    eager: Any = torch.no_grad()(lambda: peer(*(each.to(PEER) for each in inputs)).cpu())
     start = time.perf_counter()
     found, first, wanted = mine(), time.perf_counter() - start, eager()
     if not torch.allclose(found, wanted, 0, 1e-4 * float(wanted.abs().max())):

@@ -28,6 +28,11 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(config, items):
+    if "hub" not in config.option.markexpr:
+        items[:] = [each for each in items if not each.get_closest_marker("hub")]
+
+
 def pytest_collection_finish():
     gc.freeze()  # or each collection would go through all of PyTorch's objects
 

@@ -48,7 +48,11 @@ FEW_STEPS = {
 def test_no_example_is_left_out():
     assert {path.stem for path in (ROOT / "examples").glob("*.py")} == {
         *SIZES,
+        "classify",
         "demo",
+        "embed",
+        "flow_model",
+        "generate",
         "mpm",
         "path_tracer",
     }

@@ -1,4 +1,4 @@
-"""Works out the shapes of a program's results without running it, where that is plain arithmetic."""
+"""Works out the shapes of a program's results, where they are plain arithmetic on lengths."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def result_shapes(
             return (
                 known[expr][: expr.type.rank] if isinstance(expr.type, ArrayType) else known[expr]
             )
-        if isinstance(expr, ir.Var) and len(own := sources.get(expr, ())) == 1:
+        if isinstance(expr, ir.Var) and len(own := sources.get(expr, [])) == 1:
             if isinstance(own[0], (ir.Alloc, ir.Assign)):
                 parts = tuple(map(value, own[0].args))
                 return parts if isinstance(own[0], ir.Alloc) else parts[0]

@@ -132,6 +132,11 @@ def _extreme_backward(g: Any, y: Any, x: Any, axes: Any, keepdims: bool, is_max:
 def _extreme(x: Any, axes: Any, keepdims: bool, is_max: bool) -> Any:
     check_kind("max" if is_max else "min", x.dtype, "biuf")
     _refuse_nothing("max" if is_max else "min", x, axes)
+    return extreme_of(x, axes, keepdims, is_max)
+
+
+def extreme_of(x: Any, axes: Any, keepdims: bool, is_max: bool) -> Any:
+    """Of no elements it is anything."""
     kind, how = kind_of(x.dtype), combiners.greatest if is_max else combiners.least
     if kind == "f":  # as integers, which takes a third of the instructions
         nan, start = _ends(i32)[is_max], _ends(i32)[not is_max]

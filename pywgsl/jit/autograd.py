@@ -25,7 +25,7 @@ from ..runtime.sim import SimulatedDevice
 from ..runtime.tensors import host_array
 from .derived import Moment
 from .kernel import Kernel, by_token
-from .tensors import Path, is_traced, leaves_at, mapped, part_at
+from .tensors import Path, is_traced, leaves_at, mapped, part_at, pythons_builtins
 
 _TENSOR: Any = object()
 _traced: dict[str, _Call] = {}
@@ -44,7 +44,7 @@ def _blank(tensor: Tensor, whole: bool = False) -> Tensor:
 
     A symbolic length is what it was in the example, and does not become fixed by that.
     """
-    shape = [n.node.require_hint() if isinstance(n, torch.SymInt) else n for n in tensor.shape]
+    shape = [n.node.hint or int(n) if isinstance(n, torch.SymInt) else n for n in tensor.shape]
     return torch.ones(shape if whole else (), dtype=tensor.dtype).expand(shape)
 
 
@@ -283,7 +283,8 @@ def _under_autocast(tensor: Tensor) -> Tensor:
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def call_kernel(token: str, args: Any, keywords: dict[str, Any]) -> Any:
-    return _call_kernel(by_token[token], args, keywords)
+    with pythons_builtins():
+        return _call_kernel(by_token[token], args, keywords)
 
 
 # After a graph break, Dynamo would trace the compiler and the runtime.

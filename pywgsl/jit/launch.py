@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import itertools
 import math
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from ..caches import remember
@@ -26,6 +29,12 @@ MAX_LAYOUTS = 512
 SMALL_ROOM = 1024
 """Words. With 4,096 an H200 runs fewer workgroups at once, and a sum takes 1.7× as long."""
 OPTIMIZE = os.environ.get("PYWGSL_OPTIMIZE", "1") != "0"
+reuses_shaders: ContextVar[bool] = ContextVar("reuses shaders", default=False)
+"""Whether a shader for strided arrays also serves plain ones, rather than compile another.
+
+A view that is strided at most sizes may be plain at some, such as a batch of 1. Nor does a
+shader then rely on rows of bytes being whole words.
+"""
 
 
 class Slot(NamedTuple):
@@ -86,6 +95,10 @@ def _key_function(count: int) -> Callable[..., Any]:
     return eval(f"lambda {', '.join(['device', *names])}: ({result})", {"checked": is_checked.get})
 
 
+class _NotCompiled(Exception):
+    pass
+
+
 class Launcher:
     """Host code calls `launch` with the device, the count and the parameters, and the arrays."""
 
@@ -143,8 +156,9 @@ class Launcher:
         ]
 
     def _place(
-        self, device: Driver, arrays: Sequence[DeviceArray]
+        self, device: Driver, arrays: Sequence[DeviceArray], strided: Sequence[bool] = ()
     ) -> tuple[Shader, Any, tuple[int, ...]]:
+        """If some arrays are to count as `strided`, only a shader that exists will do."""
         slots = self.slots
         # What is proved of each array alone does not hold for two that overlap.
         updated = Counter(x._memory for x, slot in zip(arrays, slots, strict=True) if slot.updated)
@@ -155,8 +169,8 @@ class Launcher:
         ]
         gathered = [x or slot.parted for x, slot in zip(contended, slots, strict=True)]
         placements = [
-            place(x, slot.element, gather=y)
-            for x, slot, y in zip(arrays, slots, gathered, strict=True)
+            place(x, slot.element, gather=y, strided=bool(z))
+            for x, slot, y, z in itertools.zip_longest(arrays, slots, gathered, strided)
         ]
         share_bindings(arrays, placements, [slot.written for slot in slots], gathered)
         for placed, slot in zip(placements, slots, strict=True):
@@ -173,7 +187,9 @@ class Launcher:
                 )
         writers = Counter(x._memory for x, slot in zip(arrays, slots, strict=True) if slot.written)
         owned = (
-            writers[x._memory] == 1 and slot.owns_words(x)
+            writers[x._memory] == 1
+            and slot.owns_words(x)
+            and not (slot.element.packed and reuses_shaders.get())
             for x, slot in zip(arrays, slots, strict=True)
         )
         sizes = [
@@ -184,6 +200,15 @@ class Launcher:
             x.layout._replace(contended=y, owned=z and not y, room=room)
             for x, y, z, room in zip(placements, contended, owned, self._rooms(sizes), strict=True)
         )
-        device.admit(shader := self.shader(layouts, target_for(device, is_checked.get())))
+        target = target_for(device, is_checked.get())
+        if reuses_shaders.get() and not strided and (layouts, target) not in self._shaders:
+            for known in [x for x, own in self._shaders if own == target]:
+                wanted = [each.strided for each in known]
+                if any(wanted) and all(x.shares is None for x in (*known, *layouts)):
+                    with contextlib.suppress(_NotCompiled):
+                        return self._place(device, arrays, wanted)
+        if strided and (layouts, target) not in self._shaders:
+            raise _NotCompiled
+        device.admit(shader := self.shader(layouts, target))
         geometry = (number for each in placements for number in each.geometry)
         return shader, tuple(each.range for each in placements), (*geometry, shader.number, 0)

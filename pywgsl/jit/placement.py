@@ -36,11 +36,15 @@ def is_addressable(element: Type) -> bool:
 
 
 def place(
-    array: DeviceArray, element: Type, start: int | None = None, gather: bool = False
+    array: DeviceArray,
+    element: Type,
+    start: int | None = None,
+    gather: bool = False,
+    strided: bool = False,
 ) -> Placement:
     """`array` as elements of this type, which its dtype and last axes are known to fit."""
     layout, geometry, start, end, broadcast = _arrange(
-        array.shape, array.strides, array._offset, array.dtype, element, start, gather
+        array.shape, array.strides, array._offset, array.dtype, element, start, gather, strided
     )
     memory = array._memory
     # A view of a huge array is bound as a browser could bind it, so that it can be exported.
@@ -61,6 +65,7 @@ def _arrange(
     element: Type,
     start: int | None,
     gather: bool,
+    strided: bool,
 ) -> tuple[Layout, tuple[int, ...], int, int, bool]:
     size = dtype.itemsize
     if dtype.names or element.paired:  # open it up into an axis of words
@@ -80,7 +85,7 @@ def _arrange(
     if start is None:
         start = low // ALIGNMENT * ALIGNMENT
     offset = 0 if empty else (first - start) // size
-    strided = not views.is_dense(shape, strides, size)
+    strided = strided or not views.is_dense(shape, strides, size)
     geometry: tuple[int, ...] = ()
     if strided:
         geometry += tuple(

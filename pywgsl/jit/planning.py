@@ -30,6 +30,7 @@ from ..runtime.contexts import setting
 from ..runtime.device import is_portable
 from ..runtime.memory import Allocation
 from ..runtime.selection import chosen, is_checked
+from .buffers import Life, owners
 from .reads import globals_read_by
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -76,6 +77,10 @@ class _Plan(Capture):
         freed."""
         self.tests: list[Callable[[], bool]] = []
         self.result: Any = None
+        self.made: list[Any] | None = None
+        """If temporaries share buffers: what to allocate at the start, or None, for each place."""
+        self.works: list[tuple[Any, Any, Any]] = []
+        """And then the steps that are work, on those buffers."""
 
     def add(self, command: Command) -> None:
         if type(command) is Allocated and (made := command.memories[0]).device is self.device:
@@ -119,6 +124,7 @@ class _Plan(Capture):
         if not self.is_whole:
             raise _Unplannable
         self.result = template(result)
+        self._share_buffers(len(arrays), needed)
         for position, (_, places, _) in reversed(list(enumerate(self.steps))):
             if ended := [each for each in places if each not in needed]:
                 needed.update(ended)
@@ -126,11 +132,35 @@ class _Plan(Capture):
                     self.steps.insert(position + 1, (None, ended, ()))
         self.steps = [(x, _getter(places) if x else places, rest) for x, places, rest in self.steps]
 
+    def _share_buffers(self, given: int, results: set[int]) -> None:
+        made = [(k, rest) for k, (cls, _, rest) in enumerate(self.steps) if not cls]
+        lives = {
+            place: Life(rest[0], k, k)
+            for place, (k, rest) in enumerate(made, given)
+            if place not in results
+        }
+        for k, (_, places, _) in enumerate(self.steps):
+            lives |= {x: lives[x]._replace(last=k) for x in places if x in lives}
+        # The simulator finds what is read before it is written by the memory being new.
+        if self.device.backend != "sim" and (found := owners(lives)) is not None:
+            self.made = [
+                rest if found.get(x, x) == x else None for x, (_, rest) in enumerate(made, given)
+            ]
+            self.works = [
+                (x, _getter([found.get(k, k) for k in places]), rest)
+                for x, places, rest in self.steps
+                if x
+            ]
+
     def still_valid(self) -> bool:
         return all(map(operator.call, self.tests))
 
     def repeat(self, arrays: list[DeviceArray], memories: list[Any]) -> Any:
         device: Any = self.device
+        if self.made is not None and not captures.get():  # a capture tells arrays apart by memory
+            memories += [rest and device.allocate(*rest) for rest in self.made]
+            device.queue_all([tuple.__new__(x, (y(memories), *rest)) for x, y, rest in self.works])
+            return _built(self.result, arrays, memories)
         works = []
         for cls, places, rest in self.steps:
             if cls:

@@ -111,8 +111,8 @@ class Compiled:
         """The same. A kernel's own plans cannot see what it captures, so here that gets some."""
         if not self._plans_itself:
             return self.run
-        run = lambda args, _: self.run(args[-1].device, *args)
-        planner = Planner(run, self.program.host.name, eager=False)
+        name = self.program.host.name
+        planner = Planner(lambda args, _: self.run(args[-1].device, *args), name, eager=False)
         return lambda device, *args: planner(args, {})
 
     @functools.cached_property

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import builtins
+import contextlib
+import math
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -10,6 +13,17 @@ from ..frontend.values import as_record, assemble, parts_of
 from ..runtime.array import DeviceArray
 
 Path = tuple[int, ...]
+_PYTHONS = (builtins, "min", min), (builtins, "max", max), (math, "pow", math.pow)
+
+
+@contextlib.contextmanager
+def pythons_builtins() -> Iterator[None]:
+    """`torch.export` replaces these while it traces, and the compiler knows them by identity."""
+    with contextlib.ExitStack() as undo:
+        for module, name, own in _PYTHONS:
+            undo.callback(setattr, module, name, getattr(module, name))
+            setattr(module, name, own)
+        yield
 
 
 def parts(value: Any) -> list[Any] | None:

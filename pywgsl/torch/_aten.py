@@ -19,6 +19,7 @@ from ..array._axes import moved, replaced
 from ..array._function import program
 from ..array._programs.maps import converted, generated
 from ..array._scalars import cast
+from ..array._statistics import extreme_of
 from ..stdlib.arrays import apply
 from ._kernels import attention as _attention
 from ._kernels import pooling
@@ -113,6 +114,14 @@ def split_with_sizes(x: Any, split_sizes: Any, dim: Any) -> Any:
 @rule()
 def flip(x: Any, dims: Any) -> Any:
     return clone(xp.flip(x, axis=dims) if x.ndim else x)
+
+
+@rule()
+def diagonal(x: Any, offset: int, dim1: Any, dim2: Any) -> Any:
+    rows = moved(x, (dim1, dim2), (-2, -1))
+    rest = rows[..., builtins.max(-offset, 0) :, builtins.max(offset, 0) :]
+    shape = (*rest.shape[:-2], builtins.min(rest.shape[-2:]))
+    return generated(shape, x.dtype, lambda point: rest[(*point, point[-1])])
 
 
 # New arrays
@@ -267,15 +276,20 @@ def cumsum(x: Any, dim: Any, dtype: Any) -> Any:
     return xp.cumulative_sum(_lifted(x), axis=dim, dtype=dtype).reshape(x.shape)
 
 
+def _highest(x: Any, dim: Any) -> Any:
+    """The axis may be empty."""
+    return extreme_of(x, (dim % x.ndim,) if x.ndim else (), True, True)
+
+
 @rule()
 def _softmax(x: Any, dim: Any, half_to_float: bool) -> Any:
-    weights = xp.exp(x - amax(x, dim, True))
+    weights = xp.exp(x - _highest(x, dim))
     return weights / sum(weights, x.dtype, dim, True)
 
 
 @rule()
 def _log_softmax(x: Any, dim: Any, half_to_float: bool) -> Any:
-    shifted = x - amax(x, dim, True)
+    shifted = x - _highest(x, dim)
     return shifted - xp.log(sum(xp.exp(shifted), x.dtype, dim, True))
 
 
@@ -309,7 +323,7 @@ def embedding(
     weight: Any, indices: Any, dtype: Any, padding_idx: int, scale_grad_by_freq: bool, sparse: bool
 ) -> Any:
     """`weight` keeps its own dtype, and may be larger than a binding."""
-    rows = ops.index_select(weight, 0, view(indices, (indices.size,)))
+    rows = ops.index_select(weight, 0, clone(indices).reshape(indices.size))
     return view(converted(rows, dtype), (*indices.shape, weight.shape[1]))
 
 
@@ -332,7 +346,9 @@ def gather(x: Any, dim: Any, index: Any, sparse_grad: bool) -> Any:
 
 def _selection(indices: Any) -> Any:
     """The arrays, their axes, and where those stand in the result. None stands for a whole axis."""
-    arrays, axes, at, gaps = (), (), 0, 0
+    arrays: Any = ()
+    axes: Any = ()
+    at = gaps = 0
     for each in unroll(indices):
         count = each.ndim if each is not None and each.dtype == bool else 1
         if each is not None:
@@ -350,7 +366,8 @@ def index(x: Any, indices: Any) -> Any:
 @rule("_unsafe_index_put")
 def index_put(x: Any, indices: Any, values: Any) -> Any:
     out = clone(x)
-    _indexing.scatter(out, *_selection(indices), values)
+    arrays, axes, position = _selection(indices)
+    _indexing.scatter(out, arrays, axes, position, values)
     return out
 
 
@@ -437,21 +454,7 @@ def _adaptive_avg_pool2d(x: Any, output_size: Any) -> Any:
     return pooling.adaptive_avg_pool(x, output_size)
 
 
-@rule(among=ALONE)
-def avg_pool3d(
-    x: Any,
-    kernel_size: Any,
-    stride: Any,
-    padding: Any,
-    ceil_mode: Any,
-    count_include_pad: Any,
-    divisor_override: Any,
-) -> Any:
-    axes = _windows(3, kernel_size, stride, padding, (1,))
-    return pooling.avg_pool(x, axes, ceil_mode, count_include_pad, divisor_override)
-
-
-@rule(among=ALONE)
+@rule("avg_pool3d", among=ALONE)
 def avg_pool2d(
     x: Any,
     kernel_size: Any,
@@ -460,9 +463,14 @@ def avg_pool2d(
     ceil_mode: Any,
     count_include_pad: Any,
     divisor_override: Any,
+    rank: Any,
+    is_fixed: Any,
 ) -> Any:
+    """The operator is faster, but has a shader for each size of image."""
     options = ceil_mode, count_include_pad, divisor_override
-    return ops.avg_pool2d(x, kernel_size, stride or None, padding, *options)
+    if rank == 2 and is_fixed:
+        return ops.avg_pool2d(x, kernel_size, stride or None, padding, *options)
+    return pooling.avg_pool(x, _windows(rank, kernel_size, stride, padding, (1,)), *options)
 
 
 @rule("grid_sampler_3d", among=ALONE)

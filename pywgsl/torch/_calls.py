@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch.fx import Node
@@ -24,6 +24,11 @@ def operator_of(node: Node) -> str:
     """The name of an ATen operator, without its overload; else an empty string."""
     schema = getattr(node.target, "_schema", None)
     return schema.name.removeprefix("aten::") if schema and "aten::" in schema.name else ""
+
+
+def name_of(node: Node) -> str:
+    """For a message. PyTorch wraps an operator that may raise."""
+    return str(node.args[1] if str(node.target) == "with_effects" else node.target)
 
 
 def arguments_of(node: Node) -> dict[str, Any]:
@@ -77,12 +82,12 @@ def is_pointwise(node: Node) -> bool:
 
 def pointwise(node: Node) -> tuple[str, list[Any]]:
     """A call on scalars, with a field for each of the operands, which it also gives."""
-    text, function = _scalar_function(name := operator_of(node)) or ("", None)
+    text, function = cast(Any, _scalar_function(name := operator_of(node)))
     given, parameters = arguments_of(node), inspect.signature(function).parameters
     count = sum(each.kind is not each.KEYWORD_ONLY for each in parameters.values())
     options = [key for key, each in parameters.items() if each.kind is each.KEYWORD_ONLY]
     given = _taken(node, given, [*list(given)[:count], *options])
-    operands, parts = [], []
+    operands, parts = list[Any](), list[str]()
     for key, value in given.items():
         if key in options or value is None or (key == "exponent" and isinstance(value, int)):
             if isinstance(value, Node):
@@ -109,6 +114,7 @@ def _extras(node: Node, name: str, given: dict[str, Any]) -> dict[str, Any]:
     found: dict[str, Any] = {"rank": 3 if "3d" in name else 2}
     if isinstance(result, torch.Tensor):
         found["dtype"] = Name(held(result.dtype))
+        found["is_fixed"] = all(isinstance(n, int) for n in result.shape[-2:])
     else:
         used = {each.args[1] for each in node.users}
         found["wanted"] = [k in used for k in range(len(result))]
@@ -150,11 +156,11 @@ def expression(node: Node, step: Step, value_of: Any) -> str:
         parts += [held(fake_of(node).dtype), *(step.text(value_of(x), False) for x in operands)]
         return f"aten.each({', '.join(parts)})"
     if name not in _aten.RULES:
-        raise Unsupported(str(node.target))
+        raise Unsupported(name_of(node))
     rule, given, step.is_alone = _aten.RULES[name], arguments_of(node), name in _aten.ALONE
-    names = inspect.signature(rule).parameters
-    given = _taken(node, given, names) | {
-        k: x for k, x in _extras(node, name, given).items() if k in names
+    known = inspect.signature(rule).parameters
+    given = _taken(node, given, known) | {
+        k: x for k, x in _extras(node, name, given).items() if k in known
     }
     texts = (f"{key}={step.text(value_of(x), name != 'embedding')}" for key, x in given.items())
     return f"aten.{rule.__name__}({', '.join(texts)})"

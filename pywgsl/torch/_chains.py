@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch.fx import Node
@@ -92,10 +92,10 @@ class Chain:
             ):
                 return
             if not (
-                is_constant(other := node.args[1])
+                is_constant(other := cast(Node, node.args[1]))
                 and self.is_per_channel(node, other)
                 and _same(fake_of(node).shape, fake_of(last).shape)
-            ):  # type: ignore[arg-type]
+            ):
                 return
             self.folded.append(last := node)
 

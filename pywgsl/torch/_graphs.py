@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, cast
 
 import torch
 from torch._decomp import core_aten_decompositions, get_decompositions
 from torch.fx import Graph, Node
 from torch.fx.node import map_arg
 
-from ..frontend.values import as_record, field_names, parts_of
-from ..jit.autograd import traced_call
-from ..jit.tensors import leaves_at
 from . import _aten
 from ._calls import (
     arguments_of,
@@ -22,23 +19,24 @@ from ._calls import (
     expression,
     fake_of,
     fits_attention,
+    name_of,
     operator_of,
 )
 from ._chains import Chain, is_layer
 from ._layers import Layers
-from ._values import SYMBOLIC, Constant, Global, Step, Unsupported, Variable, held, leaves
+from ._users import call_kernel
+from ._values import SYMBOLIC, Constant, Step, Unsupported, Variable, held, leaves
 
 aten = torch.ops.aten
 SMALL = 2**16
 LARGEST_FOLD = 2**20
 """A constant with more elements is only computed beforehand if an operand has as many."""
 _DECOMPOSED = """
-_native_batch_norm_legit _native_batch_norm_legit_functional
-upsample_nearest1d upsample_nearest2d upsample_nearest3d upsample_linear1d
-upsample_bilinear2d upsample_trilinear3d upsample_bicubic2d _upsample_nearest_exact1d
-_upsample_nearest_exact2d _upsample_nearest_exact3d reflection_pad1d reflection_pad2d reflection_pad3d
-replication_pad1d replication_pad2d replication_pad3d native_dropout linalg_vector_norm im2col
-clamp_min clamp_max empty_like new_empty empty_permuted
+_native_batch_norm_legit _native_batch_norm_legit_functional upsample_nearest1d upsample_nearest2d
+upsample_nearest3d upsample_linear1d upsample_bilinear2d upsample_trilinear3d upsample_bicubic2d
+_upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d reflection_pad1d
+reflection_pad2d reflection_pad3d replication_pad1d replication_pad2d replication_pad3d
+native_dropout linalg_vector_norm im2col clamp_min clamp_max empty_like new_empty empty_permuted
 """
 """Besides those that PyTorch takes apart to get to Core ATen."""
 _NO_WORK = {
@@ -102,6 +100,14 @@ def decompositions(usual: Mapping[Any, Any] | None = None) -> dict[Any, Any]:
     table[aten.var_mean.correction] = _var_mean
     table[ATTENTION] = functools.partial(_attention, torch._decomp.decomposition_table[ATTENTION])
     return table
+
+
+def viewed(node: Node) -> Node | None:
+    """The node of whose memory this one is a view, if any."""
+    source: Any = next(iter(node.args), None)
+    if node.target is operator.getitem:
+        return source if viewed(source) else None
+    return source if operator_of(node) in _aten.VIEWS or operator_of(node) == "alias" else None
 
 
 def is_number(node: Node) -> bool:
@@ -186,7 +192,7 @@ class Lowering:
     def _fold(self, node: Node) -> None:
         name = next((self.values[x].name for x in node.all_input_nodes), node.name)
         args, keywords = self.value_of((node.args, node.kwargs))
-        self.values[node] = Constant(name, fake_of(node), node.target, args, keywords)  # type: ignore[arg-type]
+        self.values[node] = Constant(name, fake_of(node), cast(Any, node.target), args, keywords)
 
     def _lower_layer(self, chain: Chain) -> None:
         self.values[chain.last] = result = Variable(chain.last.name, fake_of(chain.last))
@@ -197,7 +203,7 @@ class Lowering:
                 self.values[each], self.missing[each] = self._outside(each), str(error)
 
     def _lower(self, node: Node) -> None:
-        name, first = operator_of(node), next(iter(node.args), None)
+        name, first = operator_of(node), cast(Any, next(iter(node.args), None))
         source = self.values.get(first) if isinstance(first, Node) else None
         if name == "_assert_scalar":
             self.checks.append(fake_of(first))
@@ -214,17 +220,19 @@ class Lowering:
                 self.values[node] = self._outside(node)
                 self.missing[node] = (
                     self.missing[first] if node.target is operator.getitem else str(error)
-                )  # type: ignore[index]
+                )
 
     def _is_needless(self, node: Node) -> bool:
-        """A copy is, unless it keeps a result apart from an input or a weight."""
+        """A copy is, unless it changes the layout, or keeps a result apart from an input."""
         if operator_of(node) not in ("clone", "_to_copy"):
             return False
         source: Any = node.args[0]
         dtypes = {fake_of(x).dtype for x in (node, source)}
         if len(dtypes) > 1 and not all(x.is_floating_point and x.itemsize <= 4 for x in dtypes):
             return False
-        while operator_of(source) in _aten.VIEWS or source.target is operator.getitem:
+        if list(map(str, fake_of(node).stride())) != list(map(str, fake_of(source).stride())):
+            return False
+        while viewed(source) or source.target is operator.getitem:
             source = source.args[0]
         return source in self.steps
 
@@ -238,13 +246,14 @@ class Lowering:
         elif isinstance(fake, torch.Tensor):
             targets = Variable(node.name, fake)
         else:
-            raise Unsupported(str(node.target))
+            raise Unsupported(name_of(node))
         step = Step(
             operator_of(node).strip("_") or node.name.rstrip("_0123456789"),
             filter(None, leaves(targets)),
-        )  # type: ignore[arg-type]
+        )
         if getattr(node.target, "name", str)() == "pywgsl::kernel":
-            self._users_kernel(node, step, targets)
+            check_types(node)
+            call_kernel(node.args[0], self.value_of(node.args[1]), step, targets)
         elif operator_of(node) == "cat":
             step.assign(targets, self._joined(node, step, targets))
         else:
@@ -261,66 +270,3 @@ class Lowering:
         self._joins[parts, dim, result.fake.dtype] = result
         listed = step.text((earlier, parts[-1]) if earlier and len(parts) > 2 else parts)
         return f"aten.cat({listed}, {dim}, {held(result.fake.dtype)})"
-
-    def _users_kernel(self, node: Node, step: Step, targets: list[Any]) -> None:
-        """Its results are the tensors that it returns, and then those that it writes."""
-        check_types(node)
-        call, tensors = traced_call(node.args[0]), list(self.value_of(node.args[1]))  # type: ignore[arg-type]
-        step.name, step.is_alone, names = call.kernel.__name__, True, list[Any]()
-        for k, each in enumerate(tensors):
-            text = step.text(each, False)
-            if each.fake.dtype.itemsize == 2 and each.fake.is_floating_point() and not each.is_half:
-                text = f"aten._to_copy({text}, {'f16' if each.fake.dtype is torch.float16 else 'bf16'})"
-            first = tensors.index(each)
-            step.lines.append(
-                f"tensor{k} = "
-                + (
-                    f"tensor{first}"
-                    if first < k
-                    else f"aten.clone({text})"
-                    if k in call.written
-                    else text
-                )
-            )
-            names.append(_Text(f"tensor{k}"))
-        args, keywords = call.arguments(names)
-        given = [_source(step, each) for each in args] + [
-            f"{x}={_source(step, y)}" for x, y in keywords.items()
-        ]
-        made = f"{step.text(Global(call.kernel))}({', '.join(given)})"
-        step.lines.append(f"result = {made}" if call.result is not None else made)
-        found = ["result" + _way_to(call.result, path) for path in call.tensor_paths()]
-        found += (f"tensor{k}" for k in call.written)
-        for target, text in zip(targets, found, strict=True):
-            if target:
-                target.is_half = target.fake.dtype.itemsize == 2 and target.fake.is_floating_point()
-                step.assign(target, f"aten.as_array({text})")
-
-
-class _Text(str):
-    __slots__ = ()
-
-
-def _source(step: Step, value: Any) -> str:
-    """An argument of a user's kernel, with the names of its tensors in their places."""
-    if isinstance(value, _Text):
-        return value
-    if not any(isinstance(leaf, _Text) for _, leaf in leaves_at(value)):
-        return step.text(Global(value))
-    items = "".join(
-        f"{_source(step, each)}, " for each in (parts_of(as_record(value)) or {}).values()
-    )
-    return (
-        f"({items})"
-        if type(value) in (tuple, list)
-        else f"{step.text(Global(type(value)))}({items})"
-    )
-
-
-def _way_to(value: Any, path: Iterable[int]) -> str:
-    text = ""
-    for position in path:
-        names = field_names(type(value := as_record(value)))
-        text += f".{names[position]}" if names else f"[{position}]"
-        value = list((parts_of(value) or {}).values())[position]
-    return text

@@ -14,32 +14,21 @@ from torch.nn import functional
 from ..array._programs.tiles import DEEP
 from ._calls import check_types, fake_of, is_pointwise, operator_of, pointwise
 from ._chains import Chain
-from ._kernels.products import BUSY, parts_for
 from ._values import Constant, Name, Step, Unsupported, Variable, hint_of, number
 
 FEW = 8
 """A group with fewer channels is left to the direct kernel."""
-SPEEDS = {
-    (128, 128): 1.0,
-    (64, 128): 0.88,
-    (128, 64): 0.85,
-    (64, 64): 0.7,
-    (32, 128): 0.62,
-    (32, 64): 0.45,
-}
-"""For the rows and columns of a tile: how fast an H100 multiplies."""
+MANY = 700
+"""With so many large tiles, few cores of a GPU idle during the last."""
 
 
-def tile_for(groups: int, rows: int, columns: int, depth: int) -> tuple[int, int]:
-    """For the example's sizes. Any tile serves any other size."""
-
-    def cost(tile: tuple[int, int]) -> float:
-        count = groups * -(-rows // tile[0]) * -(-columns // tile[1])
-        parts = parts_for(count, depth)
-        work = tile[0] * tile[1] * (depth / parts + 32 * (1 + (parts > 1))) / SPEEDS[tile]
-        return work * -(-count * parts // (BUSY // 2))
-
-    return min(SPEEDS, key=cost)
+def tile_for(channels: int, pixels: int, is_convolution: bool) -> tuple[int, int]:
+    """Its rows and columns, for the example's sizes. Any tile serves any other size."""
+    padded = lambda lines: -(-channels // lines) * lines
+    if padded(128) == padded(64) and padded(128) * pixels >= MANY * 128 * 64:
+        return (128, 64) if is_convolution else (64, 128)
+    is_thin = padded(32) <= 0.8 * padded(64) if is_convolution else pixels <= 32
+    return 32 if is_thin else 64, 64
 
 
 def tiled(weight: torch.Tensor, lines: int) -> torch.Tensor:
@@ -90,7 +79,6 @@ class Layers:
             hint_of(shape[1]) // groups,
             math.prod(map(hint_of, (shape[0], *shape[2:]))),
         )
-        depth = hint_of(fake_of(chain.input).shape[1]) // groups
 
         def laid_out(lines: int) -> str:
             return step.text(
@@ -100,7 +88,7 @@ class Layers:
 
         if not chain.is_convolution:
             tile, size = (
-                tile_for(1, pixels, channels, depth),
+                tile_for(channels, pixels, False),
                 number("shape", tuple(result.fake.shape)),
             )
             return step.assign(
@@ -113,7 +101,7 @@ class Layers:
             return step.assign(
                 result, f"convolutions.direct({x}, {step.text(weight, False)}, {window}, {finish})"
             )
-        tile = tile_for(groups, channels, pixels, depth * math.prod(taps))
+        tile = tile_for(channels, pixels * groups, True)
         return step.assign(
             result, f"convolutions.tiled({x}, {laid_out(tile[0])}, {window}, {tile}, {finish})"
         )

@@ -9,30 +9,31 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 import torch
-from torch.export.graph_signature import InputKind, OutputKind
+from torch.export.graph_signature import OutputKind
 
-from .. import ArrayND, DeviceArray, asarray, language
+from .. import ArrayND, language
 from ..jit.kernel import Kernel
-from ..runtime.tensors import host_array
+from ..jit.launch import reuses_shaders
+from ..runtime.contexts import setting
 from ._calls import fake_of
 from ._graphs import Lowering, decompositions
 from ._progress import reporting
 from ._source import Source
 from ._values import DTYPES, SYMBOLIC, Constant, Step, Variable, held, number
+from ._weights import uploaded
 
 T = TypeVar("T")
 
 
 class _Model(Kernel[Any]):
+    has_free_sizes: bool
     parts: list[Kernel]
     """The kernels that it calls, until its first call is over."""
 
-    def _run(self, *call: Any) -> Any:
+    def _call(self, args: Any, keywords: dict[str, Any]) -> Any:
         parts, self.parts = self.parts, []
-        if not parts:
-            return super()._run(*call)
-        with reporting(self.__name__, parts):
-            return super()._run(*call)
+        with reporting(self.__name__, parts), setting(reuses_shaders, self.has_free_sizes):
+            return super()._call(args, keywords)
 
 
 @functools.cache
@@ -41,10 +42,6 @@ def _of_rank(count: int) -> Any:
         rank = count
 
     return Ranked
-
-
-def uploaded(tensor: torch.Tensor) -> DeviceArray:
-    return asarray(host_array(tensor.detach().contiguous()))
 
 
 def as_stored(value: Any, fake: Any, steps: list[Step], copies: bool = False) -> Any:
@@ -90,7 +87,8 @@ def _checks(source: Source, inputs: list[Any], program: Any, lowering: Lowering)
             elif len(own.symbols - known) == 1:  # a multiple of one, plus a number
                 (symbol,), expr = length.node.expr.free_symbols, length.node.expr
                 known.add(str(symbol))
-                yield f"{symbol} = ({name}.shape[{axis}] - {expr.subs(symbol, 0)}) // {expr.coeff(symbol)}"
+                start, factor = expr.subs(symbol, 0), expr.coeff(symbol)
+                yield f"{symbol} = ({name}.shape[{axis}] - {start}) // {factor}"
         later.append(f"if {name}.shape != ({shown}):")
         wanted = "".join(f"{{{number('', n).text}}}, " for n in each.fake.shape).removesuffix(
             " " if each.fake.ndim == 1 else ", "
@@ -107,7 +105,8 @@ def _checks(source: Source, inputs: list[Any], program: Any, lowering: Lowering)
                 int(min(bounds.upper, 2**31 - 1)),
             )
             yield f"if not {low} <= {symbol} <= {high}:"
-            yield f"    raise ValueError(f'a size of {{{symbol}}} is outside its range, {low} to {high}')"
+            text = f"a size of {{{symbol}}} is outside its range, {low} to {high}"
+            yield f"    raise ValueError(f{text!r})"
     for test in (number("", each).text for each in lowering.checks if isinstance(each, SYMBOLIC)):
         yield f"if not ({test}):"
         yield f"    raise ValueError({f'the sizes must meet {test}'!r})"
@@ -141,13 +140,14 @@ def from_module(model: Any, example_inputs: Any, dynamic_shapes: Any = None) -> 
     tensors = {**program.state_dict, **program.constants}
     nodes = dict(zip(graph.find_nodes(op="placeholder"), signature.input_specs, strict=True))
     changed = {x.target for x in signature.output_specs if x.kind is not OutputKind.USER_OUTPUT}
-    stored = {node: x.target for node, x in nodes.items() if x.kind is not InputKind.USER_INPUT}
+    stored = {node: x.target for node, x in nodes.items() if x.target in tensors}
     firsts: dict[Any, Any] = {}
     for node, name in stored.items():  # tied weights are one
         own = tensors[name]
         if name not in changed and own.numel():
             first = firsts.setdefault((own.data_ptr(), own.shape, own.stride(), own.dtype), node)
-            node.replace_all_uses_with(first) if first is not node else None
+            if first is not node:
+                node.replace_all_uses_with(first)
     lowering = Lowering(graph, {node: name for node, name in stored.items() if name not in changed})
     if lowering.missing:
         names = ", ".join(dict.fromkeys(lowering.missing.values()))
@@ -188,5 +188,5 @@ def from_module(model: Any, example_inputs: Any, dynamic_shapes: Any = None) -> 
     function.__annotations__ = dict(zip(params, [*kinds, *[int] * len(sizes)], strict=True))
     function.__doc__ = f"The forward pass of {type(model).__name__}."
     kernel = _Model(function, {})
-    kernel.parts = parts
+    kernel.parts, kernel.has_free_sizes = parts, bool(symbols)
     return kernel

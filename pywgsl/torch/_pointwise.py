@@ -16,10 +16,10 @@ from .. import select
 from ..array import _scalars
 
 _SAME = """
-abs acos acosh asin asinh atan atan2 atanh bitwise_and bitwise_left_shift bitwise_or
-bitwise_right_shift bitwise_xor ceil copysign cos cosh exp expm1 floor floor_divide hypot isinf isnan
-log log10 log1p log2 logaddexp logical_and logical_not logical_or logical_xor maximum minimum
-reciprocal remainder round signbit sin sinh sqrt tan tanh trunc
+abs acosh asinh atan atan2 atanh bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift
+bitwise_xor ceil copysign cos cosh exp expm1 floor floor_divide hypot isinf isnan log log10 log1p
+log2 logaddexp logical_and logical_not logical_or logical_xor maximum minimum reciprocal remainder
+round signbit sin sinh sqrt tan tanh trunc
 """
 _RENAMED = {"eq": "equal", "ne": "not_equal", "lt": "less", "le": "less_equal", "gt": "greater"}
 _RENAMED |= {
@@ -87,6 +87,15 @@ def leaky_relu(x: float, negative_slope: float) -> float:
 
 def elu(x: float, alpha: float, scale: float, input_scale: float) -> float:
     return scale * (x if x > 0 else alpha * math.expm1(x * input_scale))
+
+
+def asin(x: float) -> float:
+    """A driver's own may be off by 4e-4."""
+    return xp.atan2(x, np.sqrt((1 - x) * (1 + x)))
+
+
+def acos(x: float) -> float:
+    return xp.atan2(np.sqrt((1 - x) * (1 + x)), x)
 
 
 def rsqrt(x: float) -> float:

@@ -16,6 +16,10 @@ PATIENCE = 5.0
 
 @contextlib.contextmanager
 def reporting(name: str, kernels: Sequence[Kernel]) -> Iterator[None]:
+    """It reports nothing without `kernels`."""
+    if not kernels:
+        yield
+        return
     done, start = threading.Event(), time.monotonic()
 
     def report() -> None:

@@ -1,7 +1,7 @@
 """Writes steps as Python, and compiles that as one kernel.
 
 Neighbouring steps that can fuse become one function, and so does each layer. The kernel calls those
-without inlining them, so functions with the same text, such as a transformer's blocks, compile once.
+without inlining them, so those with the same text, such as a transformer's blocks, compile once.
 """
 
 from __future__ import annotations
@@ -79,7 +79,7 @@ def _key(value: Any) -> Any:
 
 
 class Source:
-    """The text of a module. `names` has those of the kernel's own variables, symbols and weights."""
+    """The text of a module. `names` has those of the kernel's own variables and weights."""
 
     def __init__(self, steps: Sequence[Step], kept: Sequence[Any], taken: Sequence[str]) -> None:
         """`kept` are the values that are needed after the steps."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -80,7 +80,7 @@ class Constant:
 
 @dataclass(eq=False)
 class Number:
-    """Numbers that a step is passed at run time, so that steps which differ in them share a kernel."""
+    """Numbers that a step gets at run time, so that steps which differ in them share a kernel."""
 
     name: str
     text: str
@@ -135,7 +135,7 @@ def literal(value: Any) -> str:
 class Step:
     """Lines of source with a field for each of `values`. The last assigns to `results`."""
 
-    def __init__(self, name: str, results: Sequence[Variable], is_alone: bool = False) -> None:
+    def __init__(self, name: str, results: Iterable[Variable], is_alone: bool = False) -> None:
         self.name, self.results, self.is_alone = name, list(results), is_alone
         self.lines: list[str] = []
         self.values: list[Passed | Global] = []

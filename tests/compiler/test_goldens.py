@@ -33,6 +33,8 @@ def shaders(target):
     kernels = {name: getattr(showcase, name) for name in SHOWCASE}
     kernels |= {f"plain__{name}": getattr(plain, name) for name in PLAIN_KERNELS}
     for path in sorted((ROOT / "examples").glob("*.py")):
+        if "transformers" in path.read_text(encoding="utf-8"):  # which is slow to import
+            continue
         for name, value in vars(importlib.import_module(f"examples.{path.stem}")).items():
             if isinstance(value, Kernel | Autotuned):
                 kernels[f"{path.stem}__{name}"] = value

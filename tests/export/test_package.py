@@ -351,6 +351,47 @@ def test_an_error_on_the_device_rejects_the_next_read(module, web):
     assert error == f"IndexError: x[1] is -0.1, or -0.10; {-(2**40)} True" and (after == x).all()
 
 
+def test_corners_of_the_written_code(module, web):
+    found = module("""
+        @kernel
+        def result(x: Array[f32], a_long_first_name: Const[bool], a_long_second_name: Const[bool], a_long_third_name: Const[bool], and_one_more: Const[bool]):
+            return x + (a_long_first_name + and_one_more)
+
+        def chooses(x: Array[f32], k: int, seed: u64 = 0x9E3779B97F4A7C15):
+            if k > 1:
+                scratch = zeros(k)
+            return result(x, k > 0, k > 0, k > 0, k > 1), seed
+
+        @kernel
+        def fill(n: int, value: Const[float], kind: Const[Any]):
+            return full(n, value, kind)
+
+        def head(x: Array[u8]):
+            return x[:1]
+
+        TOTAL = zeros(1)
+
+        def add(x: Array[f32]):
+            x += TOTAL + 1
+    """)
+    fills = [
+        found.fill.specialize(value=x, kind=y)
+        for x in (np.inf, -np.inf)
+        for y in (np.float32, np.float16)
+    ]
+    export(web, found.chooses, found.head, found.add, fill=fills)
+    body = """
+    const [x, bytes] = args;
+    (await kernels.head(bytes)).write([9]);
+    const found = [await kernels.chooses(x, 2), await kernels.fill(1, -Infinity, "float16")];
+    const other = await load({ device }), y = other.zeros([1]);
+    const [, read] = await Promise.all([other.kernels.add(y), y.read(), other.destroy()]);
+    return [...found, bytes, read];"""
+    (sums, seed), filled, kept, read = node.run(web, body, np.float32([1]), np.uint8([1, 2, 3]))
+    assert (sums.tolist(), seed, kept.tolist(), read) == ([3], 0x9E3779B97F4A7C15, [1, 2, 3], [1])
+    assert (filled.dtype, filled.tolist()) == (np.float16, [-np.inf])
+
+
 def test_an_export_under_checked_finds_faults(module, web):
     found = module("""
         @kernel
@@ -389,6 +430,8 @@ MISTAKES = {
     "gpu.zeros([1], 'float64')": "a dtype is one of bool, int8",
     "gpu.array(new Float64Array(2))": 'not "float64"',
     "gpu.array(new Float32Array(5), [2, 3])": "(2, 3) has 6 elements, not 5",
+    "gpu.array([new Float32Array(2)])": "must hold numbers",
+    "gpu.array([300], [1], 'uint8')": "300 does not fit in uint8",
     "gpu.array('12')": "takes a typed array or a list",
     "x.write(new Int32Array(2))": "must be a Float32Array",
     "x.reshape([3])": "cannot take the shape (3,)",

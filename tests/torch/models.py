@@ -7,6 +7,20 @@ from torch import nn
 from examples.flow_model import Flow
 
 
+def assert_close(found, wanted, share=2e-5):
+    slack = share * float(wanted.detach().abs().max())
+    torch.testing.assert_close(torch.as_tensor(found), wanted.detach(), rtol=0, atol=slack)
+
+
+class Function(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
 def settled(model):
     """With batch norms that do something."""
     for each in model.modules():

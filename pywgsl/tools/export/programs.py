@@ -180,10 +180,24 @@ class Programs(Functions):
         return self._launches[key]
 
     def variants(self, variant: ir.Variant) -> tuple[str, bool]:
-        origins = self._current[-1][1]
-        given = [origins.of(each) for each in variant.args[variant.constants :]]
+        own = [self._current[-1][1].of(each) for each in variant.args[variant.constants :]]
+        # All that matters to the callee is which may share memory, so equal calls get one function.
+        pairs = [
+            {(j, k) for j, y in enumerate(own) if x.memories & y.memories}
+            for k, x in enumerate(own)
+        ]
+        given = tuple(
+            Origin(frozenset(map(frozenset, y)), x.strided) for x, y in zip(own, pairs, strict=True)
+        )
+        key = (
+            repr([row for row, _ in self._reach.choices[variant]]),
+            *(x for _, x in self._reach.choices[variant]),
+            given,
+        )
         name = self.named(
-            (variant, origins), f"choose_{variant.name}", lambda x: self._chooser(x, variant, given)
+            key,
+            f"choose_{variant.name}" if variant.constants else f"call_{variant.name}",
+            lambda x: self._chooser(x, variant, given),
         )
         return name, name in self.waiting
 
@@ -218,7 +232,11 @@ class Programs(Functions):
                 [f"{head} {{", *js.indented(lines), "}"] if lines[1:] else [f"{head} {lines[0]}"]
             )
         missing = js.template([f"this export has no `{variant.name}` for ", js.listed(params)])
-        body.append(f"throw {call('py.error', literal('ValueError'), missing)};")
+        body = (
+            [*body, f"throw {call('py.error', literal('ValueError'), missing)};"]
+            if params
+            else cases[0][1]
+        )
         self.waiting |= {name} if waits else set()
         return [
             f"{'async ' * waits}function {call(name, 'gpu', *params, '...args')} {{",

@@ -17,7 +17,7 @@ from ...frontend.values import Hole, HostArray, Value, field_names, parts_of, ty
 from ...jit.kernel import Kernel
 from ...jit.program import Compiled
 from ...language.datatypes import BOOL, C64, I32, ArrayType, RecordType, StructType, Type
-from ...language.elements import dtype_of
+from ...language.elements import dtype_of, element_named_by
 
 
 class Described(NamedTuple):
@@ -49,6 +49,8 @@ def _plain(value: Any) -> Any:
         return value
     if type_of(value) or isinstance(value, np.generic):
         return np.asarray(value).tolist()
+    if element := element_named_by(value):
+        return stored_as(element)[0]
     if (parts := parts_of(value)) is None:
         raise TypeError(f"JavaScript has nothing like {value!r}")
     items = list(map(_plain, parts.values()))

@@ -51,9 +51,11 @@ def attention(q: Any, k: Any, v: Any, mask: Any, is_causal: Any, scale: float, w
                     )
             shared_barrier()
             for first in range(0, min(block, stop - start), KEYS):
-                scores, counted = [], []
+                scores: Any = []
+                counted: Any = []
                 for j in unroll(range(KEYS)):
-                    score = sum(sum(part * keys[first + j, c] for c, part in enumerate(query)))
+                    terms: Any = sum(part * keys[first + j, c] for c, part in enumerate(query))
+                    score = sum(terms)
                     key = start + first + j
                     counts = (key < length) & (key <= row if is_causal else True)
                     if extra is not None:

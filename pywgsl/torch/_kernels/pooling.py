@@ -11,7 +11,8 @@ from ...language.library import unravel
 UNROLLED = 27
 
 
-def _count(n: int, size: int, stride: int, pad: int, dilation: int, ceil_mode: bool) -> int:
+def _count(n: int, axis: Any, ceil_mode: bool) -> int:
+    size, stride, pad, dilation = axis
     count = (n + 2 * pad - dilation * (size - 1) - 1 + (stride - 1) * ceil_mode) // stride + 1
     count -= ceil_mode and (count - 1) * stride >= n + pad  # it would start in the padding
     if count < 1:
@@ -25,7 +26,7 @@ def max_pool(x: Any, axes: Any, ceil_mode: bool, with_indices: Any) -> Any:
     sizes, taps = x.shape[-rank:], math.prod(window)
     shape = (
         *x.shape[:-rank],
-        *[_count(n, *each, ceil_mode) for n, each in zip(sizes, axes, strict=True)],
+        *[_count(n, each, ceil_mode) for n, each in zip(sizes, axes, strict=True)],
     )
     out, indices = empty(shape, x.dtype), empty(shape, i64) if with_indices else None
     for point in threads(shape):
@@ -90,5 +91,5 @@ def avg_pool(x: Any, axes: Any, ceil_mode: bool, with_padding: bool, divisor: An
         count = min(start + size, n + pad) - start if with_padding else high - low
         return low, high, count if divisor is None else 1 if axis else divisor
 
-    counts = [_count(n, *each, ceil_mode) for n, each in zip(x.shape[-rank:], axes, strict=True)]
+    counts = [_count(n, each, ceil_mode) for n, each in zip(x.shape[-rank:], axes, strict=True)]
     return _mean(x, (*x.shape[:-rank], *counts), rank, span)

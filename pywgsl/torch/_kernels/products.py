@@ -25,7 +25,7 @@ from ... import (
 )
 from ...array._programs.tiles import Side, multiply, plain_side
 
-BUSY = 264
+BUSY = 660
 """So many workgroups keep a large GPU busy."""
 SHALLOWEST = 128
 """The least depth that is worth a workgroup."""

@@ -158,6 +158,8 @@ function bytesOf(data, dtype) {
     const odd = items.findIndex((x) => !["number", "bigint", "boolean"].includes(typeof x));
     if (odd >= 0) throw new TypeError(`a list for ${dtype} must hold numbers, not ${described(items[odd])}`);
     data = Type.from(items, Type.name.startsWith("Big") ? BigInt : Number);
+    const lost = /int|bool/.test(dtype) ? items.findIndex((x, k) => x != data[k]) : -1;
+    if (lost >= 0) throw new RangeError(`${items[lost]} does not fit in ${dtype}`);
   }
   if (!ArrayBuffer.isView(data) || (Type && dtypeOf(data) !== dtype && data[Symbol.toStringTag] !== Type.name)) {
     throw new TypeError(`the data for ${dtype} must be a ${Type?.name ?? "typed array"}, not ${described(data)}`);
