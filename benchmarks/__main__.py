@@ -9,7 +9,7 @@ import os
 import sys
 from pathlib import Path
 
-from . import arrays, plain
+from . import arrays, models, plain
 from .operators import copy_ceiling, measure
 from .race import CUDA, hardware
 from .report import PASSES, Report, draw, tables
@@ -17,7 +17,9 @@ from .workloads import workloads
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument(
-    "--only", default="", help="run the rows whose name or pass has this, or `plain` or `arrays`"
+    "--only",
+    default="",
+    help="run the rows whose name or pass has this, or `plain`, `arrays` or `models`",
 )
 parser.add_argument("--shrink", type=int, default=1 if CUDA else 64, help="divide batches by this")
 parser.add_argument("--seconds", type=float, default=0.15, help="the length of one sample")
@@ -37,11 +39,11 @@ def run() -> Report:
         for workload in workloads(shrink)
         if options.only in f"{workload.name} {direction}"
     ]
-    if not chosen and options.only not in ("plain", "arrays"):
+    if not chosen and options.only not in ("plain", "arrays", "models"):
         parser.error(f"no row's name contains {options.only!r}")
     ceiling = copy_ceiling(max(2**28 // shrink, 16), options.seconds)
     report: Report = {**hardware(), "shrink": shrink, "copy_gb_per_second": ceiling, "rows": []}
-    for name, rows in (("plain", plain.rows), ("arrays", arrays.rows)):
+    for name, rows in (("plain", plain.rows), ("arrays", arrays.rows), ("models", models.rows)):
         report[name] = list(rows(shrink, options.seconds)) if options.only in ("", name) else []
         options.json.write_text(json.dumps(report, indent=1))
     for number, (workload, direction) in enumerate(chosen, 1):

@@ -70,9 +70,9 @@ def prepared(name: str, batch: int) -> tuple[Callable[[], Any], Callable[[], Any
     return mine, eager, first
 
 
-def rows(shrink: int, seconds: float, only: str = "") -> Iterator[dict[str, Any]]:
+def rows(shrink: int, seconds: float) -> Iterator[dict[str, Any]]:
     """`shrink` divides the batches. Times are microseconds, but for the `first` call's seconds."""
-    for name in (each for each in MODELS if only in each):
+    for name in MODELS:
         for batch in dict.fromkeys((1, max(32 // shrink, 1))):
             mine, eager, first = prepared(name, batch)
             times = [x.microseconds for x in race([ours(mine), theirs(eager)], seconds, 5)]

@@ -63,6 +63,16 @@ def tables(report: Report) -> str:
             times = (f"{row[x]:,.0f}" for x in (*["untuned"] * untuned, "pywgsl", "eager"))
             speed = f"{row['eager'] / row['pywgsl']:.2f}×"
             lines.append(_line([row["name"], row["size"], *times, speed]))
+    if rows := report.get("models", []):
+        head = ["model", "batch", "ms", "eager ms", "speed-up", "first s"]
+        lines += "", _line(head), "|---" + "|--:" * len(head[1:]) + "|"
+        speeds = [row["eager"] / row["pywgsl"] for row in rows]
+        for row, ratio in zip(rows, speeds, strict=True):
+            times = (f"{row[x] / 1000:.2f}" for x in ("pywgsl", "eager"))
+            lines.append(
+                _line([row["name"], row["size"], *times, f"{ratio:.2f}×", f"{row['first']:.0f}"])
+            )
+        lines += "", f"Geometric mean {statistics.geometric_mean(speeds):.2f}× eager."
     for direction in PASSES:
         if rows := _rows(report, direction):
             lines += [

@@ -10,6 +10,7 @@ import pytest
 import torch
 
 import pywgsl.ops
+from benchmarks import models, report
 from benchmarks.calls import Call
 
 from .support import ROOT, python
@@ -50,6 +51,14 @@ def test_the_benchmark_has_its_other_parts(tmp_path, part, row):
     options = "--shrink=65536", "--seconds=0", f"--only={part}", "--json", tmp_path / "a.json"
     result = python("-m", "benchmarks", *options)
     assert result.returncode == 0 and f"| {row} |" in result.stdout, result.stderr
+
+
+@pytest.mark.slow
+def test_the_benchmark_of_models(monkeypatch):
+    tiny = lambda batch: (torch.nn.Linear(3, 2), (torch.randn(batch, 3),))  # noqa: E731
+    monkeypatch.setattr(models, "MODELS", {"tiny": tiny})
+    figures = {"device": "", "peer": "", "copy_gb_per_second": 0, "rows": []}
+    assert "| tiny | 2 | " in report.tables(figures | {"models": list(models.rows(16, 0))})
 
 
 def test_the_benchmark_refuses_a_wrong_result():

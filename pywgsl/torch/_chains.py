@@ -9,7 +9,7 @@ import torch
 from torch.fx import Node
 
 from ._calls import arguments_of, fake_of, is_pointwise, operator_of
-from ._values import HALVES
+from ._values import HALVES, same
 
 MAX_EXTRAS = 4
 """With the input, the weights, the result and a report, they fill a browser's 8 bindings."""
@@ -22,11 +22,6 @@ def _is_float(node: Node) -> bool:
 
 def is_layer(node: Node) -> bool:
     return operator_of(node) in ("convolution", "mm", "addmm") and _is_float(node)
-
-
-def _same(a: Any, b: Any) -> bool:
-    """Of two shapes, without a guard on any symbol."""
-    return list(map(str, a)) == list(map(str, b))
 
 
 class Chain:
@@ -76,7 +71,7 @@ class Chain:
         shape, own = fake_of(node).shape, tuple(fake_of(operand).shape)
         axis = 1 if self.is_convolution else len(shape) - 1
         wanted = [n if k == axis else 1 for k, n in enumerate(shape)]
-        return _same((1,) * (len(shape) - len(own)) + own, wanted) or (
+        return same((1,) * (len(shape) - len(own)) + own, wanted) or (
             self.is_convolution and node is self.head
         )
 
@@ -94,7 +89,7 @@ class Chain:
             if not (
                 is_constant(other := cast(Node, node.args[1]))
                 and self.is_per_channel(node, other)
-                and _same(fake_of(node).shape, fake_of(last).shape)
+                and same(fake_of(node).shape, fake_of(last).shape)
             ):
                 return
             self.folded.append(last := node)
@@ -124,8 +119,8 @@ class Chain:
             return False
         shape = fake_of(node).shape
         if operator_of(node) == "view" and not self.is_convolution:
-            return len(shape) > 1 and _same(shape[-1:], fake_of(self.head).shape[-1:])
+            return len(shape) > 1 and same(shape[-1:], fake_of(self.head).shape[-1:])
         return (is_pointwise(node) or operator_of(node) in ("_to_copy", "clone")) and all(
-            _same(fake_of(x).shape, shape) or (x not in members and self.is_per_channel(node, x))
+            same(fake_of(x).shape, shape) or (x not in members and self.is_per_channel(node, x))
             for x in node.all_input_nodes
         )

@@ -12,6 +12,7 @@ from torch._decomp import core_aten_decompositions, get_decompositions
 from torch.fx import Graph, Node
 from torch.fx.node import map_arg
 
+from ..runtime.strides import is_dense
 from . import _aten
 from ._calls import (
     arguments_of,
@@ -25,7 +26,7 @@ from ._calls import (
 from ._chains import Chain, is_layer
 from ._layers import Layers
 from ._users import call_kernel
-from ._values import SYMBOLIC, Constant, Step, Unsupported, Variable, held, leaves
+from ._values import SYMBOLIC, Constant, Step, Unsupported, Variable, held, hint_of, leaves, same
 
 aten = torch.ops.aten
 SMALL = 2**16
@@ -224,17 +225,29 @@ class Lowering:
 
     def _is_needless(self, node: Node) -> bool:
         """A copy is, unless it changes the layout, or keeps a result apart from an input."""
+        if operator_of(node) == "view":
+            return same(fake_of(node).shape, fake_of(node.args[0]).shape)
         if operator_of(node) not in ("clone", "_to_copy"):
             return False
         source: Any = node.args[0]
         dtypes = {fake_of(x).dtype for x in (node, source)}
         if len(dtypes) > 1 and not all(x.is_floating_point and x.itemsize <= 4 for x in dtypes):
             return False
-        if list(map(str, fake_of(node).stride())) != list(map(str, fake_of(source).stride())):
+        if not same(fake_of(node).stride(), fake_of(source).stride()):
             return False
         while viewed(source) or source.target is operator.getitem:
             source = source.args[0]
         return source in self.steps
+
+    def _lies_as_in_pytorch(self, node: Node) -> bool:
+        """Then it needs no copy here either. What a step makes is in C order."""
+        while (source := viewed(node)) and source in self.values:
+            node = source
+        step, fake = self.steps.get(node), fake_of(node)
+        if not step or (step.is_alone and not step.name.startswith(("linear", "convolution"))):
+            return False
+        shape = tuple(map(hint_of, getattr(fake, "shape", ())))
+        return bool(shape) and is_dense(shape, tuple(map(hint_of, fake.stride())), 1)
 
     def _step(self, node: Node) -> Step:
         fake = fake_of(node)
@@ -254,6 +267,9 @@ class Lowering:
         if getattr(node.target, "name", str)() == "pywgsl::kernel":
             check_types(node)
             call_kernel(node.args[0], self.value_of(node.args[1]), step, targets)
+        elif operator_of(node) == "view" and self._lies_as_in_pytorch(node):
+            x, size = (step.text(self.value_of(each), False) for each in node.args)
+            step.assign(targets, f"{x}.reshape({size})")
         elif operator_of(node) == "cat":
             step.assign(targets, self._joined(node, step, targets))
         else:

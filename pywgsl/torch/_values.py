@@ -33,9 +33,14 @@ def held(dtype: torch.dtype) -> str:
     return "f32" if dtype in HALVES else DTYPES[dtype]
 
 
+def same(a: Any, b: Any) -> bool:
+    """Of two shapes, without a guard on any symbol."""
+    return list(map(str, a)) == list(map(str, b))
+
+
 def hint_of(size: Any) -> int:
     """A symbolic size is what it was in the example. Asking for it adds no guard."""
-    return int(size.node.hint or 1) if isinstance(size, torch.SymInt) else int(size)
+    return int(size.node.hint or 0) if isinstance(size, torch.SymInt) else int(size)
 
 
 @dataclass(eq=False)

@@ -132,7 +132,10 @@ def test_a_free_length(family, monkeypatch):
     model, inputs = made(family)
     compiled = from_module(model, inputs, [{0: Dim.DYNAMIC, 1: Dim.DYNAMIC}] * len(inputs))
     compiled(*inputs)
-    monkeypatch.setattr(program, "compile_shader", None)
+    # GPT-2 has a running sum, whose shader for long rows is compiled when the first one comes.
+    monkeypatch.setattr(
+        program, "compile_shader" if family is models.bert else "compile_program", None
+    )
     for shape in ((1, 1), (3, 70), (1, 64)):
         given = (torch.randint(50, shape), torch.ones(shape, dtype=torch.int64))[: len(inputs)]
         assert_close(compiled(*given), model(*given))

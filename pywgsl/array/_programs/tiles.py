@@ -30,7 +30,7 @@ class Side(NamedTuple):
     """One of the two matrices. Its lines are the rows, or the columns, of the product."""
 
     lines: int
-    """Of a tile: 32, 64 or 128, and for columns not 32."""
+    """Of a tile: 64 or 128, or 32 rows beside 64 columns."""
     locate: Any
     """From the batch, a tile's number and a vector's in that, to what `load` needs of them."""
     load: Any
@@ -73,9 +73,7 @@ def packed(x: Any, kind: Any) -> Any:
 def _slots(side: Side, steps: int) -> list[tuple[int, int]]:
     """The step in depth and the vector, for each that this thread brings to a tile."""
     quads = side.lines // 4
-    slots = [
-        (first + local_id()) % (steps * quads) for first in range(0, steps * quads, DOWN * ACROSS)
-    ]
+    slots = [first + local_id() for first in range(0, steps * quads, DOWN * ACROSS)]
     return [divmod(x, quads) if not side.by_depth else (x % steps, x // steps) for x in slots]
 
 
@@ -122,8 +120,7 @@ def multiply(
             half = start & steps
             for side, tile, own, values in zip(sides, (lefts, rights), slots, fetched, strict=True):
                 for (k, q), value in zip(own, values, strict=True):
-                    if side.lines * steps >= 4 * DOWN * ACROSS or lane < side.lines * steps // 4:
-                        tile[half + k, mixed(side, k, q)] = value
+                    tile[half + k, mixed(side, k, q)] = value
             shared_barrier()
             # The next tiles are on their way while these are multiplied.
             fetched = fetch(start + steps)
