@@ -8,7 +8,7 @@ from typing import Any
 from ... import cdiv, empty, local_id, select, shared, unroll, vec4f, workgroups
 from ...language.library import shared_barrier
 
-THREADS = 64
+THREADS = 128
 KEYS = 4
 """So many keys share one rescaling of the sums."""
 WIDEST = 192
@@ -29,7 +29,7 @@ def attention(q: Any, k: Any, v: Any, mask: Any, is_causal: Any, scale: float, w
     """
     (batch, heads, rows, _), length, share = q.shape, k.shape[2], q.shape[1] // max(k.shape[1], 1)
     deep, wide = cdiv(widths[0], 4), cdiv(widths[1], 4)
-    block = min(1024 // (deep + wide) // KEYS * KEYS, 32)
+    block = min(1024 // (deep + wide) // KEYS * KEYS, 16)
     keys, values = (
         shared(vec4f, (block, deep), zero=False),
         shared(vec4f, (block, wide), zero=False),
