@@ -141,12 +141,9 @@ def test_an_operator(name):
     ids=["floats", "ints", "bools"],
 )
 def test_pointwise_operators(names, dtype):
-    for name in names.split():
-        try:
-            check(samples_of(name, dtype))
-        except Exception as error:
-            error.add_note(name)
-            raise
+    for first in range(0, len(listed := names.split()), 8):
+        print(some := listed[first : first + 8])
+        check([each for name in some for each in samples_of(name, dtype)])
 
 
 def test_every_pointwise_rule_has_samples():
