@@ -43,6 +43,11 @@ def result_shapes(
             return value(expr.args[0])[expr.axis]
         if isinstance(expr, ir.View):
             return view(expr)
+        if isinstance(expr, ir.Member) and len(own := sources.get(expr.args[0], [])) == 1:
+            call = own[0].args[0] if isinstance(own[0], ir.Assign) else None
+            if isinstance(call, ir.Variant) and hasattr(call.run, "shape_for"):
+                arrays = [value(x) for x in call.args if isinstance(x.type, ArrayType)]
+                return call.run.shape_for(arrays)
         if isinstance(expr, ir.Op) and expr.type is I32:
             if expr.primitive in _ARITHMETIC or expr.primitive.name == "stretched":
                 return expr.primitive.host(*map(value, expr.args))

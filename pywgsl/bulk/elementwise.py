@@ -66,6 +66,13 @@ class _InRuns:
     passed: dict[int, Type]
     stored: Type
 
+    @staticmethod
+    def shape_for(shapes: Sequence[Any]) -> tuple[int, ...]:
+        """Of the result, from those of the arrays. Their lengths may be symbolic."""
+        rank = max(map(len, shapes))
+        axes = zip(*[(1,) * (rank - len(x)) + tuple(x) for x in shapes], strict=True)
+        return tuple(next((n for n in lengths if n != 1), 1) for lengths in axes)
+
     def __call__(self, device: Driver, boxed: frozenset[int], *values: Any) -> tuple[Any]:
         operands = list(self.fixed)
         for (k, type), value in zip(self.passed.items(), values, strict=True):

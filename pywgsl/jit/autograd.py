@@ -162,7 +162,8 @@ class _Call:
 
     def _derived_shapes(self, tensors: Sequence[Tensor]) -> list[Any] | None:
         """Those of the outputs, if they are plain arithmetic on these tensors' lengths."""
-        if self.takes_numbers:
+        numbers = (x for _, x in leaves_at(self.result) if x is not None and x is not _TENSOR)
+        if self.takes_numbers or list(numbers):  # which may depend on the lengths
             return None
         given = [tuple(tensors[x.position].shape) if type(x) is _Place else x for x in self.inputs]
         found = result_shapes(

@@ -124,6 +124,17 @@ def diagonal(x: Any, offset: int, dim1: Any, dim2: Any) -> Any:
     return generated(shape, x.dtype, lambda point: rest[(*point, point[-1])])
 
 
+@rule()
+def unfold(x: Any, dimension: Any, size: int, step: int) -> Any:
+    source = _lifted(x)
+    axis = dimension % source.ndim
+    shape = (*replaced(source.shape, axis, (source.shape[axis] - size) // step + 1), size)
+    out = generated(
+        shape, x.dtype, lambda p: source[replaced(p[:-1], axis, p[axis] * step + p[-1])]
+    )
+    return out if x.ndim else out[0]
+
+
 # New arrays
 
 

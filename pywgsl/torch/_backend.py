@@ -20,8 +20,9 @@ from ..jit.kernel import Kernel
 from ..jit.launch import reuses_shaders
 from ..runtime.contexts import setting
 from ..runtime.tensors import as_tensor
-from ._calls import fake_of
-from ._graphs import Lowering, decompositions, viewed
+from ._calls import fake_of, operator_of
+from ._decompositions import decompositions
+from ._graphs import Lowering, viewed
 from ._modules import as_stored
 from ._progress import reporting
 from ._source import Source
@@ -80,7 +81,8 @@ class _Host:
     def note(self, node: Node, found: Any) -> None:
         self.known[node] = found
         if isinstance(variable := self._values[node], Variable):
-            self.known[variable] = found
+            if found.dtype == variable.fake.dtype:  # a cast that was dropped has rounded it
+                self.known[variable] = found
         for fake, real in zip(leaves(fake_of(node)), leaves(found), strict=False):
             is_tensor = isinstance(fake, torch.Tensor)
             for own, size in (
@@ -90,6 +92,8 @@ class _Host:
                     self.symbols[str(own.node.expr)] = size
 
     def run(self, node: Any) -> Any:
+        if node.op == "get_attr":  # a branch of `torch.cond`, say
+            return getattr(node.graph.owning_module, node.target)
         args, keywords = map_arg((node.args, node.kwargs), self.__getitem__)
         return node.target(*args, **keywords)
 
@@ -122,12 +126,30 @@ def _needed_on_host(graph: Graph, lowering: Lowering) -> set[Node]:
     results = graph.output_node().all_input_nodes
     roots = collections.Counter(map(root, results))
     own = (root(x) if roots[root(x)] > 1 or root(x) not in lowering.steps else x for x in results)
-    return {*own, *(x for user in lowering.missing for x in user.all_input_nodes)}
+    given = {x for user in lowering.missing for x in user.all_input_nodes}
+    strided = (x for x in lowering.missing if operator_of(x).startswith("as_strided"))
+    whole = {root(x.all_input_nodes[0]) for x in strided}  # it reads the memory behind a view
+    return {root(x) if root(x) in whole else x for x in (*own, *given)}
+
+
+def _scalars(graph: Graph, lowering: Lowering) -> set[Node]:
+    """Dynamo's float64 arithmetic on Python's numbers. Done first, it cuts no program in two."""
+    plain, found = set[Node](), set[Node]()
+    for node in graph.nodes:
+        if getattr(fake_of(node), "ndim", 0) == 0 and plain.issuperset(node.all_input_nodes):
+            if lowering.missing.get(node, "float64").endswith("float64"):
+                plain.add(node)
+    for node in reversed(graph.nodes):
+        if node in plain and (node in lowering.missing or not found.isdisjoint(node.users)):
+            found.add(node)
+    return found
 
 
 def _stages(graph: Graph, lowering: Lowering) -> Iterator[_Program | Node]:
     needed = _needed_on_host(graph, lowering)
     order = [x for x in graph.nodes if x in lowering.steps or x in lowering.missing]
+    scalars = _scalars(graph, lowering)
+    order.sort(key=lambda x: x not in scalars)
     for is_lowered, run in itertools.groupby(order, lowering.steps.__contains__):
         if not is_lowered:
             yield from run
@@ -137,7 +159,8 @@ def _stages(graph: Graph, lowering: Lowering) -> Iterator[_Program | Node]:
         later = {x for step in set(lowering.steps.values()).difference(steps) for x in step.values}
         own = {x: y for x, y in lowering.values.items() if isinstance(y, Variable) and y in made}
         outputs = [node for node in own if node in needed]
-        later -= {own[node] for node in outputs}
+        own = {x: y for x, y in own.items() if fake_of(x).dtype == y.fake.dtype}
+        later -= {own.get(node) for node in outputs}
         if outputs := outputs + list({y: x for x, y in own.items() if y in later}.values()):
             yield _Program("forward", steps, outputs, lowering)
 
@@ -154,7 +177,9 @@ class _Compiled:
         nodes = [self._placeholders[k] for k in static] + graph.find_nodes(op="get_attr")
         self._weights = [x for x in nodes if isinstance(getattr(fake_of(x), "numel", list)(), int)]
         self._lowering = Lowering(graph, dict.fromkeys(self._weights, "weight"))
-        if names := ", ".join(dict.fromkeys(self._lowering.missing.values())):
+        scalars = _scalars(graph, self._lowering)
+        causes = (y for x, y in self._lowering.missing.items() if x not in scalars)
+        if names := ", ".join(dict.fromkeys(causes)):
             warnings.warn(
                 f"pywgsl has no rule for {names}, so PyTorch runs that", RuntimeWarning, 2
             )

@@ -22,6 +22,8 @@ _FAR = 2**31 - 1
 
 def operator_of(node: Node) -> str:
     """The name of an ATen operator, without its overload; else an empty string."""
+    if node.target is torch.ops.aten.view.dtype:  # which is no reshape
+        return "view_dtype"
     schema = getattr(node.target, "_schema", None)
     return schema.name.removeprefix("aten::") if schema and "aten::" in schema.name else ""
 

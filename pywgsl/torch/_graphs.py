@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 from collections.abc import Mapping
 from typing import Any, cast
 
 import torch
-from torch._decomp import core_aten_decompositions, get_decompositions
 from torch.fx import Graph, Node
 from torch.fx.node import map_arg
 
@@ -19,7 +17,6 @@ from ._calls import (
     check_types,
     expression,
     fake_of,
-    fits_attention,
     name_of,
     operator_of,
 )
@@ -28,18 +25,9 @@ from ._layers import Layers
 from ._users import call_kernel
 from ._values import SYMBOLIC, Constant, Step, Unsupported, Variable, held, hint_of, leaves, same
 
-aten = torch.ops.aten
 SMALL = 2**16
 LARGEST_FOLD = 2**20
 """A constant with more elements is only computed beforehand if an operand has as many."""
-_DECOMPOSED = """
-_native_batch_norm_legit _native_batch_norm_legit_functional upsample_nearest1d upsample_nearest2d
-upsample_nearest3d upsample_linear1d upsample_bilinear2d upsample_trilinear3d upsample_bicubic2d
-_upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d reflection_pad1d
-reflection_pad2d reflection_pad3d replication_pad1d replication_pad2d replication_pad3d
-native_dropout linalg_vector_norm im2col clamp_min clamp_max empty_like new_empty empty_permuted
-"""
-"""Besides those that PyTorch takes apart to get to Core ATen."""
 _NO_WORK = {
     "alias",
     "detach",
@@ -47,60 +35,6 @@ _NO_WORK = {
     "_assert_tensor_metadata",
     "sym_constrain_range_for_size",
 }
-ATTENTION = aten._scaled_dot_product_flash_attention_for_cpu.default
-
-
-def _batch_norm(
-    x: Any, weight: Any, bias: Any, mean: Any, variance: Any, momentum: float, eps: float
-) -> Any:
-    """As one scale and one shift, which are constants."""
-    scale = (variance.float() + eps).rsqrt() * (1 if weight is None else weight)
-    shift = -mean * scale if bias is None else bias - mean * scale
-    shape = (-1, *[1] * (x.ndim - 2))
-    return (x * scale.view(shape) + shift.view(shape)).to(x.dtype), x.new_zeros(0), x.new_zeros(0)
-
-
-def _var_mean(x: Any, dim: Any = None, *, correction: Any = None, keepdim: bool = False) -> Any:
-    return aten.var.correction(x, dim, correction=correction, keepdim=keepdim), x.mean(dim, keepdim)
-
-
-def _group_norm(
-    x: Any, weight: Any, bias: Any, batch: Any, channels: Any, size: Any, groups: int, eps: float
-) -> Any:
-    rows = x.reshape(batch, groups, channels // groups * size)
-    y, mean, factor = aten.native_layer_norm(rows, rows.shape[-1:], None, None, eps)
-    y, shape = y.view(x.shape), (-1, *[1] * (x.ndim - 2))
-    y = y if weight is None else y * weight.view(shape)
-    return y if bias is None else y + bias.view(shape), mean.squeeze(-1), factor.squeeze(-1)
-
-
-def _addmm(bias: Any, a: Any, b: Any, *, beta: Any = 1, alpha: Any = 1) -> Any:
-    if alpha == beta == 1 and a.dtype.is_floating_point:
-        return NotImplemented
-    return (a @ b) * alpha + bias * beta if beta else (a @ b) * alpha
-
-
-def _attention(usual: Any, query: Any, key: Any, value: Any, *args: Any, **keywords: Any) -> Any:
-    fits = fits_attention([query.shape[-1], value.shape[-1]])
-    return NotImplemented if fits else usual(query, key, value, *args, **keywords)
-
-
-def decompositions(usual: Mapping[Any, Any] | None = None) -> dict[Any, Any]:
-    """PyTorch's, but for the operators that have a rule here."""
-    table = dict((core_aten_decompositions() if usual is None else usual).items())
-    table |= get_decompositions([getattr(aten, name) for name in _DECOMPOSED.split()])
-    for key in [
-        x
-        for x in table
-        if x.name().partition(".")[0][6:]
-        in ("silu", "hardswish", "hardsigmoid", "embedding", "erfc")
-    ]:
-        del table[key]
-    table[aten._native_batch_norm_legit_no_training.default] = _batch_norm
-    table[aten.addmm.default], table[aten.native_group_norm.default] = _addmm, _group_norm
-    table[aten.var_mean.correction] = _var_mean
-    table[ATTENTION] = functools.partial(_attention, torch._decomp.decomposition_table[ATTENTION])
-    return table
 
 
 def viewed(node: Node) -> Node | None:
@@ -109,6 +43,17 @@ def viewed(node: Node) -> Node | None:
     if node.target is operator.getitem:
         return source if viewed(source) else None
     return source if operator_of(node) in _aten.VIEWS or operator_of(node) == "alias" else None
+
+
+def _has_the_same_elements(node: Node) -> bool:
+    """Pooling channels-last images to one pixel ends by setting the strides of axes of length 1."""
+    own, source = fake_of(node), fake_of(node.args[0])
+    facts = lambda x: (
+        x.storage_offset(),
+        x.shape,
+        [step for n, step in zip(x.shape, x.stride(), strict=True) if str(n) != "1"],
+    )
+    return same(facts(own), facts(source))
 
 
 def is_number(node: Node) -> bool:
@@ -227,6 +172,8 @@ class Lowering:
         """A copy is, unless it changes the layout, or keeps a result apart from an input."""
         if operator_of(node) == "view":
             return same(fake_of(node).shape, fake_of(node.args[0]).shape)
+        if operator_of(node) == "as_strided":
+            return node.args[0] in self.steps and _has_the_same_elements(node)
         if operator_of(node) not in ("clone", "_to_copy"):
             return False
         source: Any = node.args[0]

@@ -10,13 +10,15 @@ from typing import Any, TypeVar
 
 import torch
 from torch.export.graph_signature import OutputKind
+from torch.fx import Node
 
 from .. import ArrayND, language
 from ..jit.kernel import Kernel
 from ..jit.launch import reuses_shaders
 from ..runtime.contexts import setting
 from ._calls import fake_of
-from ._graphs import Lowering, decompositions
+from ._decompositions import decompositions
+from ._graphs import Lowering, viewed
 from ._progress import reporting
 from ._source import Source
 from ._values import DTYPES, SYMBOLIC, Constant, Step, Variable, held, number
@@ -156,10 +158,16 @@ def from_module(model: Any, example_inputs: Any, dynamic_shapes: Any = None) -> 
 
     steps, results, updates = list(lowering.steps.values()), [], {}
     by_name = {x.target or node.name: lowering.values[node] for node, x in nodes.items()}
+    stale = [by_name[x] for x in changed if x in by_name]
     for node, spec in zip(graph.output_node().args[0], signature.output_specs, strict=True):
         value = lowering.value_of(node)
         is_result = spec.kind is OutputKind.USER_OUTPUT
-        own = as_stored(value, fake_of(node), steps, isinstance(value, Constant) and is_result)
+        base = node
+        while isinstance(base, Node) and viewed(base):
+            base = viewed(base)
+        is_old = any(lowering.values.get(base) is x for x in stale)  # an update overwrites it
+        is_shared = isinstance(value, Constant) or any(value is x for x in results)
+        own = as_stored(value, fake_of(node), steps, is_old or (is_result and is_shared))
         if is_result:
             results.append(own)
         else:

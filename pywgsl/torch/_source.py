@@ -53,6 +53,7 @@ _RESERVED = {
         "result",
         "total",
         "self",
+        "ValueError",
     ],
 }
 

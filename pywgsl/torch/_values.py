@@ -124,13 +124,14 @@ def number(name: str, value: Any) -> Number:
         if not isinstance(each, SYMBOLIC):
             return literal(each)
         symbols.update(map(str, each.node.expr.free_symbols))
-        return re.sub(r"\btorch\.sym_(\w+)", r"\1", PythonPrinter().doprint(each.node.expr))
+        printed = PythonPrinter().doprint(each.node.expr)
+        return re.sub(r"\btorch\.sym_(\w+)", r"\1", printed.replace("torch._sym_", "math."))
 
     return Number(name, text(value), frozenset(symbols))
 
 
 def literal(value: Any) -> str:
-    if isinstance(value, float) and not math.isfinite(value):
+    if isinstance(value, float) and not abs(value) < 2.0**128 - 2.0**103:  # as an f32
         return "math.nan" if math.isnan(value) else "-math.inf" if value < 0 else "math.inf"
     if value is None or type(value) in (bool, int, float, str):
         return repr(value)

@@ -1,6 +1,7 @@
 """`torch.compile(model, backend="pywgsl")`, against PyTorch eager."""
 
 import copy
+import math
 
 import pytest
 import torch
@@ -41,6 +42,17 @@ def test_a_model_is_one_program(family):
     fast = compiled(model)
     assert_close(fast(*inputs), model(*inputs))
     assert transfers(lambda: fast(*inputs)) == [True, True, False]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error:pywgsl")
+@pytest.mark.parametrize("norm_first", [False, True])
+def test_pytorchs_own_transformer_layer(norm_first):
+    options = {"activation": "gelu" if norm_first else "relu", "norm_first": norm_first}
+    model = nn.TransformerEncoderLayer(8, 2, 12, batch_first=True, **options).eval()
+    x, padding = torch.randn(2, 3, 8), torch.tensor([[False] * 3, [False, False, True]])
+    given = {"src_key_padding_mask": padding} if norm_first else {}
+    assert_close(compiled(model)(x, **given), model(x, **given))
 
 
 def test_free_sizes():
@@ -139,3 +151,49 @@ def test_it_needs_no_import():
     )
     result = python("-c", script)
     assert result.stdout == "tensor([0, 2])\n", result.stderr
+
+
+def test_a_view_as_another_dtype_keeps_the_bits():
+    function, x = lambda x: (x * 2).view(torch.int32) + 1, torch.randn(3)
+    with pytest.warns(RuntimeWarning, match=r"aten\.view\.dtype"):
+        assert torch.equal(compiled(function)(x), function(x))
+
+
+@pytest.mark.filterwarnings("ignore:pywgsl has no rule")
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (x * 2)[:, :6].as_strided((2, 2), (9, 1)) + 1,
+        lambda x: ((y := x * 1e6).half(), x.digamma() + y),
+        lambda x: torch.cond(x.sum() > 0, torch.neg, torch.exp, (x,)) + 1,
+    ],
+    ids=["strides", "cast", "cond"],
+)
+def test_what_passes_through_pytorch(function):
+    x = torch.rand(3, 9) + 1
+    torch.testing.assert_close(compiled(function)(x), function(x))
+
+
+@pytest.mark.filterwarnings("error:pywgsl has no rule")
+def test_numbers_that_change_cut_no_program():
+    def function(x, scale):
+        return (x + 1)[:, : int(math.sqrt(x.shape[1]))] * scale, x < 1e300
+
+    fast = compiled(function, dynamic=True)
+    for args in (torch.randn(3, 4), 0.5), (torch.randn(2, 10), 0.7):
+        torch.testing.assert_close(fast(*args), function(*args))
+    assert transfers(lambda: fast(*args)).count(False) == 2
+
+
+@pywgsl.kernel
+def with_count(x):
+    out = pywgsl.empty_like(x)
+    for i in pywgsl.threads(len(x)):
+        out[i] = x[i] + 1
+    return out, len(x)
+
+
+def test_a_number_that_a_kernel_returns_follows_the_sizes():
+    fast = compiled(lambda x: torch.mul(*with_count(x)))
+    for n in 2, 3, 4:
+        assert fast(torch.zeros(n)).tolist() == [n] * n

@@ -210,6 +210,44 @@ def test_structures_state_and_inputs_that_change():
     assert (float(second.pair[0]), second.pair[1]) == (3, 3)
 
 
+def test_updates_and_results_are_kept_apart():
+    class Delay(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("last", torch.zeros(1))
+            self.register_buffer("older", torch.zeros(1))
+
+        def forward(self, x):
+            y = self.older * 2
+            self.older.copy_(self.last)
+            self.last.copy_(x)
+            return y, y.clone()
+
+    compiled = from_module(Delay(), torch.ones(1))
+    found = [compiled(np.float32([k])) for k in (1, 2, 3, 4)]
+    for first, _ in found:
+        first[...] = -1
+    assert [second.numpy().item() for _, second in found] == [0, 0, 2, 4]
+
+
+def test_pooling_channels_last_images_to_a_pixel():
+    model = Function(lambda x: nn.functional.adaptive_avg_pool2d(x.permute(0, 3, 1, 2), 1))
+    x = torch.randn(2, 4, 5, 3)
+    assert_close(from_module(model, x)(x), model(x))
+
+
+@pywgsl.elementwise
+def affine(x, scale):
+    return x * scale + 1
+
+
+def test_an_elementwise_function_keeps_sizes_free():
+    model = Function(lambda x: affine(affine(x, x[0]), 2.0))
+    compiled = from_module(model, torch.randn(3, 4), [{0: Dim("batch")}])
+    for x in torch.randn(5, 4), torch.randn(1, 4):
+        assert_close(compiled(x), model(x))
+
+
 def test_what_is_missing_is_refused_by_name():
     x = torch.randn(4, 4)
     for model, given, message in (

@@ -19,7 +19,8 @@ normalize sort topk embedding index_select gather __getitem__ slice_scatter sele
 scatter_add mm bmm addmm matmul linear einsum conv1d conv2d conv3d conv_transpose1d
 conv_transpose2d conv_transpose3d scaled_dot_product_attention max_pool1d max_pool2d max_pool3d
 avg_pool1d avg_pool2d avg_pool3d adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d
-grid_sample interpolate.nearest interpolate.bilinear pixel_shuffle index_put
+grid_sample interpolate.nearest interpolate.bilinear pixel_shuffle
+unfold index_put
 """
 POINTWISE = """
 abs acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh exp expm1 floor floor_divide
@@ -47,7 +48,7 @@ def infos():
         name = ".".join(
             filter(None, [info.name.removeprefix("nn.functional."), info.variant_test_name])
         )
-        if name not in found or info.name.startswith("nn."):
+        if name not in found or (info.name.startswith("nn.") and name != "unfold"):
             found[name] = info
     return found
 
