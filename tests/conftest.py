@@ -8,10 +8,11 @@ import textwrap
 import pytest
 from hypothesis import HealthCheck, settings
 
-os.environ.setdefault("PYWGSL_VALIDATE", "1")
+os.environ.setdefault("PYWGSL_VALIDATE", "stages")
 os.environ["PYWGSL_CACHE"] = "0"
 
 import pywgsl
+from pywgsl.jit import passes
 
 pytest.register_assert_rewrite("tests.support")
 
@@ -39,6 +40,13 @@ def pytest_collection_finish():
 
 def pytest_report_header():
     return f"device: {pywgsl.current_device()}"
+
+
+@pytest.fixture(autouse=True)
+def validating_each_pass(request, monkeypatch):
+    """Everywhere, that would take a quarter of the suite's time."""
+    if request.path.parent.name in ("compiler", "fuzz") and passes.VALIDATE_STAGES:
+        monkeypatch.setattr(passes, "VALIDATE", True)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from types import FunctionType
 from typing import Any
 
 from ..language.datatypes import U32
@@ -121,4 +122,4 @@ class _Printer:
             return f"{self.name(thing.function)}({self.text(thing.args)})"
         if isinstance(thing, (Expr, Stmt)):
             return self.node(thing)
-        return thing.__name__ if isinstance(thing, type) else repr(thing)
+        return thing.__name__ if isinstance(thing, type | FunctionType) else repr(thing)

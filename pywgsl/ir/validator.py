@@ -1,6 +1,6 @@
 """Checks the rules that the docstring of `ir` states.
 
-With `PYWGSL_VALIDATE=1`, as in the tests and the fuzzer, it runs after every pass.
+With `PYWGSL_VALIDATE=1`, as in the compiler's tests and the fuzzer, it runs after every pass.
 """
 
 from __future__ import annotations

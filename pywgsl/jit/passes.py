@@ -19,7 +19,9 @@ from ..transforms.expressions import rebuild_expressions
 from ..transforms.jumps import remove_regions
 from ..transforms.layout import place_elements
 
-VALIDATE = os.environ.get("PYWGSL_VALIDATE", "0") not in ("", "0")
+VALIDATE = os.environ.get("PYWGSL_VALIDATE", "0") not in ("", "0", "stages")
+"""Whether to validate after each pass."""
+VALIDATE_STAGES = os.environ.get("PYWGSL_VALIDATE") == "stages"
 
 
 @contextlib.contextmanager
@@ -39,6 +41,11 @@ def run(root: Any, transform: Callable[..., Any], *args: Any) -> Any:
     if VALIDATE:
         validate(root)
     return result
+
+
+def end_stage(root: Any) -> None:
+    if VALIDATE_STAGES:
+        validate(root)
 
 
 def run_on(root: Any, things: Iterable[Any], transform: Callable[..., Any], *args: Any) -> None:

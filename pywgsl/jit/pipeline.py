@@ -83,6 +83,7 @@ def compile_program(
         passes.simplify(program, functions)
         passes.run(program, settle_parameters, program, facts)
         number_entries(program)
+        passes.end_stage(program)
         return evaluated
 
 
@@ -181,6 +182,7 @@ def lower_entry(original: ir.Entry, layouts: Sequence[Layout], target: Target) -
         _polish(entry, target)
         wholes = [schedule.sources[each] for each in entry.params]
         ways = passes.run(entry, find_uniforms, entry).values()
+        passes.end_stage(entry)
         sources = [wholes[k]._replace(args=(*wholes[k].args, *parts)) for k, *parts in ways]
 
         own = [each.memory for each in entry.arrays]

@@ -75,7 +75,7 @@ def _encoder_layer(x: Any, width: int, heads: int, *rest: Any) -> Any:
             .unflatten(-1, (3, heads, width // heads))
             .permute(2, 0, 3, 1, 4)
         )
-        mixed = functional.scaled_dot_product_attention(*parts, allowed)
+        mixed = functional.scaled_dot_product_attention(parts[0], parts[1], parts[2], allowed)
         return functional.linear(mixed.transpose(1, 2).flatten(2), *out)
 
     def feed(x: Any) -> Any:

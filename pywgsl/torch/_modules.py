@@ -156,7 +156,7 @@ def from_module(model: Any, example_inputs: Any, dynamic_shapes: Any = None) -> 
         hint = "; call `model.eval()` first" if model.training else ""
         raise NotImplementedError(f"pywgsl has no rule for {names}{hint}")
 
-    steps, results, updates = list(lowering.steps.values()), [], {}
+    steps, results, updates = list(lowering.steps.values()), list[Any](), {}
     by_name = {x.target or node.name: lowering.values[node] for node, x in nodes.items()}
     stale = [by_name[x] for x in changed if x in by_name]
     for node, spec in zip(graph.output_node().args[0], signature.output_specs, strict=True):

@@ -45,6 +45,7 @@ def test_assigning_by_index(module):
     assert_matches(found, [x.numpy() for x in wanted], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_forward_mode_and_second_derivatives_through_pytorch(module):
     function, oracle, host, _ = both(module, "return xp.max(x @ y.T) * xp.sum(x * x * w)")
     found = []

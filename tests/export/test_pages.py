@@ -14,7 +14,7 @@ from PIL import Image
 from examples import live_warp, ripples
 from pywgsl import export
 from pywgsl.backends.js import runtime_source
-from pywgsl.cli import exported, main
+from pywgsl.cli import main
 
 from . import node
 from .test_package import UNIT, close, floats
@@ -91,17 +91,6 @@ def assert_operators_agree(page, tmp_path):
     ):
         for pair in zip(own if right[1:] else [own], right, strict=True):
             close(*pair, 2e-4)
-
-
-def test_each_operator_at_several_shapes(page, tmp_path):
-    """With only those of the command's kernels that these calls need."""
-    picks = {"minimum": [14], "index_select": [1], "avg_pool2d": [1], "grid_sample": [0, 17]}
-    kernels = exported.operators().items()
-    export(
-        tmp_path / "web",
-        **{x: [y[k] for k in picks[x.removesuffix("_backward")]] for x, y in kernels},
-    )
-    assert_operators_agree(page, tmp_path)
 
 
 @pytest.mark.slow

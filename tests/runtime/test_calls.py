@@ -1,5 +1,7 @@
 """Calling a kernel: its arguments, their layouts, and what is cached."""
 
+import gc
+
 import numpy as np
 import pytest
 import torch
@@ -190,6 +192,7 @@ def test_a_steady_loop_makes_nothing_new(monkeypatch):
     def step(n):
         saxpy(pywgsl.zeros(n), pywgsl.zeros(n), n)
 
+    gc.collect()  # or other tests' arrays could come back to the pool meanwhile
     for _ in range(4):
         step(5)
     gpu = pywgsl.current_device().wgpu

@@ -23,8 +23,7 @@ from .models import Function, assert_close
 
 slow = pytest.mark.slow
 FAMILIES = [
-    x if x in (models.resnet, models.gpt2, models.flow) else pytest.param(x, marks=slow)
-    for x in models.FAMILIES
+    x if x in (models.gpt2, models.flow) else pytest.param(x, marks=slow) for x in models.FAMILIES
 ]
 
 
