@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from .race import PEER, ours, race, theirs
+from .race import CUDA, PEER, ours, race, theirs
 
 
 def _vision(name: str) -> Callable[[int], Any]:
@@ -52,7 +52,8 @@ MODELS = {
 
 def prepared(name: str, batch: int) -> tuple[Callable[[], Any], Callable[[], Any], float]:
     """A call of each, once they agree, and the seconds that the first compiled call took."""
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+    if CUDA:
+        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
     torch.manual_seed(0)
     torch.compiler.reset()
     model, inputs = MODELS[name](batch)

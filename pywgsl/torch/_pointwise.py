@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from .. import array as xp
-from .. import select
+from .. import precise, select
 from ..array import _scalars
 
 _SAME = """
 abs acosh asinh atan atan2 atanh bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift
 bitwise_xor ceil copysign cos cosh exp expm1 floor floor_divide hypot isinf isnan log log10 log1p
 log2 logaddexp logical_and logical_not logical_or logical_xor maximum minimum reciprocal remainder
-round signbit sin sinh sqrt tan tanh trunc
+round signbit sin sinh sqrt tanh trunc
 """
 _RENAMED = {"eq": "equal", "ne": "not_equal", "lt": "less", "le": "less_equal", "gt": "greater"}
 _RENAMED |= {
@@ -96,6 +96,16 @@ def asin(x: float) -> float:
 
 def acos(x: float) -> float:
     return xp.atan2(np.sqrt((1 - x) * (1 + x)), x)
+
+
+@precise
+def tan(x: float) -> float:
+    """A driver's own loses its digits near a pole. Here π/2 is taken off in three parts."""
+    turns = np.rint(x * (2 / math.pi))
+    rest = x - turns * 1.5703125 - turns * 4.837512969970703e-4 - turns * 7.549789954891882e-8
+    square = rest * rest
+    odd, even = rest * (945 + square * (square - 105)), 945 + square * (15 * square - 420)
+    return math.tan(x) if builtins.abs(x) > 1e4 else odd / even if turns % 2 == 0 else -even / odd
 
 
 def rsqrt(x: float) -> float:

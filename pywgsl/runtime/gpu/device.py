@@ -28,6 +28,8 @@ MAX_SUBMITS = 64
 HELD_BYTES = 2**20
 
 _WARNED: dict[Any, Any] = {}
+LARGE = 1024
+"""An idle GPU gets a launch of so many workgroups at once, and runs it while the host goes on."""
 
 
 class GpuDevice(Driver):
@@ -104,7 +106,10 @@ class GpuDevice(Driver):
                     for memory in memories:
                         memory.filled = True
                         key += (memory.shared or memory.buffer,)
-                    if rows and len(batch.steps) + 1 < batch.limit and (bound := known.get(key)):
+                    may_wait = len(batch.steps) + 1 < batch.limit and (
+                        batch.submits or columns < LARGE
+                    )
+                    if rows and may_wait and (bound := known.get(key)):
                         batch.steps.append((bound, uniforms, columns, rows))
                         continue
                 super().queue(work)
@@ -134,7 +139,8 @@ class GpuDevice(Driver):
             batch.steps.append(self._pipelines.clearing(memories[0].buffer, work.size, most))
         # Work that is being timed stays in one pass with the stamp that follows it.
         timed = len(batch.steps) > 1 and type(batch.steps[-2]) is Stamp
-        if urgent or (len(batch.steps) >= batch.limit and not timed):
+        is_due = isinstance(work, Dispatch) and work.columns >= LARGE and not batch.submits
+        if urgent or ((is_due or len(batch.steps) >= batch.limit) and not timed):
             self._submit()
 
     def _channels(self, shader: Shader, memories: Sequence[Allocation]) -> tuple[BufferRange, ...]:
