@@ -50,11 +50,9 @@ def as_stored(value: Any, fake: Any, steps: list[Step], copies: bool = False) ->
     """A result in the dtype that PyTorch has for it."""
     if not isinstance(value, Variable | Constant):
         return number("size", value)
-    if not copies and (
-        held(fake.dtype) == DTYPES[fake.dtype] or (value.is_half and value.fake.dtype == fake.dtype)
-    ):
-        if value.is_half == (held(fake.dtype) != DTYPES[fake.dtype]):
-            return value
+    stored = DTYPES[value.fake.dtype] if value.is_half else held(value.fake.dtype)
+    if stored == DTYPES[fake.dtype] and not copies:
+        return value
     step = Step("result", [result := Variable(value.name, fake)])
     steps.append(
         step.assign(result, f"aten._to_copy({step.text(value, False)}, {DTYPES[fake.dtype]})")
@@ -130,6 +128,28 @@ def _structure(spec: Any, texts: Iterator[str], scope: dict[str, Any]) -> str:
     return f"{name}({items})"
 
 
+def _outputs(program: Any, nodes: Mapping[Node, Any], lowering: Lowering) -> Any:
+    """All steps, the results, and the new value of each input or buffer that changes."""
+    steps, results, updates = list(lowering.steps.values()), list[Any](), {}
+    by_name = {x.target or node.name: lowering.values[node] for node, x in nodes.items()}
+    specs = program.graph_signature.output_specs
+    stale = [by_name[x.target] for x in specs if x.kind is not OutputKind.USER_OUTPUT]
+    for node, spec in zip(program.graph.output_node().args[0], specs, strict=True):
+        value = lowering.value_of(node)
+        is_result = spec.kind is OutputKind.USER_OUTPUT
+        base = node
+        while isinstance(base, Node) and viewed(base):
+            base = viewed(base)
+        is_old = any(lowering.values.get(base) is x for x in stale)  # an update overwrites it
+        is_shared = isinstance(value, Constant) or any(value is x for x in results)
+        own = as_stored(value, fake_of(node), steps, is_old or (is_result and is_shared))
+        if is_result:
+            results.append(own)
+        else:
+            updates[by_name[spec.target]] = own
+    return steps, results, updates
+
+
 def from_module(model: Any, example_inputs: Any, dynamic_shapes: Any = None) -> Kernel[Any]:
     """A model's inference as one kernel, with a snapshot of its weights on the current device.
 
@@ -156,22 +176,7 @@ def from_module(model: Any, example_inputs: Any, dynamic_shapes: Any = None) -> 
         hint = "; call `model.eval()` first" if model.training else ""
         raise NotImplementedError(f"pywgsl has no rule for {names}{hint}")
 
-    steps, results, updates = list(lowering.steps.values()), list[Any](), {}
-    by_name = {x.target or node.name: lowering.values[node] for node, x in nodes.items()}
-    stale = [by_name[x] for x in changed if x in by_name]
-    for node, spec in zip(graph.output_node().args[0], signature.output_specs, strict=True):
-        value = lowering.value_of(node)
-        is_result = spec.kind is OutputKind.USER_OUTPUT
-        base = node
-        while isinstance(base, Node) and viewed(base):
-            base = viewed(base)
-        is_old = any(lowering.values.get(base) is x for x in stale)  # an update overwrites it
-        is_shared = isinstance(value, Constant) or any(value is x for x in results)
-        own = as_stored(value, fake_of(node), steps, is_old or (is_result and is_shared))
-        if is_result:
-            results.append(own)
-        else:
-            updates[by_name[spec.target]] = own
+    steps, results, updates = _outputs(program, nodes, lowering)
     inputs = [lowering.values[x] for x in nodes if x not in stored]
     sizes = [x for x in inputs if isinstance(x, SYMBOLIC)]
     inputs = [x for x in inputs if isinstance(x, Variable)]
