@@ -49,3 +49,8 @@ def page(browser, tmp_path):
         yield opened
         opened.close()
         server.shutdown()
+
+
+@pytest.fixture
+def web(tmp_path):
+    return tmp_path / "web"

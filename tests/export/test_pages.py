@@ -17,7 +17,7 @@ from pywgsl.backends.js import runtime_source
 from pywgsl.cli import main
 
 from . import node
-from .test_package import UNIT, close, floats
+from .samples import UNIT, close, floats
 
 USE = """
 const gpu = await load(OPTIONS);
