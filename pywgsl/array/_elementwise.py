@@ -230,11 +230,19 @@ def _bounds(dtype: Any, low: Any, high: Any) -> tuple[Any, Any]:
     return (-math.inf, math.inf) if kind_of(common) in "fc" else dtypes.iinfo(common)[2:0:-1]
 
 
+@at_compile_time
+def _can_limit(bound: Any, end: Any, sign: int) -> bool:
+    """Not if it is None, or, as in NumPy, an integer past this end of the range."""
+    return sign * bound < sign * end if type(bound) is int else bound is not None
+
+
 @composite
 def clip(x: Array, /, min: Operand = None, max: Operand = None) -> Any:
     """`x`, limited to a range. At a bound, the gradient goes to `x`."""
     low, high = _bounds(x.dtype, min, max)
-    return _clip(x, low if min is None else min, high if max is None else max)
+    return _clip(
+        x, min if _can_limit(min, low, -1) else low, max if _can_limit(max, high, 1) else high
+    )
 
 
 def check_update(result: Any, x: Any) -> None:

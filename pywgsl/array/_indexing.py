@@ -13,7 +13,7 @@ from ..language.parallel import threads
 from ..language.types import ArrayND, Const, i32
 from ..stdlib.arrays import broadcast_shapes
 from ._axes import axis_of, moved, replaced, require
-from ._dtypes import kind_of
+from ._dtypes import kind_of, result_type
 from ._function import Array, Arrays, Axes, Operand, composite, program
 from ._programs import gathers
 from ._programs.compaction import compacted, positions_in
@@ -116,7 +116,11 @@ def select(x: Array, arrays: Arrays, axes: Axes, position: Axes) -> Any:
 
 
 def _value_for(x: Any, value: Any) -> Any:
-    return value if isinstance(value, ArrayND) else number_as(value, x.dtype)
+    if isinstance(value, ArrayND):
+        return value
+    fits = kind_of(result_type(value)) != "c" or kind_of(x.dtype) in ("b", "c")
+    require(fits, "a complex number cannot be stored in an array of real numbers", TypeError)
+    return number_as(value, x.dtype)
 
 
 @program

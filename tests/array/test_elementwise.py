@@ -137,6 +137,18 @@ def test_where_and_clip():
     assert_matches(xp.clip(asarray(whole), 0), whole.clip(0))
 
 
+def test_a_bound_past_the_range_of_the_dtype_limits_nothing(module):
+    x = np.uint8([0, 7, 200, 255])
+    on = asarray(x)
+    for bounds in [(5, 100), (-5, 100), (5, 256), (-1, 2**40), (0, 255), (6, 99)] * 3:
+        assert_matches(xp.clip(on, *bounds), np.clip(x, *bounds))
+    source = "import pywgsl.array as xp\n@kernel\ndef limit(x: Array[u8], n: int):\n"
+    limit = module(source + "    return xp.clip(x, n, 300)").limit
+    assert_matches(limit(on, 9), np.clip(x, 9, 300))
+    with pytest.raises(OverflowError, match="300 does not fit in uint8"):
+        xp.clip(on, 300, 400)
+
+
 def test_operators_in_place(everywhere):
     x = sample(40)
     on = same = asarray(x)

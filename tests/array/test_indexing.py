@@ -94,3 +94,12 @@ def test_an_index_out_of_range_raises_and_stores_nothing(everywhere):
     with pytest.raises(ValueError, match=r"\(2,\) cannot be broadcast to \(1, 3\)"):
         on[[1]] = on[:, 0]
     assert not on.numpy().any()
+
+
+@pytest.mark.parametrize("index", [[True, False, True], [0, 2]])
+def test_a_complex_number_is_not_stored_as_a_real_one(index):
+    real, both = asarray(np.float32([1, 2, 3])), asarray(np.complex64([1, 2, 3]))
+    with pytest.raises(TypeError, match="complex number cannot be stored"):
+        real[asarray(np.array(index))] = 1j
+    both[asarray(np.array(index))] = 1j
+    assert (real.numpy().tolist(), both.numpy().tolist()) == ([1, 2, 3], [1j, 2, 1j])
