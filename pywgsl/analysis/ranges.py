@@ -5,6 +5,7 @@ Overflow, an index out of range and a failed `assert` are faults, so it assumes 
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -17,7 +18,7 @@ from ..language.operators import OPPOSITES, SWAPPED
 from ..runtime.limits import MAX_AXIS
 
 Bounds = Any
-"""A pair of the least and greatest value, or for a struct a list with one pair per field."""
+"""A pair of the least and greatest value, of all components for a vector. A struct has a list."""
 State = dict[ir.Expr, Bounds]
 Facts = dict[ir.Expr | ir.Stmt, list[Bounds]]
 """For each operation, launch and `for` that can run, the bounds of its operands."""
@@ -102,7 +103,7 @@ class _Analysis:
         self.continues: list[State | None] = []
 
     def call(self, function: ir.Function, args: list[Bounds]) -> Bounds:
-        key = function, tuple(args)
+        key = function, str(args)
         if key not in self.results:
             if function not in self.changing:
                 counts = ir.assignments(function.body)
@@ -125,6 +126,8 @@ class _Analysis:
         if isinstance(expr, ir.Var):
             return state.get(expr) or self.fixed.get(expr) or expr.bounds or ANY
         if isinstance(expr, ir.Const):
+            if expr.type.shape and expr.type.scalar is I32:
+                return int(min(expr.value)), int(max(expr.value))
             return (expr.value, expr.value) if expr.type == I32 else ANY
         if isinstance(expr, ir.Op) and expr.primitive in (ops.AND, ops.OR):
             self.value(expr.args[0], state)
@@ -138,7 +141,7 @@ class _Analysis:
         is_mixed = isinstance(expr, ir.Op) and expr.primitive in ops.MIXED.values()
         if is_mixed or isinstance(expr, ir.Variant):
             self.note(expr, args)
-        if expr.type != I32:
+        if not expr.type or expr.type.scalar is not I32:
             return ANY
         low, high = self.integer(expr, args)
         return min(max(low, I32_MIN), I32_MAX), max(min(high, I32_MAX), I32_MIN)
@@ -156,6 +159,10 @@ class _Analysis:
             return stored.scalar.limits
         if isinstance(expr, ir.Member) and isinstance(args[0], list):
             return args[0][expr.positions[0]]
+        if isinstance(expr, (ir.Member, ir.Component)) and expr.args[0].type.shape:
+            return args[0]
+        if isinstance(expr, ir.Construct):
+            return functools.reduce(_hull, args or [(0, 0)])
         if isinstance(expr, ir.Pick):
             return min(each[0] for each in args[1:]), max(each[1] for each in args[1:])
         if isinstance(expr, ir.Convert) and (source := expr.args[0].type) in (BOOL, U32):

@@ -135,7 +135,7 @@ class _Analysis:
         if isinstance(statement, (ir.Loop, ir.For)):
             return self.loop(statement, state)
         taint = _first([self.value(arg, state) for arg in statement.args])
-        if isinstance(statement, ir.Assign):
+        if isinstance(statement, (ir.Assign, ir.Put)):  # the second reads its variable too
             self.assign(statement.var, taint, state)
         elif isinstance(statement, (ir.Store, ir.Zero)) and statement.array.memory in self.own:
             if taint := taint or state.control:

@@ -28,7 +28,10 @@ class Origin(NamedTuple):
 class Origins:
     """It takes no account of the order of statements."""
 
-    def __init__(self, host: ir.Function, params: Mapping[ir.Var, Origin]) -> None:
+    def __init__(
+        self, host: ir.Function, params: Mapping[ir.Var, Origin], calls_give_views: bool = True
+    ) -> None:
+        self._calls_give_views = calls_give_views
         self._known: defaultdict[Any, Origin] = defaultdict(Origin, params)
         self._everything = frozenset().union(*(each.memories for each in params.values()))
         statements, before = ir.statements(host.body), None
@@ -56,7 +59,7 @@ class Origins:
             return Origin(memories | own if expr.may_copy else memories, strided or not stays)
         found = Origin()
         if isinstance(expr, (ir.Call, ir.Variant)):  # which may also return what it captures
-            found = Origin(own | self._everything, True)
+            found = Origin(own | self._everything, self._calls_give_views)
         for arg in expr.args:
             found |= self.of(arg)
         return found

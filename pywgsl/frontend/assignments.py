@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from .. import ir
 from ..errors import CompileError
 from ..language.datatypes import Type
 from ..language.elements import type_named_by
@@ -14,7 +15,7 @@ from .elements import name_array
 from .evaluator import Evaluator, rule
 from .expressions import nested_function
 from .iteration import unrolled
-from .values import AnyArray, ArrayRef, HostArray, Value, describe, parts_of, type_of
+from .values import AnyArray, ArrayRef, HostArray, Value, axis_labels, describe, parts_of, type_of
 
 
 @rule(ast.FunctionDef)
@@ -75,6 +76,10 @@ def bind_name(e: Evaluator, name: str, value: Value, named: bool = True) -> None
         if declared := e.frame.declared.get(name):
             value = coerce(e.b, value, declared, f"`{name}`")
     if isinstance(value, HostArray) and (named or not value.name):
+        if not value.name:  # its lengths were measured before it had one
+            for length, label in zip(value.shape, axis_labels(len(value.shape)), strict=True):
+                if isinstance(length, ir.Var) and length.name == f"_{label}":
+                    length.name = f"{name}_{label}"
         value = HostArray(name, value.handle, value.shape)
     if isinstance(value, ArrayRef) and not value.name:
         name_array(value.array, name)

@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import ir
 from ..errors import CompileError
-from ..ir.source import Span
+from ..ir.source import Round, Span
 from .classes import Classes
 from .guards import Guards
 from .values import Grid, HostArray, Value, is_long_table, map_leaves
@@ -20,7 +20,7 @@ MAX_DEPTH = 60
 """Nested run-time branches and loops in one function. WGSL compilers stop at 127."""
 
 
-_LENGTH = re.compile(r"\.(len|shape\d+)$")
+_LENGTH = re.compile(r"\.(len|rows|columns|shape\d+)$")
 
 
 class LimitError(CompileError):
@@ -36,6 +36,7 @@ class Builder:
         self.guards = Guards()
         self.block: ir.Block = []
         self.span: Span | None = None
+        self.rounds: tuple[Round, ...] = ()
         self.call_sites: list[Span | None] = []
         self.depth = 0
         self.steps = 0

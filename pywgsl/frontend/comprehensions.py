@@ -9,7 +9,7 @@ from typing import Any
 from .. import ir
 from ..ir.source import Span
 from .evaluator import Evaluator, rule
-from .iteration import unrolled
+from .iteration import in_rounds, unrolled
 from .scopes import Scope
 from .values import Stream, Value
 
@@ -44,7 +44,7 @@ def _generator(e: Evaluator, node: ast.GeneratorExp | ast.ListComp) -> Stream:
 
     def generate(level: int, items: Iterator[Value]) -> Iterator[Value]:
         clause = node.generators[level]
-        for item in items:
+        for item in in_rounds(b, Span(scope.code, clause, b.rounds), items):
             within(e.assign, clause.target, item, False)
             if not all(map(keeps, clause.ifs)):
                 continue
@@ -54,5 +54,18 @@ def _generator(e: Evaluator, node: ast.GeneratorExp | ast.ListComp) -> Stream:
                 inner = within(e.visit, node.generators[level + 1].iter)
                 yield from generate(level + 1, unrolled(b, inner, "a comprehension"))
 
+    def results(made: Iterator[Value]) -> Iterator[Value]:
+        """What is done with a result is no part of the round that made it."""
+        inside = None
+        while True:
+            around, b.rounds = b.rounds, inside or b.rounds
+            try:
+                result = next(made, made)
+            finally:
+                inside, b.rounds = b.rounds, around
+            if result is made:
+                return
+            yield result
+
     first = unrolled(b, e.visit(node.generators[0].iter), "a comprehension")
-    return Stream(generate(0, first))
+    return Stream(results(generate(0, first)))

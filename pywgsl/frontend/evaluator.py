@@ -100,6 +100,7 @@ class Evaluator:
         """Whether a component or a field is assigned anywhere."""
         self.calls_numpy = False
         """Whether it calls a function of NumPy's, which in Python may give an array."""
+        self.constants: ir.Constants = {}
         self.traced: Trace | None = None
         self.differentiating = self.has_derivatives = False
         """Whether a derivative will be taken of the code that is being run, and of any."""
@@ -107,6 +108,9 @@ class Evaluator:
         """The name of the outermost one whose code is being run, and whether any was."""
         self.library: Any = None
         """Compiles a function of `stdlib` for a transform."""
+
+    def span(self, node: ast.AST) -> Span:
+        return Span(self.scope.code, node, self.b.rounds)
 
     def trace(self, node: ast.AST | None, detail: Any) -> None:
         """Tell the check of `aliases` what a node called, or of what it took a part."""
@@ -127,7 +131,7 @@ class Evaluator:
     def visit(self, node: ast.AST, *args: Any, role: str = "") -> Any:
         """Dispatch on the node's class. Errors and statements meanwhile point at the node."""
         b = self.b
-        outer, b.span = b.span, Span(self.scope.code, node)
+        outer, b.span = b.span, Span(self.scope.code, node, b.rounds)
         try:
             b.step()
             found = RULES.get((type(node), role))
@@ -145,7 +149,7 @@ class Evaluator:
         if isinstance(node, ast.BoolOp):
             return self.visit(node, self.test)
         value = self.visit(node)
-        outer, self.b.span = self.b.span, Span(self.scope.code, node)
+        outer, self.b.span = self.b.span, self.span(node)
         result = truth(self.b, self.unboxed(value))
         self.b.span = outer
         return result

@@ -56,6 +56,7 @@ def _name(e: Evaluator, node: ast.Name) -> Value:
         if name in (*language.__all__, *stdlib.__all__):
             hint = f"Import it: `from pywgsl import {name}`."
         raise b.error(f"`{name}` is not defined", hint)
+    e.constants[e.scope.code.file, name] = value
     return value
 
 

@@ -107,6 +107,9 @@ form(np.square)(lambda e, x, /: apply(e.b, ops.MULTIPLY, x, x))
 def _clip(e: Evaluator, x: Value, low: Value, high: Value, /) -> Value:
     if e.differentiating:
         return e.call(gradients.clip, [x, low, high], {})
+    if isinstance(x, ir.Var) and x.type.scalar is F32 and {type(low), type(high)} <= {int, float}:
+        if -1e38 < low <= high < 1e38:
+            return e.call(numeric.clip, [x, low, high], {})
     return e.call(np.minimum, [e.call(np.maximum, [x, low], {}), high], {})
 
 

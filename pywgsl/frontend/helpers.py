@@ -242,9 +242,9 @@ def _enter(
         e.scope = new_scope(code, closure.function, closure.surroundings(b))
         e.frame = Frame()
         for parameter, value in zip(code.parameters, arguments, strict=True):
-            b.span = Span(code, parameter)
+            b.span = e.span(parameter)
             bind_name(e, parameter.arg, value, not inline)
-        b.span = Span(code, code.node)
+        b.span = e.span(code.node)
         return action()
     finally:
         e.scope, e.frame, b.span, b.trials = outer

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 
 from .. import ir
+from ..ir.source import Round, Span
 from ..language import intrinsics
 from ..language import operators as ops
 from ..language.datatypes import I32_MAX
@@ -57,6 +59,17 @@ def count(b: Builder, bounds: Range | range) -> Counted:
         return apply(b, ops.RANGE_ITEM, start, step, k)
 
     return Counted(length, item)
+
+
+def in_rounds(b: Builder, loop: Span, items: Iterator[Value]) -> Iterator[Value]:
+    """What is emitted from one item to the next is marked as a round of `loop`."""
+    for number in itertools.count():
+        b.rounds = *loop.rounds, (current := Round(loop, number))
+        if (item := next(items, current)) is current:
+            break
+        current.item = item if type(item) is int else None
+        yield item
+    b.rounds = loop.rounds
 
 
 def unrolled(b: Builder, value: Value, what: str) -> Iterator[Value]:

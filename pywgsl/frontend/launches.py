@@ -193,6 +193,7 @@ def launching(e: Evaluator, grid: Grid) -> Iterator[tuple[_Boundary, tuple[Value
         comment=summary_of(function) if in_kernel else "",
         span=Span(shown, shown.node),
         settings=settings_of(*e.within) if e.within and in_kernel else (),
+        constants=e.constants,
         loop=b.span,
         index=index,
         count=count,

@@ -6,13 +6,13 @@ import ast
 from collections.abc import Callable, Iterator
 
 from .. import ir
-from ..ir.source import Span, assigned_names
+from ..ir.source import assigned_names
 from ..language.datatypes import BOOL, I32
 from . import names
 from .conversions import operand
 from .evaluator import Evaluator, rule
 from .exits import Exits, run_round
-from .iteration import iterate, unrolled
+from .iteration import in_rounds, iterate, unrolled
 from .launches import parallel_loop
 from .places import changed_names
 from .statements import branch, rejoin, run
@@ -32,19 +32,23 @@ def _for(e: Evaluator, node: ast.For) -> None:
             return _counting_loop(e, node, Range(0, items.length, 1), items.item)
 
     def rounds() -> Iterator[None]:
-        for item in each:
+        for item in in_rounds(b, e.span(node), each):
+            b.span = e.span(node)
             e.assign(node.target, item)
             yield
 
-    each = unrolled(b, items, "this loop")
-    _unrolled_loop(e, node, rounds())
+    each, around = unrolled(b, items, "this loop"), b.rounds
+    try:
+        _unrolled_loop(e, node, rounds())
+    finally:
+        b.rounds = around
 
 
 def _unrolled_loop(e: Evaluator, node: ast.For | ast.While, rounds: Iterator[None]) -> None:
     """Repeat the body. Advancing `rounds` starts a round."""
     b, frame, whole = e.b, e.frame, ir.Region()
     b.block.append(whole)
-    current, around = whole, frame.rounds
+    current, around, outside = whole, frame.rounds, b.rounds
     exits = Exits(lambda: [ir.Leave(whole)], lambda: ir.Leave(current))
     with b.inside(whole.blocks[0], nested=False):
         for number, _ in enumerate(rounds):
@@ -55,7 +59,7 @@ def _unrolled_loop(e: Evaluator, node: ast.For | ast.While, rounds: Iterator[Non
             rejoin(e, onward)
             if not frame.reachable:
                 break
-        frame.rounds = around
+        frame.rounds, b.rounds = around, outside
         run(e, node.orelse)
     rejoin(e, [*exits.breaks, e.scope.names] if frame.reachable else exits.breaks)
 
@@ -71,7 +75,7 @@ def _counting_loop(
     known = all(isinstance(each, int) for each in held)
 
     def loop(body: ir.Block) -> ir.Stmt:
-        return ir.For(counter, start, stop, step, body).at(Span(e.scope.code, node.iter))
+        return ir.For(counter, start, stop, step, body).at(e.span(node.iter))
 
     def head(done: list[names.Names]) -> None:
         e.assign(node.target, item(counter) if item else counter)

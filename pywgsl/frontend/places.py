@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, NoReturn
 from .. import ir
 from ..analysis.access import entry_access
 from ..errors import CompileError
-from ..ir.source import Span, own_nodes
+from ..ir.source import own_nodes
 from ..language import operators as ops
 from ..language.datatypes import StructType, Type, VectorType
 from ..language.intrinsics import SELECT
@@ -288,7 +288,7 @@ def _augmented(e: Evaluator, node: ast.AugAssign) -> None:
     if isinstance(old, HostArray):
         return None
     e.changes_values |= e.calls_numpy and bool(shape_of(old))  # whose arrays change in place
-    outer, b.span = b.span, Span(e.scope.code, target)
+    outer, b.span = b.span, e.span(target)
     rebind(e, target.id, old, new)
     b.span = outer
 

@@ -126,6 +126,8 @@ def evaluate_kernel(
             labels = [each.arg for each in described.parameters]
         values.append(_argument(e, parameter.arg, argument, labels))
         bind_name(e, parameter.arg, values[-1])
+        if isinstance(argument, ConstArgument):
+            e.constants[None, parameter.arg] = values[-1]
     b.span = host.span
     if derived:
         values += (_argument(e, "d_result", each) for each in signature.arguments[count:])

@@ -7,7 +7,6 @@ import functools
 from collections.abc import Callable, Sequence
 
 from .. import ir
-from ..ir.source import Span
 from . import names, text
 from .arithmetic import logical_not
 from .evaluator import Evaluator, rule
@@ -35,7 +34,7 @@ def run(e: Evaluator, statements: Sequence[ast.stmt]) -> None:
         emitted = any(not isinstance(each, ir.Slot) for each in block[start:])
         if comments and emitted and statement not in frame.commented:
             frame.commented.add(statement)
-            span = Span(e.scope.code, statement)
+            span = e.span(statement)
             block[start:start] = (ir.Comment(text).at(span) for text in comments)
 
 
@@ -51,7 +50,7 @@ def branch(
     if not isinstance(test, ir.Var):
         return then() if test else orelse()
     b, before, paths = e.b, e.scope.names, []
-    statement = b.emit(ir.If(test, [], [])).at(Span(e.scope.code, at))
+    statement = b.emit(ir.If(test, [], [])).at(e.span(at))
     for block, action in zip(statement.blocks, (then, orelse), strict=True):
         e.scope.names, e.frame.reachable = dict(before), True
         with b.inside(block):

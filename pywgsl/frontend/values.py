@@ -65,7 +65,7 @@ class HostArray(Tree):
 
 
 def axis_labels(rank: int) -> list[str]:
-    return ["len"] if rank == 1 else [f"shape{axis}" for axis in range(rank)]
+    return {1: ["len"], 2: ["rows", "columns"]}.get(rank, [f"shape{k}" for k in range(rank)])
 
 
 @dataclass(eq=False, repr=False)

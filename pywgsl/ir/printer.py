@@ -113,7 +113,8 @@ class _Printer:
         if isinstance(thing, (Var, Array, Function, Region)):
             return self.name(thing)
         if isinstance(thing, Const):
-            return f"{thing.value}{'u' * (thing.type is U32)}"
+            written = f" as {self.text(thing.spelling)}" if thing.spelling else ""
+            return f"{thing.value}{'u' * (thing.type is U32)}{written}"
         if isinstance(thing, Op):
             symbol, args = thing.primitive.name, list(map(self.text, thing.args))
             infix = len(args) == 2 and not symbol.isidentifier()

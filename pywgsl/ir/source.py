@@ -9,6 +9,7 @@ import textwrap
 import tokenize
 import warnings
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .. import language, stdlib
@@ -79,11 +80,24 @@ class Code:
         ]
 
 
+@dataclass(eq=False)
+class Round:
+    """One round of a `for` or a comprehension that is unrolled."""
+
+    loop: Span
+    """Of its `ast.For` or `ast.comprehension`: one object for all rounds of one run."""
+    number: int
+    item: int | None = None
+    """What it goes through, if that is a whole number."""
+
+
 class Span(NamedTuple):
     """Where a piece of the IR came from."""
 
     code: Code
     node: Any
+    rounds: tuple[Round, ...] = ()
+    """Those that it lies in, the outermost first."""
 
     def location(self) -> Location:
         node, file = self.node, self.code.file

@@ -58,5 +58,10 @@ class Target(NamedTuple):
     simulated: bool = False
     """Whether the simulator runs it, and not a driver."""
 
+    @property
+    def for_reading(self) -> bool:
+        """Whether it is the plain translation, where being clear counts for more than speed."""
+        return not (self.tuned or self.checked or self.simulated)
+
 
 PLAIN = Target()

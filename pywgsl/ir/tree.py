@@ -27,9 +27,24 @@ class Const(Expr):
     """A literal: `value` is the `host_value` of its type, or None for no array."""
 
     args: list[Expr] = []  # noqa: RUF012
+    spelling: Expr | None = None
+    """How the author wrote it, if that was with `Named` constants. Only the reader needs this."""
 
     def __init__(self, value: Any, type: Type) -> None:
         self.value, self.type = value, type
+
+
+class Named(Expr):
+    """In a `spelling`, a global or a `Const` parameter. `value` is Python's own int or float."""
+
+    args: list[Expr] = []  # noqa: RUF012
+
+    def __init__(self, name: str, value: float, type: Type) -> None:
+        self.name, self.value, self.type = name, value, type
+
+
+Constants = dict[tuple[Any, str], Any]
+"""The value of each global that was read, by file and name. A `Const` parameter has no file."""
 
 
 class Var(Expr):
@@ -98,7 +113,7 @@ class Member(Expr):
 
 
 class Component(Expr):
-    """A vector's component, or a matrix's row, at a position that is in range."""
+    """A vector's component, a matrix's row or an `array`'s item, at a position that is in range."""
 
     def __init__(self, whole: Expr, position: Expr) -> None:
         self.args, self.type = [whole, position], whole.type.part
@@ -354,6 +369,7 @@ class Entry(Function):
     """The arrays, its own too, of whose elements it writes single components."""
     settings: Sequence[str] = ()
     """The compile-time arguments, as `name=value`."""
+    constants: Constants = field(default_factory=dict)
     tunable: bool = False
     """Whether it comes from a `threads` loop. Any other runs as it is written."""
     tunings: tuple[str, ...] = ()
@@ -398,6 +414,13 @@ Block = list[Stmt]
 class Assign(Stmt):
     def __init__(self, var: Var, value: Expr) -> None:
         self.var, self.args, self.blocks = var, [value], ()
+
+
+class Put(Stmt):
+    """Gives the value `args[1]` to `args[0]`, a `Component` of `var` or of a part of it."""
+
+    def __init__(self, var: Var, place: Expr, value: Expr) -> None:
+        self.var, self.args, self.blocks = var, [place, value], ()
 
 
 class Store(Stmt):

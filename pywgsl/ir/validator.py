@@ -40,10 +40,12 @@ from .tree import (
     Leave,
     Load,
     Loop,
+    Named,
     Op,
     Pick,
     Position,
     Program,
+    Put,
     Read,
     Return,
     Slot,
@@ -101,7 +103,7 @@ class _Validator:
                         raise self.invalid(node, f"{node} has no value yet")
                 elif type(node) is Barrier and position > len(statement.args):
                     raise self.invalid(statement, "hides a barrier")
-                elif type(node) is not Const:
+                elif type(node) is not Const and type(node) is not Named:
                     self.node(node)
             self.statement(statement, around)
             for each in statement.blocks:
@@ -127,6 +129,8 @@ class _Validator:
         """A tuple stands for any of its types."""
         if isinstance(node, Assign):
             return [node.var.type]
+        if isinstance(node, Put):
+            return [node.args[0].type] * 2
         if isinstance(node, Op):
             return _operands_of(node.primitive, *[arg.type for arg in node.args])
         count, index = len(node.args), (I32, U32)

@@ -6,7 +6,9 @@ import copy
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
+
+import numpy as np
 
 from ..language import operators as ops
 from ..language.datatypes import BOOL, RecordType, Type
@@ -41,6 +43,7 @@ from .tree import (
     Op,
     Position,
     Program,
+    Put,
     Region,
     Return,
     Stmt,
@@ -140,8 +143,20 @@ def same(a: Expr, b: Expr) -> bool:
     """Whether two expressions are the same computation."""
     if isinstance(a, Var) or type(a) is not type(b) or len(a.args) != len(b.args):
         return a is b
-    fields = ({key: value for key, value in vars(each).items() if key != "args"} for each in (a, b))
-    return next(fields) == next(fields) and all(map(same, a.args, b.args))
+    return details(a) == details(b) and all(map(same, a.args, b.args))
+
+
+def details(node: Expr | Stmt) -> dict[str, Any]:
+    """What a node holds, apart from its operands and from what only serves the reader."""
+    return {key: value for key, value in vars(node).items() if key not in _NO_DETAILS}
+
+
+_NO_DETAILS = {"args", "blocks", "span", "spelling"}
+
+
+def is_zero(expr: Expr) -> bool:
+    """Whether it is a literal with no bit set."""
+    return isinstance(expr, Const) and not any(np.asarray(expr.value).tobytes())
 
 
 def copied(expr: Expr) -> Expr:
@@ -174,7 +189,9 @@ def accesses(blocks: Iterable[Block]) -> list[Any]:
 
 def assignments(block: Block) -> Counter[Var]:
     """How many statements assign each variable. Parameters and loop counters have none."""
-    return Counter([x.var for x in statements(block) if type(x) is Assign or type(x) is Alloc])
+    return Counter(
+        [cast(Assign, x).var for x in statements(block) if type(x) in (Assign, Alloc, Put)]
+    )
 
 
 _NAMED = Var, Array, Memory, Function, Entry, Region

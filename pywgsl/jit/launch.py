@@ -8,10 +8,11 @@ import itertools
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
+from ..analysis.views import Origin
 from ..caches import remember
 from ..errors import DeviceError
 from ..ir.target import Layout, Target
@@ -212,3 +213,24 @@ class Launcher:
         device.admit(shader := self.shader(layouts, target))
         geometry = (number for each in placements for number in each.geometry)
         return shader, tuple(each.range for each in placements), (*geometry, shader.number, 0)
+
+
+def strided_layout(slot: Slot, contended: bool) -> Layout:
+    """One that serves any array."""
+    gathered = bool(slot.element.inner)
+    return Layout(
+        strided=gathered or slot.rank > 0,
+        offset=True,
+        gathered=gathered,
+        contended=slot.contended or contended,
+    )
+
+
+def layouts_for(
+    slots: Sequence[Slot], plain: Sequence[Layout], origins: Iterable[Origin]
+) -> tuple[Layout, ...]:
+    """`plain`, but for the arrays that may have gaps."""
+    return tuple(
+        strided_layout(slot, slot.updated and slot.collects) if origin.strided else layout
+        for slot, layout, origin in zip(slots, plain, origins, strict=True)
+    )

@@ -15,6 +15,7 @@ from .. import ir
 from ..analysis.effects import Effects
 from ..analysis.halves import halves_are_copied
 from ..analysis.ranges import find_ranges
+from ..analysis.signs import signless_powers
 from ..analysis.uniformity import check_uniformity
 from ..backends.wgsl.module import Module, write_modules
 from ..frontend.arguments import Signature
@@ -40,7 +41,7 @@ from ..transforms.jumps import remove_regions
 from ..transforms.layout import lay_out, place_elements
 from ..transforms.lowering import Library, Lowering, Shortcuts, drop_needless_bounds
 from ..transforms.opaque import hide_from_driver
-from ..transforms.parameters import number_entries, settle_parameters
+from ..transforms.parameters import equate_sizes, number_entries, settle_parameters
 from ..transforms.pruning import prune_program
 from ..transforms.reductions import split_reductions
 from ..transforms.reporting import Reporting, drop_faults, drop_identity
@@ -53,6 +54,7 @@ from ..transforms.updates import settle_updates
 from . import passes
 from .crashes import owning_crashes
 from .fuser import fuse_program
+from .reader import make_readable, prepare_for_reading
 from .tuner import tune
 
 
@@ -78,6 +80,7 @@ def compile_program(
         functions = ir.functions(host)
         passes.run_on(program, functions, place_elements)
         passes.run_on(program, functions, rebuild_expressions, Effects())
+        passes.run(program, equate_sizes, host)
         facts = find_ranges(host)
         passes.run_on(program, [each.body for each in functions], drop_needless_bounds, facts)
         passes.simplify(program, functions)
@@ -98,7 +101,8 @@ def _lower(root: ir.Function, library: Library, checked: bool, memories: Shortcu
     passes.run_on(root, blocks, drop_needless_bounds, facts)
     if not checked:
         passes.run_on(root, blocks, drop_faults)
-    lowering = Lowering(library, facts, memories, halves_are_copied(functions))
+    signless = signless_powers(blocks)
+    lowering = Lowering(library, facts, memories, halves_are_copied(functions), signless)
     passes.run_on(root, blocks, lowering.block)
     passes.simplify(root, functions)
 
@@ -107,11 +111,15 @@ def _polish(entry: ir.Entry, target: Target) -> None:
     """What serves the reader, and then what only one driver needs."""
     functions = ir.functions(entry)
     blocks = [each.body for each in functions]
-    # On an H100, passing arrays made sampling up to 8% slower.
-    if not check_uniformity(entry) and not target.nvidia:
-        if passes.run(entry, group_aggregates, entry.body, functions[:-1]):
-            passes.run_on(entry, functions, rebuild_expressions, Effects())
-    if not target.checked:
+    has_barriers = check_uniformity(entry)
+    if target.for_reading:
+        make_readable(entry, has_barriers)
+        blocks = [each.body for each in ir.functions(entry)]
+    elif not target.checked:
+        # On an H100, passing arrays made sampling up to 8% slower.
+        if not has_barriers and not target.nvidia:
+            if passes.run(entry, group_aggregates, entry.body, functions[:-1]):
+                passes.run_on(entry, functions, rebuild_expressions, Effects())
         passes.run_on(entry, blocks, share_expressions)
     if target.clamp_indices:
         passes.run_on(entry, blocks, memory.clamp_indices)
@@ -151,6 +159,8 @@ def lower_entry(original: ir.Entry, layouts: Sequence[Layout], target: Target) -
         entry, library = ir.clone(original), Library(compile_helper)
         contended = {x for x, layout in zip(entry.arrays, layouts, strict=True) if layout.contended}
         passes.run(entry, settle_updates, entry, contended)
+        if target.for_reading:
+            prepare_for_reading(entry, layouts)
         passes.run(entry, lay_out, entry, layouts)
         translation = (
             Translation(without_unread_parts(ir.clone(entry))) if target.simulated else None

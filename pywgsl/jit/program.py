@@ -12,6 +12,7 @@ from typing import Any, cast
 from .. import ir
 from ..analysis.access import Access, entry_access, program_access
 from ..analysis.owners import contended, word_owners
+from ..analysis.views import Origins
 from ..backends.python.host import host_function
 from ..backends.wgsl.header import program_header
 from ..backends.wgsl.module import Written, write_modules
@@ -27,7 +28,7 @@ from ..runtime.array import DeviceArray
 from ..runtime.limits import DEFAULT_LIMITS
 from ..runtime.shader import Shader
 from .cache.programs import Shelf
-from .launch import Launcher, Slot
+from .launch import Launcher, Slot, layouts_for
 from .parameters import example_array
 from .pipeline import compile_program, compile_shader, lower_entry, shared_bytes
 from .planning import Planner
@@ -151,14 +152,8 @@ class Compiled:
         if self._has_shortcuts:
             return Compiled(*self._given, plain=True).example(target)
         programs = self._with_parts({})
-        pairs = [
-            x
-            for each in programs
-            for x in zip(
-                ir.launches(each._evaluated().program), each.launchers.values(), strict=True
-            )
-        ]
-        modules = [lower_entry(x.entry, y.plain_layouts, target).module for x, y in pairs]
+        pairs = [x for each in programs for x in each._example_layouts()]
+        modules = [lower_entry(entry, layouts, target).module for entry, layouts in pairs]
         if len(modules) == 1 and not self.has_variants:
             return write_modules(modules)
         limits = dict(sorted(pair for each in modules for pair in each.limits.items()))
@@ -166,10 +161,18 @@ class Compiled:
         def head(names: list[str]) -> list[str]:
             hosts = [each._evaluated().program.host for each in programs]
             return program_header(
-                hosts, dict(zip((x.entry for x, _ in pairs), names, strict=True)), limits
+                hosts, dict(zip((x for x, _ in pairs), names, strict=True)), limits
             )
 
         return write_modules(modules, head)
+
+    def _example_layouts(self) -> Iterator[tuple[ir.Entry, Sequence[Layout]]]:
+        """For contiguous arguments, of which host code may still pass on a strided view."""
+        program = self._evaluated().program
+        origins = Origins(program.host, {}, calls_give_views=False)
+        for launch, own in zip(ir.launches(program), self.launchers.values(), strict=True):
+            arrays = map(origins.of, launch.arrays)
+            yield launch.entry, layouts_for(own.slots, own.plain_layouts, arrays)
 
     def _with_parts(self, found: dict[Compiled, None]) -> dict[Compiled, None]:
         """Itself, and the kernels that it calls as `Separate` ones."""

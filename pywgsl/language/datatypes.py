@@ -106,6 +106,16 @@ class RecordType(Type):
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(str(type) for _, type in self.fields)})"
 
+    @property
+    def part(self) -> Type:
+        return self.fields[0][1]
+
+
+@functools.lru_cache(maxsize=4096)
+def row_of(item: Type, length: int) -> RecordType:
+    """WGSL's `array<item, length>`, as a value."""
+    return RecordType("", [(f"item_{k}", item) for k in range(length)], is_array=True)
+
 
 class Field(NamedTuple):
     type: Type

@@ -42,6 +42,15 @@ def positive_power(base: float, exponent: float) -> Any:
     return np.power(base, exponent)
 
 
+def root(base: float, exponent: float) -> float:
+    # The base is not negative, and the exponent is positive and not whole.
+    return abs(base) if base == 0.0 or base == 1.0 else positive_power(base, exponent)
+
+
+def checked_root(base: float, exponent: float) -> float:
+    return math.nan if base < 0.0 else root(base, exponent)
+
+
 def power(base: float, exponent: float) -> float:
     whole = exponent == np.floor(exponent)
     if whole and abs(exponent) <= 64.0:

@@ -71,6 +71,12 @@ def nan_maximum(a: float, b: float) -> float:
     return bitcast(select(bitcast(b, u32), bitcast(a, u32), take_a), f32)
 
 
+@implements("T T T -> T", host=np.clip)
+def clip(x: float, low: float, high: float) -> float:
+    # The choice is made on the bits, because clamp() would drop a NaN.
+    return bitcast(select(bitcast(clamp(x, low, high), u32), bitcast(x, u32), is_nan(x)), f32)
+
+
 @implements("T T -> T", np.fmin, on_integers=MIN)
 def number_minimum(a: float, b: float) -> float:
     return b if is_nan(a) else a if is_nan(b) else min(a, b)

@@ -129,8 +129,8 @@ def _float_atomic(name: str, combine: Callable[[Any, Any], Any]) -> Callable[...
         # WGSL has no atomics on floats: retry until no other thread comes between.
         old = words[index]
         while True:
-            new = bitcast(combine(bitcast(old, f32), value), u32)
-            old, exchanged = try_exchange(words, index, old, new)
+            wanted = bitcast(combine(bitcast(old, f32), value), u32)
+            old, exchanged = try_exchange(words, index, old, wanted)
             if exchanged:
                 return bitcast(old, f32)
 

@@ -74,8 +74,9 @@ def team_total(value: Any, team: int, gap: int, lane: int, combine: Any) -> Any:
     if team > 1:
         thread = local_id()
         partial[thread] = value
-        for level in range(1, count_trailing_zeros(team) + 1):
-            half = team >> level
+        levels = count_trailing_zeros(team)
+        for level in range(levels):
+            half = team >> (level + 1)
             shared_barrier()
             if lane < half:
                 partial[thread] = combine(partial[thread], partial[thread + half * gap])

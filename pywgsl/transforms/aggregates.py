@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .. import ir
-from ..language.datatypes import Path, RecordType
+from ..language.datatypes import Path, RecordType, row_of
 
 
 class _Shape(NamedTuple):
@@ -42,6 +42,11 @@ def _member(whole: ir.Expr, *route: int) -> ir.Expr:
     return whole
 
 
+def _place(key: str) -> str:
+    words = "first", "second", "third", "fourth", "fifth", "sixth"
+    return words[int(key)] if key.isdigit() and int(key) < len(words) else f"item_{key}"
+
+
 class _Grouping:
     def __init__(self) -> None:
         self.structs: dict[Any, RecordType] = {}
@@ -59,9 +64,11 @@ class _Grouping:
         record, types = next(iter(named))[0], [part.type for part in named.values()]
         keys = [key for _, key in named]
         is_array = not record and len(set(types)) == 1 and keys == list(map(str, range(len(keys))))
-        labels = (key if record else f"item_{key}" for key in keys)
+        if is_array:
+            return _Shape(row_of(types[0], len(types)), (*named.values(),))
+        labels = (key if record else _place(key) for key in keys)
         fields = list(zip(labels, types, strict=True))
-        struct = RecordType("" if is_array else record or title, fields, is_array=is_array)
+        struct = RecordType(record or title, fields)
         return _Shape(self.structs.setdefault((struct.name, *fields), struct), (*named.values(),))
 
     def signature(self, helper: ir.Function) -> dict[ir.Expr, tuple[ir.Var, tuple[int, ...]]]:

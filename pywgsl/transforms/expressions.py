@@ -77,13 +77,15 @@ def rebuild_expressions(function: ir.Function, effects: Effects) -> None:
                 statement = block[position] = assignment
             # The bounds of a `for` are read again in each round, and uniforms need names.
             once = statement.args[: {ir.For: 1, ir.Launch: 0}.get(type(statement))]
+            if isinstance(statement, ir.Assign) and (source := movable.get(once[0])):
+                statement.span = source.statement.span  # a copy is no line of the author's
             ir.rewrite(once, substitute)
             statement.args[: len(once)] = once
             for inner in statement.blocks:
                 visit(inner)
             if effects.statement_acts(statement):
                 versions[_MEMORY] += 1
-            if isinstance(statement, ir.Alloc):
+            if isinstance(statement, (ir.Alloc, ir.Put)):
                 versions[statement.var] += 1
             if not isinstance(statement, ir.Assign):
                 continue

@@ -19,6 +19,8 @@ from ..language import operators as ops
 from ..language.datatypes import BOOL, I32, I64, U32, U64, StructType, Type
 from ..runtime.limits import MAX_AXIS
 
+_STRIDES = {1: ["stride"], 2: ["row_stride", "column_stride"]}
+
 
 def lay_out(entry: ir.Entry, layouts: Sequence[Layout]) -> None:
     """The entry point gains a parameter for each stride and offset that the layouts need."""
@@ -35,8 +37,9 @@ def lay_out(entry: ir.Entry, layouts: Sequence[Layout]) -> None:
         if layout.gathered:
             _gather(array)
         if layout.strided:
-            labels = (f"{array.name}_stride{axis}" for axis in range(len(array.shape)))
-            array.strides = tuple(parameter(label, -MAX_AXIS) for label in labels)
+            rank = len(array.shape)
+            labels = _STRIDES.get(rank) or (f"stride{axis}" for axis in range(rank))
+            array.strides = tuple(parameter(f"{array.name}_{x}", -MAX_AXIS) for x in labels)
         if layout.offset:
             array.offset = parameter(f"{array.name}_offset", 0)
         wide |= {array} if layout.wide else set()

@@ -100,8 +100,15 @@ class Shortcuts(NamedTuple):
 
 class Lowering:
     def __init__(
-        self, library: Library, facts: Facts, memories: Shortcuts, exact_halves: bool
+        self,
+        library: Library,
+        facts: Facts,
+        memories: Shortcuts,
+        exact_halves: bool,
+        signless: Container[ir.Expr],
     ) -> None:
+        self.signless = signless
+        """The powers whose base is never negative."""
         self.loads = storage.LOADS | ({} if exact_halves else {F16: storage.load_f16_number})
         self.library, self.facts, self.memories = library, facts, memories
 
@@ -155,7 +162,11 @@ class Lowering:
         if isinstance(expr, (ir.Op, ir.Convert)) and (expr.type.paired or expr.args[0].type.paired):
             return lower_pair(expr, library.call)
         if isinstance(expr, ir.Op) and expr.primitive.body:
-            return self.plain_modulo(expr) or library.call(expr.primitive.body, *expr.args)
+            return (
+                self.plain_modulo(expr)
+                or self.root(expr)
+                or library.call(expr.primitive.body, *expr.args)
+            )
         if isinstance(expr, ir.Op) and expr.primitive in _COMPARISONS:
             return self.comparison(expr)
         if isinstance(expr, ir.Load) and self.is_packed(expr.array):
@@ -187,6 +198,13 @@ class Lowering:
         if expr.primitive is ops.FLOAT_MOD and isinstance(divisor := expr.args[1], ir.Const):
             if math.frexp(divisor.value)[0] == 0.5 and 1 <= divisor.value <= 2**24:
                 return self.library.call(arithmetic.mod_power_of_two, *expr.args)
+        return None
+
+    def root(self, expr: ir.Op) -> ir.Expr | None:
+        if expr.primitive is ops.POWER and isinstance(exponent := expr.args[1], ir.Const):
+            if 0 < exponent.value < 2**23 and np.float32(exponent.value) % 1:
+                helper = arithmetic.root if expr in self.signless else arithmetic.checked_root
+                return self.library.call(helper, *expr.args)
         return None
 
     def constant(self, const: ir.Const) -> ir.Expr:

@@ -106,7 +106,7 @@ def clamp_indices(block: ir.Block) -> None:
                 position, length = 0, array.memory.length
             elif isinstance(node, ir.Pick):
                 position, length = 0, len(node.args) - 1
-            elif isinstance(node, ir.Component):
+            elif isinstance(node, ir.Component) and node.args[0].type.shape:
                 position, length = 1, node.args[0].type.shape[0]
             else:
                 continue

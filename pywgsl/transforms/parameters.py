@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import ir
 from ..analysis.ranges import ANY, Facts
+from ..language import operators as ops
 from ..language.datatypes import I32
 
 
@@ -45,6 +46,35 @@ def settle_parameters(program: ir.Program, facts: Facts) -> None:
             replace_twins(entry, twins)
 
 
+def equate_sizes(host: ir.Function) -> None:
+    """After `assert a.shape == (rows, depth)`, a launch gets `rows` in place of `a`'s own size."""
+    counts, better = ir.assignments(host.body), dict[ir.Expr, ir.Expr]()
+    for statement in host.body:
+        for each in ir.statements([statement]) if better else ():
+            if isinstance(each, ir.Launch):
+                each.args = [better.get(arg, arg) for arg in each.args]
+        if isinstance(statement, ir.If) and isinstance((statement.blocks[0] or [0])[-1], ir.Raise):
+            if not any(isinstance(x, ir.Return) for x in ir.statements(statement.blocks[0])):
+                for pair in _equal_if(statement.args[0], False):
+                    plain, named = sorted(pair, key=lambda var: var.named)
+                    if (
+                        all(x.is_size and counts[x] == 1 for x in pair)
+                        and named.named > plain.named
+                    ):
+                        better.setdefault(plain, named)
+
+
+def _equal_if(test: ir.Expr, holds: bool) -> list[Any]:
+    if not isinstance(test, ir.Op):
+        return []
+    if test.primitive is ops.NOT:
+        return _equal_if(test.args[0], not holds)
+    if test.primitive is (ops.AND if holds else ops.OR):
+        return [pair for arg in test.args for pair in _equal_if(arg, holds)]
+    is_plain = all(isinstance(arg, ir.Var) for arg in test.args)
+    return [test.args] * (is_plain and test.primitive is (ops.EQUAL if holds else ops.NOT_EQUAL))
+
+
 def replace_twins(entry: ir.Entry, twins: dict[Any, Any]) -> None:
     entry.count = twins.get(entry.count, entry.count)
     entry.parted = [twins.get(each, each) for each in entry.parted]
@@ -72,6 +102,7 @@ def number_entries(program: ir.Program) -> None:
         defaultdict[str, list[Any]](list),
     )
     for entry in entries:
+        entry.loop = entry.loop and entry.loop._replace(rounds=())
         loops[entry.name] += [entry.loop] * (entry.loop not in loops[entry.name])
     for entry in entries:
         own = loops[entry.name]

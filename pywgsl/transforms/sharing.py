@@ -69,7 +69,7 @@ class _Survey:
         self.blocks[id(block)] = block
         for position, statement in enumerate(block):
             place = (*around, (id(block), position))
-            if isinstance(statement, ir.Assign):
+            if isinstance(statement, (ir.Assign, ir.Put)):
                 self.defined[statement.var] = place
             elif isinstance(statement, ir.For):
                 self.defined[statement.var] = (*place, (id(statement.blocks[0]), -1))
@@ -99,7 +99,7 @@ class _Survey:
             else (type(expr), getattr(expr, "positions", ()))
         )
         number = self.numbers.setdefault((what, expr.type, *operands), len(self.numbers))
-        own = not isinstance(expr, (ir.Member, ir.Convert))
+        own = not isinstance(expr, (ir.Member, ir.Component, ir.Convert))
         self.sizes[number] = own + sum(self.sizes[each] for each in operands if each is not None)
         self.found[id(expr)] = number, len(self.uses[number])
         self.uses[number].append(_Use(place, args, position, name))
@@ -134,7 +134,7 @@ def _suggestion(user: Any, position: int, own: str) -> str:
 
 
 def _name(expr: ir.Expr) -> str:
-    return "condition" if expr.type == BOOL else "offset" if expr.type == I32 else "common"
+    return "condition" if expr.type == BOOL else "offset" if expr.type == I32 else "term"
 
 
 def _common(places: list[Place]) -> Place:

@@ -52,6 +52,18 @@ def _adds_negative(expr: ir.Op) -> bool:
     return expr.primitive is ops.ADD and is_scalar and I32_MIN < right.value < 0  # type: ignore[attr-defined]
 
 
+def _is_abstract(expr: ir.Expr) -> bool:
+    is_formula = isinstance(expr, ir.Op) and all(map(_is_abstract, expr.args))
+    return is_formula or isinstance(expr, (ir.Const, ir.Named))
+
+
+def constant(named: ir.Named) -> str:
+    """With all of Python's digits, from which WGSL works out formulas as Python does."""
+    if named.type is F32:
+        return re.sub(r"e\+?(-?)0*", r"e\1", repr(named.value))
+    return literal(named.value, named.type)
+
+
 def literal(value: Any, type: Any) -> str:
     if type.shape:
         parts = [literal(each, type.scalar) for each in np.asarray(value).ravel().tolist()]
@@ -126,7 +138,7 @@ class ExpressionWriter:
 
     def text(self, expr: ir.Expr) -> str:
         expr = _unwrapped(expr)
-        if isinstance(expr, ir.Var):
+        if isinstance(expr, (ir.Var, ir.Named)):
             return self.names[expr]
         if isinstance(expr, ir.Const):
             return literal(expr.value, expr.type)
@@ -180,11 +192,8 @@ class ExpressionWriter:
         if isinstance(expr, ir.Bitcast):
             source = args[0]
             # An unsuffixed literal has no bits yet.
-            text = (
-                f"{source.type}({self.text(source)})"
-                if isinstance(source, ir.Const)
-                else self.text(source)
-            )
+            text = self.text(source)
+            text = f"{source.type}({text})" if _is_abstract(source) else text
             if {source.type.held.scalar, expr.type.held.scalar} == {I32, U32}:
                 return f"{expr.type.held}({text})"
             return f"bitcast<{expr.type.held}>({text})"

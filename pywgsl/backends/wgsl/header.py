@@ -54,7 +54,7 @@ def steps(
     lines, indent = [], "    " * depth
     for statement in block:
         if isinstance(statement, ir.Launch):
-            arrays = ", ".join(getattr(each, "name", "") for each in statement.arrays)
+            arrays = ", ".join(each.name for each in statement.entry.arrays)
             lines.append(f"{indent}{names[statement.entry]}({arrays})")
         if isinstance(call := next(iter(statement.args), None), ir.Variant):
             arrays = ", ".join(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,11 +16,12 @@ from ...errors import CompileError
 from ...ir.target import Target
 from ...language.datatypes import F16, RecordType
 from ...runtime.shader import Binding, Uniform
-from .expressions import ExpressionWriter
+from .expressions import ExpressionWriter, constant
 from .header import header, place_of, quoted_prologue, wrapped_comment
 from .layout import INDENT, WIDTH, wrapped
-from .names import Namer, comment, spelling
+from .names import RESERVED, Namer, comment, spelling
 from .statements import BodyWriter, array_type, quoted
+from .variants import Traits, telling_names
 
 _LABELS = {
     "local_invocation_index": "local_id",
@@ -63,12 +64,14 @@ class Written(NamedTuple):
 class _Shared:
     """What the entry points of one text have in common. What comes out the same is written once."""
 
-    def __init__(self, modules: Sequence[Module]) -> None:
-        self.alone = len(modules) == 1
-        self.namer, self.declared = Namer(), dict[Any, str]()
+    def __init__(self, modules: Sequence[Module], labels: Mapping[int, str]) -> None:
+        self.alone, self.labels = len(modules) == 1, labels
+        self.variants: dict[int, tuple[str, Traits]] = {}
+        """The helpers that differ, by their numbers. `labels` has better names for some."""
+        self.namer, self.declared = Namer([] if self.alone else ["params"]), dict[Any, str]()
         self.bindings: list[Binding] = []
         self.tables: dict[str, bytes] = {}
-        self.struct_names: set[str] = set()
+        self.module_names: set[str] = set()
         self.written = {x.name for each in modules for x in each.memories if x.written}
 
     def next_binding(self) -> int:
@@ -79,19 +82,28 @@ def write_modules(
     modules: Sequence[Module], head: Callable[[list[str]], list[str]] | None = None
 ) -> Written:
     """`head` gives the first comment for the entry points' names, if there are several or none."""
-    shared = _Shared(modules)
+    written = _written(modules, head, shared := _Shared(modules, {}))
+    if all(each.target.for_reading for each in modules):
+        if labels := telling_names(shared.variants):
+            return _written(modules, head, _Shared(modules, labels))
+    return written
+
+
+def _written(
+    modules: Sequence[Module], head: Callable[[list[str]], list[str]] | None, shared: _Shared
+) -> Written:
     writers = [_Writer(module, shared) for module in modules]
-    shared.namer.taken.update(*(each.builtins for each in writers))
+    shared.namer.taken.update(*(x for each in writers for x in each.builtins.values()))
     entry_points = [shared.namer.claim(module.main.name, ascii=True) for module in modules]
     sections = [
         x for writer, name in zip(writers, entry_points, strict=True) for x in writer.sections(name)
     ]
     top = head(entry_points) if head else writers[0].header()
     if any(each.target.standard and each.uses_subgroups for each in modules):
-        top += ["enable subgroups;", ""]
+        top += ["enable subgroups;"]
     if any(memory.element is F16 for each in modules for memory in each.memories):
-        top += ["enable f16;", ""]
-    sections[: shared.alone] = [top + (sections[0] if shared.alone else [])]
+        top += ["enable f16;"]
+    sections.insert(0, top)
     text = "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
     return Written(text, entry_points, shared.bindings, shared.tables)
 
@@ -105,14 +117,14 @@ class _Writer:
     def __init__(self, module: Module, shared: _Shared) -> None:
         self.module, self.shared = module, shared
         self.names: dict[Any, str] = {}
+        self.shortens = not shared.alone and module.target.for_reading
         nodes = module.nodes
-        # A name such as `length` is only taken from the author if the shader calls that built-in.
+        # A name such as `length` is only taken from the author where that built-in is called.
         self.builtins = {
-            x.primitive.wgsl for each in nodes.values() for x in each if isinstance(x, ir.Op)
+            function: {x.primitive.wgsl for x in found if isinstance(x, ir.Op)}
+            | set(re.findall(r"\w+", function.wgsl)) - {param.name for param in function.params}
+            for function, found in nodes.items()
         }
-        for helper in module.helpers:
-            words = set(re.findall(r"\w+", helper.wgsl))
-            self.builtins |= words - {param.name for param in helper.params}
         self.used = {
             function: dict.fromkeys(node.array.memory for node in ir.accesses([block]))
             for function, block in module.blocks.items()
@@ -135,6 +147,7 @@ class _Writer:
         memories = self.memories(namer)
         struct, uniform = self.uniforms(namer)
         return [
+            self.constants(namer),
             struct,
             uniform + memories,
             *self.structs(namer),
@@ -147,6 +160,17 @@ class _Writer:
         lines = header(module.main, module.main.settings, module.limits)
         return lines + quoted_prologue(module.main) if module.target.annotated else lines
 
+    def constants(self, namer: Namer) -> list[str]:
+        written, lines = self.shared.declared, []
+        for node in (x for nodes in self.module.nodes.values() for x in nodes):
+            if isinstance(node, ir.Named):
+                if (key := (node.name, constant(node))) not in written:
+                    written[key] = namer.claim(node.name)
+                    self.shared.module_names.add(written[key])
+                    lines.append(f"const {written[key]} = {key[1]};")
+                self.names[node] = written[key]
+        return sorted(lines)
+
     def uniforms(self, namer: Namer) -> tuple[list[str], list[str]]:
         """Their struct, and its binding."""
         shared, main, labels = self.shared, self.module.main, Namer()
@@ -155,8 +179,9 @@ class _Writer:
         fields = tuple(
             Uniform(labels.claim(x.name), str(x.type), 4 * k) for k, x in enumerate(main.params)
         )
+        short = "params" if self.shortens else name
         self.names.update(
-            (var, f"{name}.{each.name}") for var, each in zip(main.params, fields, strict=True)
+            (var, f"{short}.{each.name}") for var, each in zip(main.params, fields, strict=True)
         )
         if not fields:
             return [], []
@@ -184,9 +209,10 @@ class _Writer:
                 self.names[memory] = shared.declared[key]
                 continue
             twin = not (shared.alone or memory.written) and memory.name in shared.written
-            name = self.names[memory] = shared.declared[key] = namer.claim(
-                memory.name + "_in" * twin
-            )
+            name = memory.name + "_in" * twin
+            if name in namer.taken and not shared.alone:
+                name += "_atomic" if memory.atomic else f"_{memory.element}"
+            name = self.names[memory] = shared.declared[key] = namer.claim(name)
             if memory.space == "storage":
                 shared.bindings.append(Binding(number := shared.next_binding(), name, access, type))
                 shared.tables |= {name: data} if data else {}
@@ -214,7 +240,7 @@ class _Writer:
                     written[key] = namer.claim(struct.name)
                     sections.append(_listed(f"struct {written[key]} {{", fields, "}", " "))
                 self.names[struct] = written[key]
-                self.shared.struct_names.add(written[key])
+                self.shared.module_names.add(written[key])
 
         for helper in self.module.helpers:
             for type in (*(param.type for param in helper.params), helper.result):
@@ -232,11 +258,20 @@ class _Writer:
         for helper in self.module.helpers:
             listed, tail, body = self.helper(helper)
             if (key := (helper.name, *listed, tail, *body)) not in written:
-                written[key] = namer.claim(helper.name)
+                number = len(self.shared.variants)
+                self.shared.variants[number] = helper.name, self.traits(helper)
+                written[key] = namer.claim(self.shared.labels.get(number, helper.name))
                 head = _listed(f"fn {written[key]}(", listed, tail)
                 sections.append([*wrapped_comment(helper.comment), *head, *body, "}"])
             self.names[helper] = written[key]
         return sections
+
+    def traits(self, helper: ir.Function) -> Traits:
+        memories = [x for each in ir.functions(helper) for x in self.used[each]]
+        arrays = [self.names[x] for x in dict.fromkeys(memories) if x not in self.in_function]
+        types = [self.expressions.type(x.type).replace("array", "") for x in helper.params]
+        result = [self.expressions.type(helper.result)] if helper.result else []
+        return arrays, [*dict.fromkeys(types)], result, [self.names[self.module.main]]
 
     def scope(self, function: ir.Function) -> Namer:
         """A namer for a function's own names, which may only shadow what it does not use."""
@@ -244,7 +279,15 @@ class _Writer:
         seen: list[Any] = [*self.used[function], "params"]
         seen += (node.function for node in nodes if isinstance(node, ir.Call))
         taken = {self.names[each] for each in seen if each in self.names}
-        return Namer(self.builtins | self.shared.struct_names | taken)
+        taken |= self.shared.module_names | ({"params"} if self.alias(function) else set())
+        return Namer(taken, RESERVED | self.builtins[function])
+
+    def alias(self, function: ir.Function) -> list[str]:
+        """A short name for the uniforms, of which each entry point has its own."""
+        main = self.module.main
+        read = [*self.module.nodes[function], *[main.count] * (function is main)]
+        is_wanted = self.shortens and not set(main.params).isdisjoint(read)
+        return [f"let params = {self.names['params']};"] * is_wanted
 
     def body(self, function: ir.Function, namer: Namer) -> list[str]:
         block = self.module.blocks[function]
@@ -271,7 +314,8 @@ class _Writer:
         listed = [f"{names[param]}: {self.expressions.type(param.type)}" for param in params]
         tail = f") -> {self.expressions.type(function.result)} {{" if function.result else ") {"
         if not function.wgsl:
-            return listed, tail, self.body(function, namer)
+            alias = [INDENT + line for line in self.alias(function)]
+            return listed, tail, alias + self.body(function, namer)
         for param in params:
             if names[param] != param.name:
                 raise CompileError(
@@ -305,6 +349,7 @@ class _Writer:
             *(f"if {index} >= {self.expressions.text(x)} {{ return; }}" for x in [main.count] if x),
         ]
         start = [
+            *self.alias(main),
             *(quoted(main.loop) if self.module.target.annotated and main.loop and own else ()),
             *([] if is_single else indexing),
             *converted,

@@ -120,6 +120,8 @@ class BodyWriter:
         args, names = statement.args, self.names
         if isinstance(statement, ir.Assign):
             return [f"{keyword}{self.assignment(names[statement.var], statement.var, args[0])};"]
+        if isinstance(statement, ir.Put):
+            return [f"{self.assignment(self.text(args[0]), *args)};"]
         if isinstance(statement, ir.Store):
             element = self.expressions.element(statement.array, args[0])
             if statement.array.memory.atomic:

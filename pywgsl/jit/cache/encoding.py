@@ -63,7 +63,7 @@ def encode(root: Any, world: World) -> Any:
         if id(value) in numbers:
             return ["again", numbers[id(value)]]
         if cls is Span:
-            line = value.node.lineno - 1
+            value, line = value._replace(rounds=()), value.node.lineno - 1
             lines.setdefault(value.code.file, {})[line] = value.code.file.lines[line]
         if _CLASSES.get(cls.__name__) is cls and issubclass(cls, tuple):
             return ["record", cls.__name__, *map(written, value)]

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from ...analysis.views import Origin
 from ...ir.target import Layout
-from ...jit.launch import Launcher, Slot
+from ...jit.launch import Launcher, Slot, layouts_for, strided_layout
 
 
 def forms_of(
@@ -27,11 +27,7 @@ def _forms(
     if tuned:
         yield plain
     yield (plain := tuple(each._replace(room=0) for each in plain))
-    general = tuple(
-        _strided(slot, slot.updated and slot.collects) if origin.strided else layout
-        for slot, layout, origin in zip(slots, plain, origins, strict=True)
-    )
-    yield general
+    yield (general := layouts_for(slots, plain, origins))
     leaders = _leaders(slots, origins)
 
     def sharing(k: int) -> Layout:
@@ -39,20 +35,10 @@ def _forms(
         if len(group) == 1:
             return general[k]
         rivals = sum(each.updated for each in group) > 1 or slots[k].collects
-        layout = _strided(slots[k], slots[k].updated and rivals)
+        layout = strided_layout(slots[k], slots[k].updated and rivals)
         return layout._replace(shares=None if leaders[k] == k else leaders[k])
 
     yield tuple(map(sharing, range(len(slots))))
-
-
-def _strided(slot: Slot, contended: bool) -> Layout:
-    gathered = bool(slot.element.inner)
-    return Layout(
-        strided=gathered or slot.rank > 0,
-        offset=True,
-        gathered=gathered,
-        contended=slot.contended or contended,
-    )
 
 
 def _leaders(slots: Sequence[Slot], origins: Sequence[Origin]) -> list[int]:
