@@ -14,7 +14,7 @@ from ..transforms.expressions import rebuild_expressions
 from ..transforms.reading.accessors import use_accessors
 from ..transforms.reading.constants import spell_constants, write_out_spellings
 from ..transforms.reading.folding import fold_expressions
-from ..transforms.reading.naming import name_variables, release_items
+from ..transforms.reading.naming import inline_items, name_variables
 from ..transforms.reading.reassigning import merge_carried, merge_hidden
 from ..transforms.reading.rolling import roll_loops
 from ..transforms.reading.rows import gather_rows, list_items
@@ -32,8 +32,7 @@ def make_readable(entry: ir.Entry, has_barriers: bool) -> None:
     _restructure(entry, not has_barriers or _stays_uniform(entry))
     functions = ir.functions(entry)
     blocks = [each.body for each in functions]
-    passes.run_on(entry, functions, release_items)
-    passes.run_on(entry, functions, rebuild_expressions, Effects())
+    passes.run_on(entry, functions, inline_items, Effects())
     passes.run_on(entry, blocks, fold_expressions)
     passes.run_on(entry, blocks, share_expressions)
     passes.run_on(entry, functions, drop_copies)

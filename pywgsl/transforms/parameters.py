@@ -53,7 +53,7 @@ def equate_sizes(host: ir.Function) -> None:
         for each in ir.statements([statement]) if better else ():
             if isinstance(each, ir.Launch):
                 each.args = [better.get(arg, arg) for arg in each.args]
-        if isinstance(statement, ir.If) and isinstance((statement.blocks[0] or [0])[-1], ir.Raise):
+        if isinstance(statement, ir.If) and ir.Raise in map(type, statement.blocks[0][-1:]):
             if not any(isinstance(x, ir.Return) for x in ir.statements(statement.blocks[0])):
                 for pair in _equal_if(statement.args[0], False):
                     plain, named = sorted(pair, key=lambda var: var.named)

@@ -18,6 +18,7 @@ from .. import tint
 from ..ops.test_kernels import operator_kernels
 from ..support import ROOT, assert_golden, python
 from . import showcase
+from .samples import sampled_shaders
 
 GOLDENS = Path(__file__).parent / "goldens"
 SHOWCASE = ("saxpy", "row_sums", "signs", "transform", "softplus")
@@ -42,10 +43,13 @@ def shaders(target):
     return {name: each._compiled(target).wgsl for name, each in kernels.items()} | operators(target)
 
 
-def both_forms():
-    """Every golden, and its tuned form if that differs."""
-    tuned = shaders(TUNED).items()
-    return shaders(PLAIN) | {f"{name}__tuned": x for name, x in tuned if x != shaders(PLAIN)[name]}
+@functools.cache
+def every_kind():
+    """Every golden, its tuned form if that differs, and a sample of the other kinds of shader."""
+    plain, tuned = shaders(PLAIN), shaders(TUNED).items()
+    return (
+        plain | {f"{name}__tuned": x for name, x in tuned if x != plain[name]} | sampled_shaders()
+    )
 
 
 def test_goldens():
@@ -59,6 +63,17 @@ def test_goldens():
     assert {path.stem for path in GOLDENS.glob("*.wgsl")} == set(shaders(PLAIN))
 
 
+def test_few_names_end_in_a_number_that_nobody_wrote():
+    folders = ("benchmarks", "examples", "ops", "pywgsl/stdlib", "pywgsl/array")
+    sources = (x.read_text("utf-8") for each in folders for x in (ROOT / each).rglob("*.py"))
+    written = set(re.findall(r"\w+", "".join(sources)))
+    declaration = r"\b(?:let|var|var<[^>]*>|const|fn|struct) (\w+)|(\w+): "
+    code = re.sub(r"//.*", "", "".join(shaders(PLAIN).values()))
+    names = ["".join(each) for each in re.findall(declaration, code)]
+    numbered = [x for x in names if x[-1].isdecimal() and x not in written]
+    assert len(numbered) < len(names) / 10
+
+
 @pytest.mark.parametrize("name", PLAIN_KERNELS)
 def test_tuned_goldens(name):
     wgsl = getattr(plain, name)._compiled(TUNED).wgsl
@@ -67,10 +82,10 @@ def test_tuned_goldens(name):
 
 @pytest.mark.slow
 def test_every_form_suits_a_browser_and_translates_for_metal():
-    tint.assert_accepts(*both_forms().values())
-    listed = [*both_forms().values(), "fn broken() { missing(); }"]
+    tint.assert_accepts(*every_kind().values())
+    listed = [*every_kind().values(), "fn broken() { missing(); }"]
     *complaints, refusal = tint.metal_complaints(listed)
-    assert refusal and not {name: x for name, x in zip(both_forms(), complaints, strict=True) if x}
+    assert refusal and not {name: x for name, x in zip(every_kind(), complaints, strict=True) if x}
 
 
 @pytest.mark.slow
@@ -79,11 +94,11 @@ def test_every_form_suits_a_browser_and_translates_for_metal():
 )
 def test_every_form_compiles_for_direct3d(tmp_path):
     broken = showcase.saxpy.wgsl.replace("256)", "4096)")
-    for name, wgsl in (both_forms() | {"broken": broken}).items():
+    for name, wgsl in (every_kind() | {"broken": broken}).items():
         (tmp_path / f"{name}.wgsl").write_text(wgsl, encoding="utf-8")
     command = [ROOT / ".ci/d3d12", os.environ["D3D12_FOLDER"], tmp_path]
     output = subprocess.run(command, capture_output=True, text=True, timeout=1200).stdout
-    assert set(re.findall(r"^(?:ok|failed) (\S+)", output, re.M)) == {*both_forms(), "broken"}, (
+    assert set(re.findall(r"^(?:ok|failed) (\S+)", output, re.M)) == {*every_kind(), "broken"}, (
         output
     )
     assert re.findall(r"^failed (\S+)", output, re.M) == ["broken"], output

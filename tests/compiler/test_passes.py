@@ -16,6 +16,8 @@ from ..support import assert_golden
 
 HERE = Path(__file__).parent
 AROUND = """
+import pywgsl
+TILE = 8
 WEIGHTS = np.arange(200.0)
 WEIGHTS.setflags(write=False)
 
@@ -67,9 +69,27 @@ TUNINGS = {
     "combine_in_subgroups": "while flag:\n    n[i // 32] += 1",
     "privatise": "while flag:\n    n[i // 2] += 1",
 }
-CASES |= TUNINGS
+UNROLLED = "t = 0\nfor k in unroll(range(3)):\n    t += n[i + k]\nn[i] = t"
+FOR_READING = {
+    "spell_constants": "n[i] = i * TILE + (TILE - 1)",
+    "use_accessors": "v[i] = v[i + 1]",
+    "inline_one_liners": "n[i] = pywgsl.stdlib.reductions.least(i, n[i])",
+    "return_early": "def at(k):\n    return n[k] if k < count else 0\nn[i] = at(i + 1)",
+    "merge_carried": "t = i\nfor k in unroll(range(2)):\n    t = t * t\nn[i] = t",
+    "gather_rows": "row = [x[k] for k in range(3)]\nx[i] = row[n[i]]",
+    "roll_loops": UNROLLED,
+    "list_items": "row = (x[i], x[0] * 2)\nx[i] = row[n[i]]",
+    "inline_items": "pair = (i + 1, i * 0.5)\nx[pair[0]] = pair[1]",
+    "fold_expressions": "x[i] = x[i // 4 * 4 + i % 4] + 0.0",
+    "drop_copies": "a = i * 2\nb = a // 4 * 4 + a % 4\nn[b] = b",
+    "merge_hidden": "t = x[i]\nx[0] = t\nt = x[1]\nx[2] = t",
+    "name_variables": "t = x[i]\nu = t\nt = x[1]\nx[2] = t * u",
+    "write_out_spellings": "n[i] = i * TILE",
+}
+CASES |= TUNINGS | FOR_READING
 PROGRAMS = {
     "inline_helpers": "def first(y):\n    return y[:1]\nreturn first(x)",
+    "equate_sizes": "assert len(n) == len(x)\nfor i in threads(5):\n    x[i] = len(n)",
     "split_reductions": "total = 0\nfor i in threads(5):\n    total += i\nreturn total",
     "fuse_loops": "return x * 2 + 1",
     "form_teams": "return x[None].sum(1)",
@@ -111,7 +131,7 @@ def program_of(module, body, on_host=False):
 @pytest.mark.parametrize("name", CASES)
 def test_a_pass(name, module, steps):
     (launch,) = ir.launches(program_of(module, CASES[name]))
-    target = TARGET._replace(checked=name == "insert_checks", nvidia=name != "group_aggregates")
+    target = TARGET._replace(checked=name == "insert_checks")
     target = target._replace(tuned=name in TUNINGS, subgroups=True)
     strided, room = name == "lay_out", 64 * (name in ("keep_threads", "privatise"))
     layouts = [

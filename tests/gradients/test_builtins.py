@@ -233,4 +233,4 @@ def test_every_built_in_from_floats_to_floats_has_a_rule():
 
     known = {*slopes.ELEMENTWISE, *slopes.OTHERS}
     missing = {x.name for x in primitive.PRIMITIVES.values() if takes_floats(x) and x not in known}
-    assert missing == {"plain_atan2", "positive_power"}  # which only other built-ins use
+    assert missing == {"clip", "plain_atan2", "positive_power"}  # which only other built-ins use

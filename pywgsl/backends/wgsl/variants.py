@@ -13,7 +13,7 @@ Traits = Sequence[Sequence[str]]
 
 def telling_names(variants: Mapping[Any, tuple[str, Traits]]) -> dict[Any, str]:
     """`variants` has the helper's name for each. Those that nothing tells apart are left out."""
-    groups, names = defaultdict[str, dict[Any, Traits]](dict), {}
+    groups, names = defaultdict[str, dict[Any, Traits]](dict), dict[Any, str]()
     for key, (name, traits) in variants.items():
         groups[name][key] = traits
     for name, group in groups.items():

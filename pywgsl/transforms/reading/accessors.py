@@ -140,14 +140,14 @@ class _Rewriting:
         fields = [each[1:] for each in own.fields]
         if isinstance(statements[0], ir.Store):
             if parts == fields:
-                record = ir.Construct([each.args[1] for each in accesses], own.type)
-                call = ir.Eval(ir.Call(own.store, [index, record])).at(statements[0].span)
+                whole = ir.Construct([each.args[1] for each in accesses], own.type)
+                call = ir.Eval(ir.Call(own.store, [index, whole])).at(statements[0].span)
                 done[done.index(statements[-1])] = call
                 done[:] = (each for each in done if each not in statements)
         elif set(parts) <= set(fields):
             name = statements[0].var.name.rpartition(".")[0]  # type: ignore[attr-defined]
             record = ir.Var(name or f"{own.array.name}_value", own.type, named=True)
-            call = ir.Assign(record, ir.Call(own.load, [index])).at(statements[0].span)
-            done.insert(done.index(statements[0]), call)
+            load = ir.Assign(record, ir.Call(own.load, [index])).at(statements[0].span)
+            done.insert(done.index(statements[0]), load)
             for statement, part in zip(statements, parts, strict=True):
                 statement.args = [ir.Member(record, fields.index(part))]

@@ -92,7 +92,9 @@ def _linear(type: Any, column: Column, counters: list[Count], points: Any) -> ir
     if (known @ factors != values).any() or (abs(points) @ abs(factors)).max() >= I32_MAX:
         return None
     start, *steps = factors.tolist()
-    terms = [(step, each.var) for step, each in zip(steps, counters, strict=True) if step]
+    terms: list[Any] = [
+        (step, each.var) for step, each in zip(steps, counters, strict=True) if step
+    ]
     terms += [(start, None)] * bool(start or not terms)
     total: ir.Expr | None = None
     for factor, var in sorted(terms, key=lambda term: term[0] < 0):

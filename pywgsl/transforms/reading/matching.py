@@ -146,6 +146,38 @@ class Match:
         return any(self.attempt(self.operands, model.args, way) for way in ways)
 
 
+def widen(model: ir.Block, block: ir.Block) -> None:
+    """Give the model each `+ 0` and `* 1` that it lacks, where another round has a literal."""
+    others = [each for each in block if not isinstance(each, ir.Comment)]
+    for statement, other in zip(model, others, strict=True) if len(model) == len(others) else ():
+        if _alike(statement, other, "var"):
+            statement.args[:] = map(_widened, statement.args, other.args)
+            for inner in zip(statement.blocks, other.blocks, strict=True):
+                widen(*inner)
+
+
+def _widened(model: ir.Expr, other: Any) -> ir.Expr:
+    if _alike(model, other):
+        model.args[:] = map(_widened, model.args, other.args)
+    elif (position := _beside_literal(model)) is not None:
+        model.args[position] = _widened(model.args[position], other)
+    elif (position := _beside_literal(other)) is not None and model.type is other.type:
+        if not _is_literal(model):
+            args: list[ir.Expr] = [Hole(other.args[1 - position])] * 2
+            args[position] = _widened(model, other.args[position])
+            return ir.Op(other.primitive, args, other.type)
+    return model
+
+
+def _beside_literal(expr: ir.Expr) -> int | None:
+    """Which operand of a sum or a product stands beside a literal."""
+    if isinstance(expr, ir.Op) and expr.primitive in _NEUTRAL:
+        for position in (1, 0):
+            if isinstance(expr.args[position], ir.Const) or _is_literal(expr.args[position]):
+                return 1 - position
+    return None
+
+
 def _is_literal(expr: ir.Expr) -> bool:
     return isinstance(expr, Hole) and isinstance(expr.own, ir.Const)
 

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections import Counter
 
 from ... import ir
+from ...analysis.effects import Effects
+from ..expressions import rebuild_expressions
 from .reassigning import hidden
 
 
-def release_items(function: ir.Function) -> None:
+def inline_items(function: ir.Function, effects: Effects) -> None:
     """The items of a list that is no `array` have no name of the author's, so they may be moved."""
     for var in ir.assignments(function.body):
         var.named &= not any(step.isdecimal() for step in var.name.split("."))
+    rebuild_expressions(function, effects)
 
 
 def name_variables(function: ir.Function) -> None:

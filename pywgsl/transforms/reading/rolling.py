@@ -13,7 +13,7 @@ from ...language import operators as ops
 from ...language.datatypes import BOOL, I32
 from .constants import spelt
 from .counters import Count, best_plan
-from .matching import Hole, Match
+from .matching import Hole, Match, widen
 from .rounds import mentioned, moved_to, rounds_of
 
 MAX_TABLES = 2
@@ -80,7 +80,7 @@ class _Rolling:
         return done
 
     def taken_starts(self, first: tuple[Round, ir.Block]) -> ir.Block:
-        """An inner loop's first values, such as `total = 0`, if later rounds go on from its last."""
+        """An inner loop's first values, such as `total = 0`, if later rounds go on from them."""
         current, block = first
         mentions = _mentions(block)
         taken = [
@@ -109,9 +109,14 @@ class _Rolling:
         ]
         best = max(reversed(range(len(blocks))), key=lambda k: len(ir.expressions(blocks[k])))
         model = _model(blocks[best], stable)
-        matches = [Match(x, stable, self.counts, own=local[best]) for x in local]
-        matches[0].unset = assigned.difference(before, *local)
-        if not model or not all(x.block(model, y) for x, y in zip(matches, blocks, strict=True)):
+        for others in ([], blocks):  # the longest round as it is, and else with what all have
+            for other in others:
+                widen(model, other)
+            matches = [Match(x, stable, self.counts, own=local[best]) for x in local]
+            matches[0].unset = assigned.difference(before, *local)
+            if model and all(x.block(model, y) for x, y in zip(matches, blocks, strict=True)):
+                break
+        else:
             return None
         result = self.loop([each for each, _ in rounds], model, matches)
         if result:

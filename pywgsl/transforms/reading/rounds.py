@@ -20,8 +20,8 @@ def moved_to(rounds: Rounds, statement: ir.Stmt, beside: ir.Stmt) -> ir.Stmt:
 
 def mentioned(statement: ir.Stmt) -> list[ir.Var]:
     """The variables that a statement itself reads or assigns."""
-    own = getattr(statement, "var", None)
-    return ir.variables(statement.args) + [own] * bool(own)  # type: ignore[return-value]
+    own = [statement.var] if isinstance(statement, (ir.Assign, ir.Put, ir.For)) else []
+    return ir.variables(statement.args) + own
 
 
 def homes(body: ir.Block) -> dict[ir.Var, Rounds]:

@@ -110,7 +110,7 @@ def _is_cheap(expr: ir.Expr, counts: Counter[ir.Var]) -> bool:
 
 def _is_fresh(statement: ir.Stmt) -> bool:
     value = statement.args[0] if isinstance(statement, ir.Assign) else None
-    return isinstance(value, ir.Construct) and not value.args and getattr(value.type, "is_array", 0)
+    return isinstance(value, ir.Construct) and not value.args and value.type.is_array
 
 
 def _place(put: ir.Stmt) -> Place | None:
@@ -147,7 +147,7 @@ def list_items(function: ir.Function, effects: Effects) -> None:
 
 def _list_items(block: ir.Block, start: Any, counts: Counter[ir.Var], effects: Effects) -> None:
     whole, puts, size, type = start.var, dict[Any, ir.Stmt](), 1, start.var.type
-    shape = []
+    shape: list[int] = []
     for each in block[block.index(start) + 1 :]:
         if isinstance(each, ir.Put) and each.var is whole:
             while len(shape) < len(place := _place(each) or ()):

@@ -2,6 +2,11 @@
 // For small windows. A thread makes `rows` elements of a column, and loads each input once.
 // With In=vec4f, Out=vec2f, down=Axis(size=2, stride=2, pad=0), across=Axis(size=2, stride=2,
 // pad=0), rows=2, with_padding=True, divisor=None
+
+const DOWN_SIZE = 2;
+const DOWN_STRIDE = 2;
+const ROWS = 2;
+
 struct Params {
     height: i32,
     input_shape2: i32,
@@ -55,24 +60,19 @@ fn pool_tiles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups)
     let rest = thread / params.columns;
     let tile = rest % params.tiles;
     let plane = rest / params.tiles;
-    let top = tile * 2 * 2;
-    let plane_start = plane * params.height * params.input_shape2;
-    let sums_0 = sums_along_row(plane_start, top, column);
-    let sums_1 = sums_along_row(plane_start, top + 1, column);
-    let sums_2 = sums_along_row(plane_start, top + 2, column);
-    let sums_3 = sums_along_row(plane_start, top + 3, column);
+    let top = tile * ROWS * DOWN_STRIDE;
+    var sums = array<vec2f, 4>();
+    for (var k = 0; k < (ROWS - 1) * DOWN_STRIDE + DOWN_SIZE; k++) {
+        sums[k] = sums_along_row(plane * params.height * params.input_shape2, top + k, column);
+    }
     let widths =
         vec2f(f32(count(column * 2, params.width)), f32(count(column * 2 + 1, params.width)));
-    let y = tile * 2;
-    if y < params.out_height {
-        let total = sums_0 + sums_1;
-        let area = f32(count(y, params.height)) * widths;
-        out[(plane * params.out_height + y) * params.columns + column] = total / area;
-    }
-    let y_1 = tile * 2 + 1;
-    if y_1 < params.out_height {
-        let total = sums_2 + sums_3;
-        let area = f32(count(y_1, params.height)) * widths;
-        out[(plane * params.out_height + y_1) * params.columns + column] = total / area;
+    for (var r = 0; r < ROWS; r++) {
+        let y = tile * ROWS + r;
+        if y < params.out_height {
+            let total = sums[r * 2] + sums[r * 2 + 1];
+            let area = f32(count(y, params.height)) * widths;
+            out[(plane * params.out_height + y) * params.columns + column] = total / area;
+        }
     }
 }

@@ -2,6 +2,10 @@
 // For small windows. A thread makes `rows` elements of a column, and loads each window once.
 // With In=vec2f, Out=vec4f, down=Axis(size=2, stride=2, pad=0), across=Axis(size=2, stride=2,
 // pad=0), rows=4, with_padding=True, divisor=None
+
+const DOWN_STRIDE = 2;
+const ROWS = 4;
+
 struct Params {
     grad_shape1: i32,
     grad_shape2: i32,
@@ -49,9 +53,11 @@ fn pixels_in_row(plane_start: i32, y: i32, origin: i32) -> array<f32, 2> {
 // What one row of windows gives to each of `count` neighbouring pixels.
 fn spread_row(plane_start: i32, row: i32, column: i32, shares: array<f32, 2>) -> vec4f {
     let grads = pixels_in_row(plane_start, row, column);
-    let parts_0 = grads[0] * shares[0];
-    let parts_1 = grads[1] * shares[1];
-    return vec4f(parts_0, parts_0, parts_1, parts_1);
+    var parts = array<f32, 2>();
+    for (var k = 0; k < 2; k++) {
+        parts[k] = grads[k] * shares[k];
+    }
+    return vec4f(parts[0], parts[0], parts[1], parts[1]);
 }
 
 @compute @workgroup_size(256)
@@ -62,28 +68,24 @@ fn spread_tiles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroup
     let rest = thread / params.columns;
     let tile = rest % params.tiles;
     let plane = rest / params.tiles;
-    let top = tile * 2;
+    let top = tile * (ROWS / DOWN_STRIDE);
     let left = column * 2;
-    let shares_0 = share(left, params.width);
-    let shares_1 = share(left + 1, params.width);
-    let plane_start = plane * params.grad_shape1 * params.grad_shape2;
-    let shares = array(shares_0, shares_1);
-    let parts_0 = spread_row(plane_start, top, column, shares) * share(top, params.height);
-    let parts_1 = spread_row(plane_start, top + 1, column, shares) * share(top + 1, params.height);
-    let y = tile * 4;
-    if y < params.height {
-        out[(plane * params.height + y) * params.columns + column] = parts_0;
+    var shares = array<f32, 2>();
+    for (var k = 0; k < 2; k++) {
+        shares[k] = share(left + k, params.width);
     }
-    let y_1 = tile * 4 + 1;
-    if y_1 < params.height {
-        out[(plane * params.height + y_1) * params.columns + column] = parts_0;
+    var parts = array<vec4f, 2>();
+    for (var k = 0; k < 2; k++) {
+        parts[k] =
+            spread_row(plane * params.grad_shape1 * params.grad_shape2, top + k, column, shares)
+            * share(top + k, params.height);
     }
-    let y_2 = tile * 4 + 2;
-    if y_2 < params.height {
-        out[(plane * params.height + y_2) * params.columns + column] = parts_1;
-    }
-    let y_3 = tile * 4 + 3;
-    if y_3 < params.height {
-        out[(plane * params.height + y_3) * params.columns + column] = parts_1;
+    for (var k = 0; k < 2; k++) {
+        for (var j = 0; j < 2; j++) {
+            let y = tile * ROWS + k * 2 + j;
+            if y < params.height {
+                out[(plane * params.height + y) * params.columns + column] = parts[k];
+            }
+        }
     }
 }

@@ -2,6 +2,12 @@
 // For small windows. A thread makes `rows` elements of a column, and loads each input once.
 // With In=vec4f, Out=vec4f, down=Axis(size=3, stride=1, pad=1), across=Axis(size=3, stride=1,
 // pad=1), rows=4, with_padding=True, divisor=None
+
+const DOWN_PAD = 1;
+const DOWN_SIZE = 3;
+const DOWN_STRIDE = 1;
+const ROWS = 4;
+
 struct Params {
     height: i32,
     input_shape2: i32,
@@ -20,22 +26,22 @@ struct SpanResult { start: i32, stop: i32 }
 
 // The pixels at the offsets `wanted` from the element `origin`. Those outside are zero.
 fn pixels_in_row(plane_start: i32, y: i32, origin: i32) -> array<f32, 6> {
-    let x = origin - 1;
+    var x = origin - 1;
     var loaded = vec4f(0.0);
     let condition = 0 <= y && y < params.height;
     if condition && 0 <= x && x < params.input_shape2 {
         loaded = input[plane_start + y * params.input_shape2 + x];
     }
-    var loaded_1 = vec4f(0.0);
+    var new_loaded = vec4f(0.0);
     if condition && 0 <= origin && origin < params.input_shape2 {
-        loaded_1 = input[plane_start + y * params.input_shape2 + origin];
+        new_loaded = input[plane_start + y * params.input_shape2 + origin];
     }
-    let x_1 = origin + 1;
-    var loaded_2 = vec4f(0.0);
-    if condition && 0 <= x_1 && x_1 < params.input_shape2 {
-        loaded_2 = input[plane_start + y * params.input_shape2 + x_1];
+    x = origin + 1;
+    var loaded_1 = vec4f(0.0);
+    if condition && 0 <= x && x < params.input_shape2 {
+        loaded_1 = input[plane_start + y * params.input_shape2 + x];
     }
-    return array(loaded.w, loaded_1.x, loaded_1.y, loaded_1.z, loaded_1.w, loaded_2.x);
+    return array(loaded.w, new_loaded.x, new_loaded.y, new_loaded.z, new_loaded.w, loaded_1.x);
 }
 
 // What row `y` adds to each of `count` neighbouring windows.
@@ -71,42 +77,23 @@ fn pool_tiles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups)
     let rest = thread / params.columns;
     let tile = rest % params.tiles;
     let plane = rest / params.tiles;
-    let top = tile * 4 - 1;
-    let plane_start = plane * params.height * params.input_shape2;
-    let sums_0 = sums_along_row(plane_start, top, column);
-    let sums_1 = sums_along_row(plane_start, top + 1, column);
-    let sums_2 = sums_along_row(plane_start, top + 2, column);
-    let sums_3 = sums_along_row(plane_start, top + 3, column);
-    let sums_4 = sums_along_row(plane_start, top + 4, column);
-    let sums_5 = sums_along_row(plane_start, top + 5, column);
+    let top = tile * ROWS - DOWN_PAD;
+    var sums = array<vec4f, 6>();
+    for (var k = 0; k < (ROWS - 1) * DOWN_STRIDE + DOWN_SIZE; k++) {
+        sums[k] = sums_along_row(plane * params.height * params.input_shape2, top + k, column);
+    }
     let widths = vec4f(
         f32(count(column * 4, params.width)),
         f32(count(column * 4 + 1, params.width)),
         f32(count(column * 4 + 2, params.width)),
         f32(count(column * 4 + 3, params.width)),
     );
-    let y = tile * 4;
-    if y < params.out_height {
-        let total = sums_0 + sums_1 + sums_2;
-        let area = f32(count(y, params.height)) * widths;
-        out[(plane * params.out_height + y) * params.columns + column] = total / area;
-    }
-    let y_1 = tile * 4 + 1;
-    if y_1 < params.out_height {
-        let total = sums_1 + sums_2 + sums_3;
-        let area = f32(count(y_1, params.height)) * widths;
-        out[(plane * params.out_height + y_1) * params.columns + column] = total / area;
-    }
-    let y_2 = tile * 4 + 2;
-    if y_2 < params.out_height {
-        let total = sums_2 + sums_3 + sums_4;
-        let area = f32(count(y_2, params.height)) * widths;
-        out[(plane * params.out_height + y_2) * params.columns + column] = total / area;
-    }
-    let y_3 = tile * 4 + 3;
-    if y_3 < params.out_height {
-        let total = sums_3 + sums_4 + sums_5;
-        let area = f32(count(y_3, params.height)) * widths;
-        out[(plane * params.out_height + y_3) * params.columns + column] = total / area;
+    for (var r = 0; r < ROWS; r++) {
+        let y = tile * ROWS + r;
+        if y < params.out_height {
+            let total = sums[r] + sums[r + 1] + sums[r + 2];
+            let area = f32(count(y, params.height)) * widths;
+            out[(plane * params.out_height + y) * params.columns + column] = total / area;
+        }
     }
 }

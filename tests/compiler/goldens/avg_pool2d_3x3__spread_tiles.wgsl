@@ -2,6 +2,10 @@
 // For small windows. A thread makes `rows` elements of a column, and loads each window once.
 // With In=vec4f, Out=vec4f, down=Axis(size=3, stride=1, pad=1), across=Axis(size=3, stride=1,
 // pad=1), rows=4, with_padding=True, divisor=None
+
+const DOWN_STRIDE = 1;
+const ROWS = 4;
+
 struct Params {
     grad_shape1: i32,
     grad_shape2: i32,
@@ -40,38 +44,36 @@ fn share(window: i32, length: i32) -> f32 {
 
 // The pixels at the offsets `wanted` from the element `origin`. Those outside are zero.
 fn pixels_in_row(plane_start: i32, y: i32, origin: i32) -> array<f32, 6> {
-    let x = origin - 1;
+    var x = origin - 1;
     var loaded = vec4f(0.0);
     let condition = 0 <= y && y < params.grad_shape1;
     if condition && 0 <= x && x < params.grad_shape2 {
         loaded = grad[plane_start + y * params.grad_shape2 + x];
     }
-    var loaded_1 = vec4f(0.0);
+    var new_loaded = vec4f(0.0);
     if condition && 0 <= origin && origin < params.grad_shape2 {
-        loaded_1 = grad[plane_start + y * params.grad_shape2 + origin];
+        new_loaded = grad[plane_start + y * params.grad_shape2 + origin];
     }
-    let x_1 = origin + 1;
-    var loaded_2 = vec4f(0.0);
-    if condition && 0 <= x_1 && x_1 < params.grad_shape2 {
-        loaded_2 = grad[plane_start + y * params.grad_shape2 + x_1];
+    x = origin + 1;
+    var loaded_1 = vec4f(0.0);
+    if condition && 0 <= x && x < params.grad_shape2 {
+        loaded_1 = grad[plane_start + y * params.grad_shape2 + x];
     }
-    return array(loaded.w, loaded_1.x, loaded_1.y, loaded_1.z, loaded_1.w, loaded_2.x);
+    return array(loaded.w, new_loaded.x, new_loaded.y, new_loaded.z, new_loaded.w, loaded_1.x);
 }
 
 // What one row of windows gives to each of `count` neighbouring pixels.
 fn spread_row(plane_start: i32, row: i32, column: i32, shares: array<f32, 6>) -> vec4f {
     let grads = pixels_in_row(plane_start, row, column);
-    let parts_0 = grads[0] * shares[0];
-    let parts_1 = grads[1] * shares[1];
-    let parts_2 = grads[2] * shares[2];
-    let parts_3 = grads[3] * shares[3];
-    let parts_4 = grads[4] * shares[4];
-    let parts_5 = grads[5] * shares[5];
+    var parts = array<f32, 6>();
+    for (var k = 0; k < 6; k++) {
+        parts[k] = grads[k] * shares[k];
+    }
     return vec4f(
-        parts_0 + parts_1 + parts_2,
-        parts_1 + parts_2 + parts_3,
-        parts_2 + parts_3 + parts_4,
-        parts_3 + parts_4 + parts_5,
+        parts[0] + parts[1] + parts[2],
+        parts[1] + parts[2] + parts[3],
+        parts[2] + parts[3] + parts[4],
+        parts[3] + parts[4] + parts[5],
     );
 }
 
@@ -83,40 +85,23 @@ fn spread_tiles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroup
     let rest = thread / params.columns;
     let tile = rest % params.tiles;
     let plane = rest / params.tiles;
-    let top = tile * 4;
+    let top = tile * (ROWS / DOWN_STRIDE);
     let left = column * 4;
-    let shares_0 = share(left - 1, params.width);
-    let shares_1 = share(left, params.width);
-    let shares_2 = share(left + 1, params.width);
-    let shares_3 = share(left + 2, params.width);
-    let shares_4 = share(left + 3, params.width);
-    let shares_5 = share(left + 4, params.width);
-    let plane_start = plane * params.grad_shape1 * params.grad_shape2;
-    let shares = array(shares_0, shares_1, shares_2, shares_3, shares_4, shares_5);
-    let parts_0 = spread_row(plane_start, top - 1, column, shares) * share(top - 1, params.height);
-    let parts_1 = spread_row(plane_start, top, column, shares) * share(top, params.height);
-    let parts_2 = spread_row(plane_start, top + 1, column, shares) * share(top + 1, params.height);
-    let parts_3 = spread_row(plane_start, top + 2, column, shares) * share(top + 2, params.height);
-    let parts_4 = spread_row(plane_start, top + 3, column, shares) * share(top + 3, params.height);
-    let parts_5 = spread_row(plane_start, top + 4, column, shares) * share(top + 4, params.height);
-    let y = tile * 4;
-    if y < params.height {
-        let total = parts_0 + parts_1 + parts_2;
-        out[(plane * params.height + y) * params.columns + column] = total;
+    var shares = array<f32, 6>();
+    for (var k = -1; k < 5; k++) {
+        shares[k + 1] = share(left + k, params.width);
     }
-    let y_1 = tile * 4 + 1;
-    if y_1 < params.height {
-        let total = parts_1 + parts_2 + parts_3;
-        out[(plane * params.height + y_1) * params.columns + column] = total;
+    var parts = array<vec4f, 6>();
+    for (var k = -1; k < 5; k++) {
+        parts[k + 1] =
+            spread_row(plane * params.grad_shape1 * params.grad_shape2, top + k, column, shares)
+            * share(top + k, params.height);
     }
-    let y_2 = tile * 4 + 2;
-    if y_2 < params.height {
-        let total = parts_2 + parts_3 + parts_4;
-        out[(plane * params.height + y_2) * params.columns + column] = total;
-    }
-    let y_3 = tile * 4 + 3;
-    if y_3 < params.height {
-        let total = parts_3 + parts_4 + parts_5;
-        out[(plane * params.height + y_3) * params.columns + column] = total;
+    for (var r = 0; r < ROWS; r++) {
+        let y = tile * ROWS + r;
+        if y < params.height {
+            let total = parts[r] + parts[r + 1] + parts[r + 2];
+            out[(plane * params.height + y) * params.columns + column] = total;
+        }
     }
 }

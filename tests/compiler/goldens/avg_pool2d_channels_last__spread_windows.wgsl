@@ -2,6 +2,7 @@
 // For a pixel that lies in few windows. The last axis is for channels that lie side by side.
 // With In=vec4f, Out=vec4f, down=Axis(size=3, stride=2, pad=1), across=Axis(size=3, stride=2,
 // pad=1), with_padding=True, divisor=None
+
 struct Params {
     rows: i32,
     columns: i32,
@@ -20,7 +21,7 @@ struct ExistingWindowsResult { first: i32, stop: i32 }
 
 struct SpanResult { start: i32, stop: i32 }
 
-struct WindowsAtResult { item_0: i32, item_1: bool, item_2: f32 }
+struct WindowsAtResult { first: i32, second: bool, third: f32 }
 
 // The range of the windows that hold a pixel.
 fn existing_windows(pixel: i32, windows: i32) -> ExistingWindowsResult {
@@ -57,11 +58,13 @@ fn windows_at(pixel: i32, length: i32, windows: i32) -> array<WindowsAtResult, 2
     let existing_windows_result = existing_windows(pixel, windows);
     let first = existing_windows_result.first;
     let stop = existing_windows_result.stop;
-    let indices_0 = max(min(first, windows - 1), 0);
-    let indices_1 = max(min(first + 1, windows - 1), 0);
+    var indices = array<i32, 2>();
+    for (var k = 0; k < 2; k++) {
+        indices[k] = max(min(first + k, windows - 1), 0);
+    }
     return array(
-        WindowsAtResult(indices_0, (first < stop), share(indices_0, length)),
-        WindowsAtResult(indices_1, (first + 1 < stop), share(indices_1, length)),
+        WindowsAtResult(indices[0], (first < stop), share(indices[0], length)),
+        WindowsAtResult(indices[1], (first + 1 < stop), share(indices[1], length)),
     );
 }
 
@@ -73,44 +76,28 @@ fn spread_windows(
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
     let channel = thread % params.out_shape3;
-    let rest = thread / params.out_shape3;
+    var rest = thread / params.out_shape3;
     let x = rest % params.width;
-    let rest_1 = rest / params.width;
-    let y = rest_1 % params.height;
-    let plane = rest_1 / params.height;
+    rest /= params.width;
+    let y = rest % params.height;
+    let plane = rest / params.height;
     let along = windows_at(x, params.width, params.columns);
     let windows_at_result = windows_at(y, params.height, params.rows);
-    let row = windows_at_result[0].item_0;
-    let holds_y = windows_at_result[0].item_1;
-    let row_share = windows_at_result[0].item_2;
-    let column = along[0].item_0;
-    let holds_x = along[0].item_1;
-    let column_share = along[0].item_2;
-    let grad_offset = (plane * params.rows + row) * params.columns;
-    let term =
-        grad[(grad_offset + column) * params.grad_shape3 + channel] * (row_share * column_share);
-    var total = vec4f(0.0) + select(vec4f(0.0), term, holds_y && holds_x);
-    let column_1 = along[1].item_0;
-    let holds_x_1 = along[1].item_1;
-    let column_share_1 = along[1].item_2;
-    let term_1 = grad[(grad_offset + column_1) * params.grad_shape3 + channel]
-        * (row_share * column_share_1);
-    total += select(vec4f(0.0), term_1, holds_y && holds_x_1);
-    let row_1 = windows_at_result[1].item_0;
-    let holds_y_1 = windows_at_result[1].item_1;
-    let row_share_1 = windows_at_result[1].item_2;
-    let column_2 = along[0].item_0;
-    let holds_x_2 = along[0].item_1;
-    let column_share_2 = along[0].item_2;
-    let grad_offset_1 = (plane * params.rows + row_1) * params.columns;
-    let term_2 = grad[(grad_offset_1 + column_2) * params.grad_shape3 + channel]
-        * (row_share_1 * column_share_2);
-    total += select(vec4f(0.0), term_2, holds_y_1 && holds_x_2);
-    let column_3 = along[1].item_0;
-    let holds_x_3 = along[1].item_1;
-    let column_share_3 = along[1].item_2;
-    let term_3 = grad[(grad_offset_1 + column_3) * params.grad_shape3 + channel]
-        * (row_share_1 * column_share_3);
-    total += select(vec4f(0.0), term_3, holds_y_1 && holds_x_3);
+    var total = vec4f(0.0);
+    for (var j = 0; j < 2; j++) {
+        let row = windows_at_result[j].first;
+        let holds_y = windows_at_result[j].second;
+        let row_share = windows_at_result[j].third;
+        for (var k = 0; k < 2; k++) {
+            let column = along[k].first;
+            let holds_x = along[k].second;
+            let column_share = along[k].third;
+            let term = grad[
+                ((plane * params.rows + row) * params.columns + column) * params.grad_shape3
+                    + channel
+            ] * (row_share * column_share);
+            total += select(vec4f(0.0), term, holds_y && holds_x);
+        }
+    }
     out[((plane * params.height + y) * params.width + x) * params.out_shape3 + channel] = total;
 }

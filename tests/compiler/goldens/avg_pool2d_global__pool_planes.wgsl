@@ -2,6 +2,7 @@
 // For a window that is a whole small plane. Direct loads would lie far apart, so a workgroup copies
 // some planes to shared memory, and a thread adds up each.
 // With In=vec4f, area=49
+
 struct Params { divisor: f32, input_len: i32, out_len: i32, workgroup_count: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -18,57 +19,45 @@ fn pool_planes(
     let group = i32(id.y * groups.x + id.x);
     if group >= params.workgroup_count { return; }
     let t = i32(local_invocation_index);
-    let slots_1 = 256 + t;
-    let loaded_0 = input[min(group * 490 + t, params.input_len - 1)];
-    let loaded_1 = input[min(group * 490 + slots_1, params.input_len - 1)];
-    if t < 490 {
-        let value = loaded_0.x;
-        let value_1 = loaded_0.y;
-        let value_2 = loaded_0.z;
-        let value_3 = loaded_0.w;
-        // Planes lie an odd number of words apart, and so in different banks.
-        let pixel = t * 4;
-        stage[pixel] = value;
-        let pixel_1 = t * 4 + 1;
-        stage[pixel_1] = value_1;
-        let pixel_2 = t * 4 + 2;
-        stage[pixel_2] = value_2;
-        let pixel_3 = t * 4 + 3;
-        stage[pixel_3] = value_3;
-    }
-    if slots_1 < 490 {
-        let value = loaded_1.x;
-        let value_4 = loaded_1.y;
-        let value_5 = loaded_1.z;
-        let value_6 = loaded_1.w;
-        let pixel = slots_1 * 4;
-        stage[pixel] = value;
-        let pixel_4 = slots_1 * 4 + 1;
-        stage[pixel_4] = value_4;
-        let pixel_5 = slots_1 * 4 + 2;
-        stage[pixel_5] = value_5;
-        let pixel_6 = slots_1 * 4 + 3;
-        stage[pixel_6] = value_6;
+    let slots = 256 + t;
+    let loaded = array(
+        input[min(group * 490 + t, params.input_len - 1)],
+        input[min(group * 490 + slots, params.input_len - 1)],
+    );
+    for (var j = 0; j < 2; j++) {
+        let element = array<i32, 2>(t, slots)[j];
+        if element < 490 {
+            let value = loaded[j].x;
+            let new_value = loaded[j].y;
+            let value_1 = loaded[j].z;
+            let value_2 = loaded[j].w;
+            for (var k = 0; k < 4; k++) {
+                let value_3 = array<f32, 4>(value, new_value, value_1, value_2)[k];
+                // Planes lie an odd number of words apart, and so in different banks.
+                let pixel = element * 4 + k;
+                stage[pixel] = value_3;
+            }
+        }
     }
     workgroupBarrier();
     let plane = group * 40 + t;
     if t < 40 && plane < params.out_len {
-        let sum = stage[t * 49] + stage[t * 49 + 1] + stage[t * 49 + 2] + stage[t * 49 + 3]
+        var sum = stage[t * 49] + stage[t * 49 + 1] + stage[t * 49 + 2] + stage[t * 49 + 3]
             + stage[t * 49 + 4] + stage[t * 49 + 5] + stage[t * 49 + 6] + stage[t * 49 + 7]
             + stage[t * 49 + 8] + stage[t * 49 + 9];
-        let sum_1 = sum + stage[t * 49 + 10] + stage[t * 49 + 11] + stage[t * 49 + 12]
+        sum = sum + stage[t * 49 + 10] + stage[t * 49 + 11] + stage[t * 49 + 12]
             + stage[t * 49 + 13] + stage[t * 49 + 14] + stage[t * 49 + 15] + stage[t * 49 + 16]
             + stage[t * 49 + 17] + stage[t * 49 + 18] + stage[t * 49 + 19];
-        let sum_2 = sum_1 + stage[t * 49 + 20] + stage[t * 49 + 21] + stage[t * 49 + 22]
+        sum = sum + stage[t * 49 + 20] + stage[t * 49 + 21] + stage[t * 49 + 22]
             + stage[t * 49 + 23] + stage[t * 49 + 24] + stage[t * 49 + 25] + stage[t * 49 + 26]
             + stage[t * 49 + 27] + stage[t * 49 + 28] + stage[t * 49 + 29];
-        let sum_3 = sum_2 + stage[t * 49 + 30] + stage[t * 49 + 31] + stage[t * 49 + 32]
+        sum = sum + stage[t * 49 + 30] + stage[t * 49 + 31] + stage[t * 49 + 32]
             + stage[t * 49 + 33] + stage[t * 49 + 34] + stage[t * 49 + 35] + stage[t * 49 + 36]
             + stage[t * 49 + 37] + stage[t * 49 + 38] + stage[t * 49 + 39];
         out[plane] = (
-            sum_3 + stage[t * 49 + 40] + stage[t * 49 + 41] + stage[t * 49 + 42]
-                + stage[t * 49 + 43] + stage[t * 49 + 44] + stage[t * 49 + 45] + stage[t * 49 + 46]
-                + stage[t * 49 + 47] + stage[t * 49 + 48]
+            sum + stage[t * 49 + 40] + stage[t * 49 + 41] + stage[t * 49 + 42] + stage[t * 49 + 43]
+                + stage[t * 49 + 44] + stage[t * 49 + 45] + stage[t * 49 + 46] + stage[t * 49 + 47]
+                + stage[t * 49 + 48]
         ) / params.divisor;
     }
 }

@@ -1,6 +1,7 @@
 // pool_windows, from kernels.py
 // For any window: a thread adds up one. The last axis is for channels that lie side by side.
 // With In=f32, Out=f32, with_padding=True, divisor=None
+
 struct Params {
     down_size: i32,
     down_stride: i32,
@@ -45,25 +46,25 @@ fn pool_windows(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroup
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
     let channel = thread % params.out_shape3;
-    let rest = thread / params.out_shape3;
+    var rest = thread / params.out_shape3;
     let x = rest % params.out_shape2;
-    let rest_1 = rest / params.out_shape2;
-    let y = rest_1 % params.out_shape1;
-    let plane = rest_1 / params.out_shape1;
+    rest /= params.out_shape2;
+    let y = rest % params.out_shape1;
+    let plane = rest / params.out_shape1;
     var total = 0.0;
     let self_ = Axis(params.down_size, params.down_stride, params.down_pad);
     let span_result = span(self_, y, params.height, 0);
-    let self_1 = Axis(params.across_size, params.across_stride, params.across_pad);
+    let new_self = Axis(params.across_size, params.across_stride, params.across_pad);
     for (var row = span_result.start; row < span_result.stop; row++) {
-        let span_result_1 = span(self_1, x, params.width, 0);
-        for (var column = span_result_1.start; column < span_result_1.stop; column++) {
+        let other_span_result = span(new_self, x, params.width, 0);
+        for (var column = other_span_result.start; column < other_span_result.stop; column++) {
             total += input[
                 ((plane * params.height + row) * params.width + column) * params.input_shape3
                     + channel
             ];
         }
     }
-    let area = f32(count(self_, y, params.height)) * f32(count(self_1, x, params.width));
+    let area = f32(count(self_, y, params.height)) * f32(count(new_self, x, params.width));
     let mean = total / area;
     out[((plane * params.out_shape1 + y) * params.out_shape2 + x) * params.out_shape3 + channel] =
         mean;

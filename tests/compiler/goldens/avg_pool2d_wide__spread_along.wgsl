@@ -1,6 +1,7 @@
 // spread_along, from gradients.py
 // For any window, along the middle axis alone: the mean of a window is a mean of means.
 // With In=f32, Out=f32, with_padding=True, divisor=None
+
 struct Params {
     axis_size: i32,
     axis_stride: i32,

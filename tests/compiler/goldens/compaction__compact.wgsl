@@ -6,7 +6,9 @@
 //     while reach < len(x):
 //         prefix_sum(x, other)
 //     compact_values(values, x)
-//     compact_2(values, ranks, x, out)
+//     compact_2(values, ranks, starts, out)
+
+const BLOCK = 256;
 
 struct Compact1Params { shape: i32, workgroup_count: i32 }
 
@@ -19,54 +21,15 @@ var<workgroup> sums: array<i32, 256>;
 // The sum of `value` over the threads up to this one; without this one if `exclusive`.
 fn workgroup_scan(value: i32, local_id: i32) -> i32 {
     var total = value;
-    sums[local_id] = total;
-    workgroupBarrier();
-    if local_id >= 1 {
-        total += sums[local_id - 1];
+    for (var level = 0; level < 8; level++) {
+        let step = 1 << u32(level);
+        sums[local_id] = total;
+        workgroupBarrier();
+        if local_id >= step {
+            total += sums[local_id - step];
+        }
+        workgroupBarrier();
     }
-    workgroupBarrier();
-    sums[local_id] = total;
-    workgroupBarrier();
-    if local_id >= 2 {
-        total += sums[local_id - 2];
-    }
-    workgroupBarrier();
-    sums[local_id] = total;
-    workgroupBarrier();
-    if local_id >= 4 {
-        total += sums[local_id - 4];
-    }
-    workgroupBarrier();
-    sums[local_id] = total;
-    workgroupBarrier();
-    if local_id >= 8 {
-        total += sums[local_id - 8];
-    }
-    workgroupBarrier();
-    sums[local_id] = total;
-    workgroupBarrier();
-    if local_id >= 16 {
-        total += sums[local_id - 16];
-    }
-    workgroupBarrier();
-    sums[local_id] = total;
-    workgroupBarrier();
-    if local_id >= 32 {
-        total += sums[local_id - 32];
-    }
-    workgroupBarrier();
-    sums[local_id] = total;
-    workgroupBarrier();
-    if local_id >= 64 {
-        total += sums[local_id - 64];
-    }
-    workgroupBarrier();
-    sums[local_id] = total;
-    workgroupBarrier();
-    if local_id >= 128 {
-        total += sums[local_id - 128];
-    }
-    workgroupBarrier();
     return total;
 }
 
@@ -77,15 +40,16 @@ fn compact_1(
     @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) local_invocation_index: u32,
 ) {
+    let params = compact_1_params;
     let block = i32(id.y * groups.x + id.x);
-    if block >= compact_1_params.workgroup_count { return; }
+    if block >= params.workgroup_count { return; }
     let local_id = i32(local_invocation_index);
-    let i = block * 256 + local_id;
-    let rank = workgroup_scan(i32(i < compact_1_params.shape && values_in[i] > 0.0), local_id);
-    if i < compact_1_params.shape {
+    let i = block * BLOCK + local_id;
+    let rank = workgroup_scan(i32(i < params.shape && values_in[i] > 0.0), local_id);
+    if i < params.shape {
         ranks[i] = rank;
     }
-    if local_id == 255 {
+    if local_id == BLOCK - 1 {
         counts[block + 1] = rank;
     }
 }
@@ -103,11 +67,12 @@ fn wrap_index(index: i32, length: i32) -> i32 {
 // compaction.py:27
 @compute @workgroup_size(256)
 fn prefix_sum(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let params = prefix_sum_params;
     let i = i32(id.y * groups.x * 256u + id.x);
-    if i >= prefix_sum_params.x_len { return; }
+    if i >= params.x_len { return; }
     var chosen = 0;
-    if i >= prefix_sum_params.reach {
-        chosen = x[wrap_index(i - prefix_sum_params.reach, prefix_sum_params.x_len)];
+    if i >= params.reach {
+        chosen = x[wrap_index(i - params.reach, params.x_len)];
     }
     other[i] = x[i] + chosen;
 }
@@ -120,7 +85,8 @@ struct CompactValuesParams { index: i32 }
 // compaction.py:45
 @compute @workgroup_size(1)
 fn compact_values() {
-    let shape = x[compact_values_params.index];
+    let params = compact_values_params;
+    let shape = x[params.index];
     values[0] = shape;
 }
 
@@ -134,9 +100,10 @@ struct Compact2Params { shape: i32, len: i32 }
 // compaction.py:46
 @compute @workgroup_size(256)
 fn compact_2(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let params = compact_2_params;
     let i = i32(id.y * groups.x * 256u + id.x);
-    if i >= compact_2_params.shape { return; }
+    if i >= params.shape { return; }
     if values_in[i] > 0.0 {
-        out[wrap_index(starts[i / 256] + ranks_in[i] - 1, compact_2_params.len)] = values_in[i];
+        out[wrap_index(starts[i / BLOCK] + ranks_in[i] - 1, params.len)] = values_in[i];
     }
 }

@@ -35,58 +35,30 @@ fn advance(value: i32, stop: i32, step: i32) -> i32 {
     return select(stop, value + step, gap > u32(abs(step)));
 }
 
-fn iteration(i: i32) {
+fn iteration_b_r(i: i32) {
     let b_value = b[i];
     r[i] = b_value;
     p[i] = b_value;
     rr += b[i] * b[i];
 }
 
-fn add(a: f32, b: f32) -> f32 {
-    return a + b;
-}
-
 fn reduce_workgroup(value: f32, local_id: i32) -> f32 {
     partial[local_id] = value;
-    workgroupBarrier();
-    if local_id < 128 {
-        partial[local_id] = add(partial[local_id], partial[local_id + 128]);
-    }
-    workgroupBarrier();
-    if local_id < 64 {
-        partial[local_id] = add(partial[local_id], partial[local_id + 64]);
-    }
-    workgroupBarrier();
-    if local_id < 32 {
-        partial[local_id] = add(partial[local_id], partial[local_id + 32]);
-    }
-    workgroupBarrier();
-    if local_id < 16 {
-        partial[local_id] = add(partial[local_id], partial[local_id + 16]);
-    }
-    workgroupBarrier();
-    if local_id < 8 {
-        partial[local_id] = add(partial[local_id], partial[local_id + 8]);
-    }
-    workgroupBarrier();
-    if local_id < 4 {
-        partial[local_id] = add(partial[local_id], partial[local_id + 4]);
-    }
-    workgroupBarrier();
-    if local_id < 2 {
-        partial[local_id] = add(partial[local_id], partial[local_id + 2]);
-    }
-    workgroupBarrier();
-    if local_id < 1 {
-        partial[local_id] = add(partial[local_id], partial[local_id + 1]);
+    for (var level = 7; level >= 0; level--) {
+        let step = 1 << u32(level);
+        workgroupBarrier();
+        if local_id < step {
+            partial[local_id] += partial[local_id + step];
+        }
     }
     return workgroupUniformLoad(&partial[0]);
 }
 
-fn leave_partial(row: i32, group: i32, value: f32, local_id: i32) {
+fn leave_partial_solve_1(row: i32, group: i32, value: f32, local_id: i32) {
+    let params = solve_1_params;
     let total = reduce_workgroup(value, local_id);
     if local_id == 0 {
-        partials[row * solve_1_params.workgroup_count + group] = total;
+        partials[row * params.workgroup_count + group] = total;
     }
 }
 
@@ -97,24 +69,25 @@ fn solve_1(
     @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) local_invocation_index: u32,
 ) {
+    let params = solve_1_params;
     let group = i32(id.y * groups.x + id.x);
-    if group >= solve_1_params.workgroup_count { return; }
+    if group >= params.workgroup_count { return; }
     let local_id = i32(local_invocation_index);
     rr = f32();
     let first = group * 256 + local_id;
-    let stride = solve_1_params.workgroup_count * 256;
-    let rounds = rounds_from(first, solve_1_params.n, stride);
+    let stride = params.workgroup_count * 256;
+    let rounds = rounds_from(first, params.n, stride);
     let whole = rounds & -4;
     for (var k = 0; k < whole; k = advance(k, whole, 4)) {
-        iteration(first + k * stride);
-        iteration(first + (k + 1) * stride);
-        iteration(first + (k + 2) * stride);
-        iteration(first + (k + 3) * stride);
+        iteration_b_r(first + k * stride);
+        iteration_b_r(first + (k + 1) * stride);
+        iteration_b_r(first + (k + 2) * stride);
+        iteration_b_r(first + (k + 3) * stride);
     }
     for (var k = whole; k < rounds; k++) {
-        iteration(first + k * stride);
+        iteration_b_r(first + k * stride);
     }
-    leave_partial(0, group, rr, local_id);
+    leave_partial_solve_1(0, group, rr, local_id);
 }
 
 struct SolveValues1Params { workgroup_count: i32, partials_shape1: i32, product: f32 }
@@ -123,22 +96,24 @@ struct SolveValues1Params { workgroup_count: i32, partials_shape1: i32, product:
 @group(0) @binding(6) var<storage, read_write> values: array<f32>;
 @group(0) @binding(7) var<storage, read> partials_in: array<f32>;
 
-fn finish_total(row: i32, count: i32, total: f32, local_id: i32) -> f32 {
-    var total_1 = total;
+fn finish_total_solve_values_1(row: i32, count: i32, total_in: f32, local_id: i32) -> f32 {
+    let params = solve_values_1_params;
+    var total = total_in;
     for (var group = local_id; group < count; group += 256) {
-        let value = partials_in[row * solve_values_1_params.partials_shape1 + group];
-        total_1 = add(total_1, value);
+        let value = partials_in[row * params.partials_shape1 + group];
+        total += value;
     }
-    return reduce_workgroup(total_1, local_id);
+    return reduce_workgroup(total, local_id);
 }
 
 // conjugate_gradients.py:32
 @compute @workgroup_size(256)
 fn solve_values_1(@builtin(local_invocation_index) local_invocation_index: u32) {
+    let params = solve_values_1_params;
     let local_id = i32(local_invocation_index);
-    let rr = finish_total(0, solve_values_1_params.workgroup_count, 0.0, local_id);
+    let rr = finish_total_solve_values_1(0, params.workgroup_count, 0.0, local_id);
     if local_id == 0 {
-        let enough = solve_values_1_params.product * rr;
+        let enough = params.product * rr;
         values[0] = rr;
         values[1] = enough;
     }
@@ -173,26 +148,26 @@ fn wrap_index(index: i32, length: i32) -> i32 {
 }
 
 fn row_times(i: i32) -> f32 {
+    let params = solve_2_params;
     var total = 0.0;
     let a_starts_value = a_starts[i + 1];
     for (var k = a_starts[i]; k < a_starts_value; k++) {
-        total += a_values[wrap_index(k, solve_2_params.a_values_len)]
-            * p_in[
-                wrap_index(a_columns[wrap_index(k, solve_2_params.a_columns_len)], solve_2_params.n)
-            ];
+        total += a_values[wrap_index(k, params.a_values_len)]
+            * p_in[wrap_index(a_columns[wrap_index(k, params.a_columns_len)], params.n)];
     }
     return total;
 }
 
-fn iteration_1(i: i32) {
+fn iteration_a_starts_a_values(i: i32) {
     ap[i] = row_times(i);
     pap += p_in[i] * ap[i];
 }
 
-fn leave_partial_1(row: i32, group: i32, value: f32, local_id: i32) {
+fn leave_partial_solve_2(row: i32, group: i32, value: f32, local_id: i32) {
+    let params = solve_2_params;
     let total = reduce_workgroup(value, local_id);
     if local_id == 0 {
-        partials[row * solve_2_params.workgroup_count + group] = total;
+        partials[row * params.workgroup_count + group] = total;
     }
 }
 
@@ -203,37 +178,40 @@ fn solve_2(
     @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) local_invocation_index: u32,
 ) {
+    let params = solve_2_params;
     let group = i32(id.y * groups.x + id.x);
-    if group >= solve_2_params.workgroup_count { return; }
+    if group >= params.workgroup_count { return; }
     let local_id = i32(local_invocation_index);
     pap = f32();
     let first = group * 256 + local_id;
-    let stride = solve_2_params.workgroup_count * 256;
-    let rounds = rounds_from(first, solve_2_params.n, stride);
+    let stride = params.workgroup_count * 256;
+    let rounds = rounds_from(first, params.n, stride);
     for (var k = 0; k < rounds; k++) {
-        iteration_1(first + k * stride);
+        iteration_a_starts_a_values(first + k * stride);
     }
-    leave_partial_1(0, group, pap, local_id);
+    leave_partial_solve_2(0, group, pap, local_id);
 }
 
 struct SolveValues4Params { workgroup_count: i32, partials_shape1: i32 }
 
 @group(0) @binding(15) var<uniform> solve_values_4_params: SolveValues4Params;
 
-fn finish_total_1(row: i32, count: i32, total: f32, local_id: i32) -> f32 {
-    var total_1 = total;
+fn finish_total_solve_values_4(row: i32, count: i32, total_in: f32, local_id: i32) -> f32 {
+    let params = solve_values_4_params;
+    var total = total_in;
     for (var group = local_id; group < count; group += 256) {
-        let value = partials_in[row * solve_values_4_params.partials_shape1 + group];
-        total_1 = add(total_1, value);
+        let value = partials_in[row * params.partials_shape1 + group];
+        total += value;
     }
-    return reduce_workgroup(total_1, local_id);
+    return reduce_workgroup(total, local_id);
 }
 
 // conjugate_gradients.py:38
 @compute @workgroup_size(256)
 fn solve_values_4(@builtin(local_invocation_index) local_invocation_index: u32) {
+    let params = solve_values_4_params;
     let local_id = i32(local_invocation_index);
-    let pap = finish_total_1(0, solve_values_4_params.workgroup_count, 0.0, local_id);
+    let pap = finish_total_solve_values_4(0, params.workgroup_count, 0.0, local_id);
     if local_id == 0 {
         let rr = values[0];
         let alpha = rr / pap;
@@ -249,17 +227,18 @@ struct Solve3Params { n: i32, workgroup_count: i32 }
 @group(0) @binding(18) var<storage, read> ap_in: array<f32>;
 var<private> next_rr = 0.0;
 
-fn iteration_2(i: i32) {
+fn iteration_values_in_x(i: i32) {
     let alpha = values_in[3];
     x[i] += alpha * p_in[i];
     r[i] -= alpha * ap_in[i];
     next_rr += r[i] * r[i];
 }
 
-fn leave_partial_2(row: i32, group: i32, value: f32, local_id: i32) {
+fn leave_partial_solve_3(row: i32, group: i32, value: f32, local_id: i32) {
+    let params = solve_3_params;
     let total = reduce_workgroup(value, local_id);
     if local_id == 0 {
-        partials[row * solve_3_params.workgroup_count + group] = total;
+        partials[row * params.workgroup_count + group] = total;
     }
 }
 
@@ -270,44 +249,47 @@ fn solve_3(
     @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) local_invocation_index: u32,
 ) {
+    let params = solve_3_params;
     let group = i32(id.y * groups.x + id.x);
-    if group >= solve_3_params.workgroup_count { return; }
+    if group >= params.workgroup_count { return; }
     let local_id = i32(local_invocation_index);
     next_rr = f32();
     let first = group * 256 + local_id;
-    let stride = solve_3_params.workgroup_count * 256;
-    let rounds = rounds_from(first, solve_3_params.n, stride);
+    let stride = params.workgroup_count * 256;
+    let rounds = rounds_from(first, params.n, stride);
     let whole = rounds & -4;
     for (var k = 0; k < whole; k = advance(k, whole, 4)) {
-        iteration_2(first + k * stride);
-        iteration_2(first + (k + 1) * stride);
-        iteration_2(first + (k + 2) * stride);
-        iteration_2(first + (k + 3) * stride);
+        iteration_values_in_x(first + k * stride);
+        iteration_values_in_x(first + (k + 1) * stride);
+        iteration_values_in_x(first + (k + 2) * stride);
+        iteration_values_in_x(first + (k + 3) * stride);
     }
     for (var k = whole; k < rounds; k++) {
-        iteration_2(first + k * stride);
+        iteration_values_in_x(first + k * stride);
     }
-    leave_partial_2(0, group, next_rr, local_id);
+    leave_partial_solve_3(0, group, next_rr, local_id);
 }
 
 struct SolveValues5Params { workgroup_count: i32, partials_shape1: i32 }
 
 @group(0) @binding(20) var<uniform> solve_values_5_params: SolveValues5Params;
 
-fn finish_total_2(row: i32, count: i32, total: f32, local_id: i32) -> f32 {
-    var total_1 = total;
+fn finish_total_solve_values_5(row: i32, count: i32, total_in: f32, local_id: i32) -> f32 {
+    let params = solve_values_5_params;
+    var total = total_in;
     for (var group = local_id; group < count; group += 256) {
-        let value = partials_in[row * solve_values_5_params.partials_shape1 + group];
-        total_1 = add(total_1, value);
+        let value = partials_in[row * params.partials_shape1 + group];
+        total += value;
     }
-    return reduce_workgroup(total_1, local_id);
+    return reduce_workgroup(total, local_id);
 }
 
 // conjugate_gradients.py:42
 @compute @workgroup_size(256)
 fn solve_values_5(@builtin(local_invocation_index) local_invocation_index: u32) {
+    let params = solve_values_5_params;
     let local_id = i32(local_invocation_index);
-    let next_rr = finish_total_2(0, solve_values_5_params.workgroup_count, 0.0, local_id);
+    let next_rr = finish_total_solve_values_5(0, params.workgroup_count, 0.0, local_id);
     if local_id == 0 {
         let rr = values[0];
         let beta = next_rr / rr;
@@ -324,8 +306,9 @@ struct Solve4Params { n: i32 }
 // conjugate_gradients.py:47
 @compute @workgroup_size(256)
 fn solve_4(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let params = solve_4_params;
     let i = i32(id.y * groups.x * 256u + id.x);
-    if i >= solve_4_params.n { return; }
+    if i >= params.n { return; }
     let beta = values_in[4];
     p[i] = r_in[i] + beta * p[i];
 }

@@ -1,5 +1,6 @@
 // diffuse, from dask_volume.py
 // One step of the heat equation, with the edges repeated.
+
 struct Params { rate: f32, x_shape0: i32, x_shape1: i32, x_shape2: i32, thread_count: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -10,23 +11,25 @@ struct Params { rate: f32, x_shape0: i32, x_shape1: i32, x_shape2: i32, thread_c
 fn diffuse(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let point_2 = thread % params.x_shape2;
     let rest = thread / params.x_shape2;
-    let point_1 = rest % params.x_shape1;
-    let point_0 = rest / params.x_shape1;
-    let near_0 = clamp(point_0 - 1, 0, params.x_shape0 - 1);
-    var around = 0.0 + volume[(near_0 * params.x_shape1 + point_1) * params.x_shape2 + point_2];
-    let near_0_1 = clamp(point_0 + 1, 0, params.x_shape0 - 1);
-    around += volume[(near_0_1 * params.x_shape1 + point_1) * params.x_shape2 + point_2];
-    let near_1 = clamp(point_1 - 1, 0, params.x_shape1 - 1);
-    around += volume[(point_0 * params.x_shape1 + near_1) * params.x_shape2 + point_2];
-    let near_1_1 = clamp(point_1 + 1, 0, params.x_shape1 - 1);
-    around += volume[(point_0 * params.x_shape1 + near_1_1) * params.x_shape2 + point_2];
-    let near_2 = clamp(point_2 - 1, 0, params.x_shape2 - 1);
-    let volume_offset = (point_0 * params.x_shape1 + point_1) * params.x_shape2;
-    around += volume[volume_offset + near_2];
-    let near_2_1 = clamp(point_2 + 1, 0, params.x_shape2 - 1);
-    around += volume[volume_offset + near_2_1];
-    let out_index = volume_offset + point_2;
+    let point = array(rest / params.x_shape1, rest % params.x_shape1, thread % params.x_shape2);
+    var around = 0.0;
+    for (var k = 0; k < 2; k++) {
+        around += volume[
+            (clamp(point[0] + k * 2 - 1, 0, params.x_shape0 - 1) * params.x_shape1 + point[1])
+                * params.x_shape2 + point[2]
+        ];
+    }
+    for (var k = 0; k < 2; k++) {
+        around += volume[
+            (point[0] * params.x_shape1 + clamp(point[1] + k * 2 - 1, 0, params.x_shape1 - 1))
+                * params.x_shape2 + point[2]
+        ];
+    }
+    let volume_offset = (point[0] * params.x_shape1 + point[1]) * params.x_shape2;
+    for (var k = 0; k < 2; k++) {
+        around += volume[volume_offset + clamp(point[2] + k * 2 - 1, 0, params.x_shape2 - 1)];
+    }
+    let out_index = volume_offset + point[2];
     out[out_index] = volume[out_index] + params.rate * (around - 6.0 * volume[out_index]);
 }

@@ -1,5 +1,6 @@
 // julia, from demo.py
 // Colour each pixel by how soon its orbit escapes.
+
 struct Params { c_x: f32, c_y: f32, limit: i32, height: i32, width: i32, thread_count: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -18,8 +19,9 @@ fn julia(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grou
         z = vec2f(z.x * z.x - z.y * z.y, 2.0 * z.x * z.y) + c;
         steps += 1;
     }
-    image[y * params.width + x] = 0.5 + 0.5 * cos(3.0 + 0.12 * f32(steps) + 0.0);
-    image[(params.height + y) * params.width + x] = 0.5 + 0.5 * cos(3.0 + 0.12 * f32(steps) + 0.7);
-    image[(2 * params.height + y) * params.width + x] =
-        0.5 + 0.5 * cos(3.0 + 0.12 * f32(steps) + 1.4);
+    for (var channel = 0; channel < 3; channel++) {
+        let item = array<f32, 3>(0.0, 0.7, 1.4)[channel];
+        image[(channel * params.height + y) * params.width + x] =
+            0.5 + 0.5 * cos(3.0 + 0.12 * f32(steps) + item);
+    }
 }

@@ -1,5 +1,8 @@
 // correlate, from flow_model.py
 // How well each pixel of one image matches those around it in the other.
+
+const REACH = 1;
+
 struct Params {
     channels: i32,
     height: i32,
@@ -22,13 +25,13 @@ fn correlate(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) 
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
     let x = thread % params.shape3;
-    let rest = thread / params.shape3;
+    var rest = thread / params.shape3;
     let y = rest % params.shape2;
-    let rest_1 = rest / params.shape2;
-    let k = rest_1 % 9;
-    let n = rest_1 / 9;
-    let row = y + k / 3 - 1;
-    let column = x + k % 3 - 1;
+    rest /= params.shape2;
+    let k = rest % 9;
+    let n = rest / 9;
+    let row = y + k / 3 - REACH;
+    let column = x + k % 3 - REACH;
     var total = 0.0;
     if 0 <= row && row < params.height && 0 <= column && column < params.width {
         for (var c = 0; c < params.channels; c++) {

@@ -2,6 +2,11 @@
 // A thread finds the taps of the points in `repeats` elements of `out`, and samples there.
 // With Pixel=f32, Point=vec2f, Out=f32, how=Sampling(mode='bicubic', padding='zeros',
 // align_corners=False), together=8, repeats=1
+
+const A = -0.75;
+const FAR = 1000000000.0;
+const TOGETHER = 8;
+
 struct Params {
     planes: i32,
     sizes_0: i32,
@@ -40,24 +45,21 @@ fn is_nan(x: f32) -> bool {
 // Keys' kernel at the four pixels around a position that is `t` past the second.
 fn cubic_weights(t: f32) -> array<f32, 4> {
     let s = 1.0 - t;
-    let near_0 = (1.25 * t - 2.25) * t * t + 1.0;
-    let near_1 = (1.25 * s - 2.25) * s * s + 1.0;
-    return array(-0.75 * t * s * s, near_0, near_1, -0.75 * s * t * t);
+    let near =
+        array(((A + 2.0) * t - (A + 3.0)) * t * t + 1.0, ((A + 2.0) * s - (A + 3.0)) * s * s + 1.0);
+    return array(A * t * s * s, near[0], near[1], A * s * t * t);
 }
 
 fn taps_at(position: f32, size: i32) -> array<Tap, 4> {
     let base = floor(position);
-    let first = i32(select(clamp(base, -1e9, 1e9), -1e9, is_nan(base)));
+    let first = i32(select(clamp(base, -FAR, FAR), -FAR, is_nan(base)));
     let t = position - base;
-    let indices_0 = first - 1;
-    let indices_2 = first + 1;
-    let indices_3 = first + 2;
     let weights = cubic_weights(t);
     return array(
-        Tap(clamp(indices_0, 0, size - 1), 0 <= indices_0 && indices_0 < size, weights[0]),
+        Tap(clamp(first - 1, 0, size - 1), 0 <= first - 1 && first - 1 < size, weights[0]),
         Tap(clamp(first, 0, size - 1), 0 <= first && first < size, weights[1]),
-        Tap(clamp(indices_2, 0, size - 1), 0 <= indices_2 && indices_2 < size, weights[2]),
-        Tap(clamp(indices_3, 0, size - 1), 0 <= indices_3 && indices_3 < size, weights[3]),
+        Tap(clamp(first + 1, 0, size - 1), 0 <= first + 1 && first + 1 < size, weights[2]),
+        Tap(clamp(first + 2, 0, size - 1), 0 <= first + 2 && first + 2 < size, weights[3]),
     );
 }
 
@@ -83,36 +85,39 @@ fn weighted(values: array<f32, 4>, taps: array<Tap, 4>) -> f32 {
 
 // The sample, from a value for each combination of taps, last axis fastest.
 fn blend(values: array<f32, 16>, axes: array<array<Tap, 4>, 2>) -> f32 {
-    let values_0 = weighted(array(values[0], values[1], values[2], values[3]), axes[1]);
-    let values_1 = weighted(array(values[4], values[5], values[6], values[7]), axes[1]);
-    let values_2 = weighted(array(values[8], values[9], values[10], values[11]), axes[1]);
-    let values_3 = weighted(array(values[12], values[13], values[14], values[15]), axes[1]);
-    return weighted(array(values_0, values_1, values_2, values_3), axes[0]);
+    var other_values = array<f32, 4>();
+    for (var k = 0; k < 4; k++) {
+        other_values[k] = weighted(
+            array(values[k * 4], values[k * 4 + 1], values[k * 4 + 2], values[k * 4 + 3]), axes[1],
+        );
+    }
+    other_values[0] = weighted(other_values, axes[0]);
+    return other_values[0];
 }
 
 // One for each combination of taps, last axis fastest.
 fn pixels_at(plane_start: i32, axes: array<array<Tap, 4>, 2>) -> array<f32, 16> {
-    let rows_0_start = plane_start + axes[0][0].index * params.sizes_1;
-    let rows_1_start = plane_start + axes[0][1].index * params.sizes_1;
-    let rows_2_start = plane_start + axes[0][2].index * params.sizes_1;
-    let rows_3_start = plane_start + axes[0][3].index * params.sizes_1;
+    var rows_start = array<i32, 4>();
+    for (var k = 0; k < 4; k++) {
+        rows_start[k] = plane_start + axes[0][k].index * params.sizes_1;
+    }
     return array(
-        input[rows_0_start + axes[1][0].index],
-        input[rows_0_start + axes[1][1].index],
-        input[rows_0_start + axes[1][2].index],
-        input[rows_0_start + axes[1][3].index],
-        input[rows_1_start + axes[1][0].index],
-        input[rows_1_start + axes[1][1].index],
-        input[rows_1_start + axes[1][2].index],
-        input[rows_1_start + axes[1][3].index],
-        input[rows_2_start + axes[1][0].index],
-        input[rows_2_start + axes[1][1].index],
-        input[rows_2_start + axes[1][2].index],
-        input[rows_2_start + axes[1][3].index],
-        input[rows_3_start + axes[1][0].index],
-        input[rows_3_start + axes[1][1].index],
-        input[rows_3_start + axes[1][2].index],
-        input[rows_3_start + axes[1][3].index],
+        input[rows_start[0] + axes[1][0].index],
+        input[rows_start[0] + axes[1][1].index],
+        input[rows_start[0] + axes[1][2].index],
+        input[rows_start[0] + axes[1][3].index],
+        input[rows_start[1] + axes[1][0].index],
+        input[rows_start[1] + axes[1][1].index],
+        input[rows_start[1] + axes[1][2].index],
+        input[rows_start[1] + axes[1][3].index],
+        input[rows_start[2] + axes[1][0].index],
+        input[rows_start[2] + axes[1][1].index],
+        input[rows_start[2] + axes[1][2].index],
+        input[rows_start[2] + axes[1][3].index],
+        input[rows_start[3] + axes[1][0].index],
+        input[rows_start[3] + axes[1][1].index],
+        input[rows_start[3] + axes[1][2].index],
+        input[rows_start[3] + axes[1][3].index],
     );
 }
 
@@ -126,58 +131,20 @@ fn sample_point(image_start: i32, point_start: i32, first: i32) -> array<f32, 8>
     let positions = positions_of(point_start, sizes);
     let axes = taps_around(positions, sizes);
     let nan = nan_bits(positions);
-    let samples_0 = blend(
-        pixels_at(
-            image_start + min(first, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    let samples_1 = blend(
-        pixels_at(
-            image_start + min(first + 1, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    let samples_2 = blend(
-        pixels_at(
-            image_start + min(first + 2, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    let samples_3 = blend(
-        pixels_at(
-            image_start + min(first + 3, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    let samples_4 = blend(
-        pixels_at(
-            image_start + min(first + 4, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    let samples_5 = blend(
-        pixels_at(
-            image_start + min(first + 5, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    let samples_6 = blend(
-        pixels_at(
-            image_start + min(first + 6, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    let samples_7 = blend(
-        pixels_at(
-            image_start + min(first + 7, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
+    var samples = array<f32, 8>();
+    for (var k = 0; k < TOGETHER; k++) {
+        samples[k] = blend(
+            pixels_at(
+                image_start + min(first + k, params.planes - 1) * params.sizes_0 * params.sizes_1,
+                axes,
+            ),
+            axes,
+        );
+    }
     return array(
-        marked(samples_0, nan), marked(samples_1, nan), marked(samples_2, nan),
-        marked(samples_3, nan), marked(samples_4, nan), marked(samples_5, nan),
-        marked(samples_6, nan), marked(samples_7, nan),
+        marked(samples[0], nan), marked(samples[1], nan), marked(samples[2], nan),
+        marked(samples[3], nan), marked(samples[4], nan), marked(samples[5], nan),
+        marked(samples[6], nan), marked(samples[7], nan),
     );
 }
 
@@ -189,42 +156,17 @@ fn sample(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gro
     let rest = thread / params.bands;
     let group = rest % params.groups;
     let n = rest / params.groups;
-    let first = group * 8;
+    let first = group * TOGETHER;
     // All loads come before the first store, so that they are in flight together.
-    let samples_0_0 = sample_point(
+    let samples = sample_point(
         n * params.planes * params.sizes_0 * params.sizes_1,
         (n * params.grid_shape1 + min(band, params.slots - 1)) * params.grid_shape2,
         first,
     );
-    if first < params.channels && band < params.slots {
-        out[(n * params.channels + first) * params.slots + band] = samples_0_0[0];
-    }
-    let channel = first + 1;
-    if channel < params.channels && band < params.slots {
-        out[(n * params.channels + channel) * params.slots + band] = samples_0_0[1];
-    }
-    let channel_1 = first + 2;
-    if channel_1 < params.channels && band < params.slots {
-        out[(n * params.channels + channel_1) * params.slots + band] = samples_0_0[2];
-    }
-    let channel_2 = first + 3;
-    if channel_2 < params.channels && band < params.slots {
-        out[(n * params.channels + channel_2) * params.slots + band] = samples_0_0[3];
-    }
-    let channel_3 = first + 4;
-    if channel_3 < params.channels && band < params.slots {
-        out[(n * params.channels + channel_3) * params.slots + band] = samples_0_0[4];
-    }
-    let channel_4 = first + 5;
-    if channel_4 < params.channels && band < params.slots {
-        out[(n * params.channels + channel_4) * params.slots + band] = samples_0_0[5];
-    }
-    let channel_5 = first + 6;
-    if channel_5 < params.channels && band < params.slots {
-        out[(n * params.channels + channel_5) * params.slots + band] = samples_0_0[6];
-    }
-    let channel_6 = first + 7;
-    if channel_6 < params.channels && band < params.slots {
-        out[(n * params.channels + channel_6) * params.slots + band] = samples_0_0[7];
+    for (var k = 0; k < 8; k++) {
+        let channel = first + k;
+        if channel < params.channels && band < params.slots {
+            out[(n * params.channels + channel) * params.slots + band] = samples[k];
+        }
     }
 }

@@ -2,6 +2,10 @@
 // The gradient for the grid, in one part for each `together` elements of channels.
 // With Out=f32, Pixel=f32, Point=vec2f, how=Sampling(mode='bicubic', padding='zeros',
 // align_corners=False)
+
+const A = -0.75;
+const FAR = 1000000000.0;
+
 struct Params {
     together: i32,
     grad_shape1: i32,
@@ -43,24 +47,21 @@ fn is_nan(x: f32) -> bool {
 // Keys' kernel at the four pixels around a position that is `t` past the second.
 fn cubic_weights(t: f32) -> array<f32, 4> {
     let s = 1.0 - t;
-    let near_0 = (1.25 * t - 2.25) * t * t + 1.0;
-    let near_1 = (1.25 * s - 2.25) * s * s + 1.0;
-    return array(-0.75 * t * s * s, near_0, near_1, -0.75 * s * t * t);
+    let near =
+        array(((A + 2.0) * t - (A + 3.0)) * t * t + 1.0, ((A + 2.0) * s - (A + 3.0)) * s * s + 1.0);
+    return array(A * t * s * s, near[0], near[1], A * s * t * t);
 }
 
 fn taps_at(position: f32, size: i32) -> array<Tap, 4> {
     let base = floor(position);
-    let first = i32(select(clamp(base, -1e9, 1e9), -1e9, is_nan(base)));
+    let first = i32(select(clamp(base, -FAR, FAR), -FAR, is_nan(base)));
     let t = position - base;
-    let indices_0 = first - 1;
-    let indices_2 = first + 1;
-    let indices_3 = first + 2;
     let weights = cubic_weights(t);
     return array(
-        Tap(clamp(indices_0, 0, size - 1), 0 <= indices_0 && indices_0 < size, weights[0]),
+        Tap(clamp(first - 1, 0, size - 1), 0 <= first - 1 && first - 1 < size, weights[0]),
         Tap(clamp(first, 0, size - 1), 0 <= first && first < size, weights[1]),
-        Tap(clamp(indices_2, 0, size - 1), 0 <= indices_2 && indices_2 < size, weights[2]),
-        Tap(clamp(indices_3, 0, size - 1), 0 <= indices_3 && indices_3 < size, weights[3]),
+        Tap(clamp(first + 1, 0, size - 1), 0 <= first + 1 && first + 1 < size, weights[2]),
+        Tap(clamp(first + 2, 0, size - 1), 0 <= first + 2 && first + 2 < size, weights[3]),
     );
 }
 
@@ -70,27 +71,27 @@ fn taps_around(positions: array<f32, 2>, sizes: array<i32, 2>) -> array<array<Ta
 
 // One for each combination of taps, last axis fastest.
 fn pixels_at(plane_start: i32, axes: array<array<Tap, 4>, 2>) -> array<f32, 16> {
-    let rows_0_start = plane_start + axes[0][0].index * params.sizes_1;
-    let rows_1_start = plane_start + axes[0][1].index * params.sizes_1;
-    let rows_2_start = plane_start + axes[0][2].index * params.sizes_1;
-    let rows_3_start = plane_start + axes[0][3].index * params.sizes_1;
+    var rows_start = array<i32, 4>();
+    for (var k = 0; k < 4; k++) {
+        rows_start[k] = plane_start + axes[0][k].index * params.sizes_1;
+    }
     return array(
-        input[rows_0_start + axes[1][0].index],
-        input[rows_0_start + axes[1][1].index],
-        input[rows_0_start + axes[1][2].index],
-        input[rows_0_start + axes[1][3].index],
-        input[rows_1_start + axes[1][0].index],
-        input[rows_1_start + axes[1][1].index],
-        input[rows_1_start + axes[1][2].index],
-        input[rows_1_start + axes[1][3].index],
-        input[rows_2_start + axes[1][0].index],
-        input[rows_2_start + axes[1][1].index],
-        input[rows_2_start + axes[1][2].index],
-        input[rows_2_start + axes[1][3].index],
-        input[rows_3_start + axes[1][0].index],
-        input[rows_3_start + axes[1][1].index],
-        input[rows_3_start + axes[1][2].index],
-        input[rows_3_start + axes[1][3].index],
+        input[rows_start[0] + axes[1][0].index],
+        input[rows_start[0] + axes[1][1].index],
+        input[rows_start[0] + axes[1][2].index],
+        input[rows_start[0] + axes[1][3].index],
+        input[rows_start[1] + axes[1][0].index],
+        input[rows_start[1] + axes[1][1].index],
+        input[rows_start[1] + axes[1][2].index],
+        input[rows_start[1] + axes[1][3].index],
+        input[rows_start[2] + axes[1][0].index],
+        input[rows_start[2] + axes[1][1].index],
+        input[rows_start[2] + axes[1][2].index],
+        input[rows_start[2] + axes[1][3].index],
+        input[rows_start[3] + axes[1][0].index],
+        input[rows_start[3] + axes[1][1].index],
+        input[rows_start[3] + axes[1][2].index],
+        input[rows_start[3] + axes[1][3].index],
     );
 }
 
@@ -106,9 +107,9 @@ fn nan_bits(positions: array<f32, 2>) -> u32 {
 // The derivatives of `cubic_weights`.
 fn cubic_slopes(t: f32) -> array<f32, 4> {
     let s = 1.0 - t;
-    let left = (3.75 * t - 4.5) * t;
-    let right = (3.75 * s - 4.5) * s;
-    return array(-0.75 * s * (s - 2.0 * t), left, -right, -0.75 * t * (2.0 * s - t));
+    let left = (3.0 * (A + 2.0) * t - 2.0 * (A + 3.0)) * t;
+    let right = (3.0 * (A + 2.0) * s - 2.0 * (A + 3.0)) * s;
+    return array(A * s * (s - 2.0 * t), left, -right, A * t * (2.0 * s - t));
 }
 
 // The derivatives of the taps' weights by the grid's coordinate.
@@ -132,11 +133,14 @@ fn weighted(values: array<f32, 4>, taps: array<Tap, 4>) -> f32 {
 
 // The sample, from a value for each combination of taps, last axis fastest.
 fn blend(values: array<f32, 16>, axes: array<array<Tap, 4>, 2>) -> f32 {
-    let values_0 = weighted(array(values[0], values[1], values[2], values[3]), axes[1]);
-    let values_1 = weighted(array(values[4], values[5], values[6], values[7]), axes[1]);
-    let values_2 = weighted(array(values[8], values[9], values[10], values[11]), axes[1]);
-    let values_3 = weighted(array(values[12], values[13], values[14], values[15]), axes[1]);
-    return weighted(array(values_0, values_1, values_2, values_3), axes[0]);
+    var other_values = array<f32, 4>();
+    for (var k = 0; k < 4; k++) {
+        other_values[k] = weighted(
+            array(values[k * 4], values[k * 4 + 1], values[k * 4 + 2], values[k * 4 + 3]), axes[1],
+        );
+    }
+    other_values[0] = weighted(other_values, axes[0]);
+    return other_values[0];
 }
 
 fn marked(value: f32, nan: u32) -> f32 {
@@ -153,8 +157,8 @@ fn store_slopes(
     let axes = taps_around(positions, sizes);
     let nan = nan_bits(positions);
     // The derivative along an axis is a sample with slopes for that axis's weights.
-    let slopes = slopes_at(positions[0], sizes[0]);
-    let blend_result = blend(
+    var slopes = slopes_at(positions[0], sizes[0]);
+    var blend_result = blend(
         sums,
         array(
             array(
@@ -167,20 +171,20 @@ fn store_slopes(
         ),
     );
     parts[point_start + 1] = marked(blend_result, nan);
-    let slopes_1 = slopes_at(positions[1], sizes[1]);
-    let blend_result_1 = blend(
+    slopes = slopes_at(positions[1], sizes[1]);
+    blend_result = blend(
         sums,
         array(
             axes[0],
             array(
-                Tap(axes[1][0].index, axes[1][0].inside, slopes_1[0]),
-                Tap(axes[1][1].index, axes[1][1].inside, slopes_1[1]),
-                Tap(axes[1][2].index, axes[1][2].inside, slopes_1[2]),
-                Tap(axes[1][3].index, axes[1][3].inside, slopes_1[3]),
+                Tap(axes[1][0].index, axes[1][0].inside, slopes[0]),
+                Tap(axes[1][1].index, axes[1][1].inside, slopes[1]),
+                Tap(axes[1][2].index, axes[1][2].inside, slopes[2]),
+                Tap(axes[1][3].index, axes[1][3].inside, slopes[3]),
             ),
         ),
     );
-    parts[point_start] = marked(blend_result_1, nan);
+    parts[point_start] = marked(blend_result, nan);
 }
 
 @compute @workgroup_size(256)
@@ -195,49 +199,18 @@ fn sample_slopes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
     let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
     let axes = taps_around(positions, sizes);
     // The weights are the same for all channels, so they are applied last.
-    var sums_0 = 0.0;
-    var sums_1 = 0.0;
-    var sums_2 = 0.0;
-    var sums_3 = 0.0;
-    var sums_4 = 0.0;
-    var sums_5 = 0.0;
-    var sums_6 = 0.0;
-    var sums_7 = 0.0;
-    var sums_8 = 0.0;
-    var sums_9 = 0.0;
-    var sums_10 = 0.0;
-    var sums_11 = 0.0;
-    var sums_12 = 0.0;
-    var sums_13 = 0.0;
-    var sums_14 = 0.0;
-    var sums_15 = 0.0;
+    var sums = array<f32, 16>();
     let min_value = min((group + 1) * params.together, params.planes);
     for (var plane = group * params.together; plane < min_value; plane++) {
         let grads = grad[(n * params.grad_shape1 + plane) * params.grad_shape2 + point];
         let pixels = pixels_at((n * params.planes + plane) * params.sizes_0 * params.sizes_1, axes);
-        sums_0 += grads * pixels[0];
-        sums_1 += grads * pixels[1];
-        sums_2 += grads * pixels[2];
-        sums_3 += grads * pixels[3];
-        sums_4 += grads * pixels[4];
-        sums_5 += grads * pixels[5];
-        sums_6 += grads * pixels[6];
-        sums_7 += grads * pixels[7];
-        sums_8 += grads * pixels[8];
-        sums_9 += grads * pixels[9];
-        sums_10 += grads * pixels[10];
-        sums_11 += grads * pixels[11];
-        sums_12 += grads * pixels[12];
-        sums_13 += grads * pixels[13];
-        sums_14 += grads * pixels[14];
-        sums_15 += grads * pixels[15];
+        for (var k = 0; k < 16; k++) {
+            sums[k] += grads * pixels[k];
+        }
     }
     store_slopes(
         ((n * params.parts_shape1 + group) * params.parts_shape2 + point) * params.parts_shape3,
-        array(
-            sums_0, sums_1, sums_2, sums_3, sums_4, sums_5, sums_6, sums_7, sums_8, sums_9, sums_10,
-            sums_11, sums_12, sums_13, sums_14, sums_15,
-        ),
+        sums,
         positions,
         sizes,
     );

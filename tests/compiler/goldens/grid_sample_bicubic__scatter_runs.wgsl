@@ -2,6 +2,12 @@
 // The same, where a thread takes a run of points, and holds the sums for its latest taps.
 // With Out=f32, Point=vec2f, how=Sampling(mode='bicubic', padding='zeros', align_corners=False),
 // abreast=32
+
+const A = -0.75;
+const ABREAST = 32;
+const FAR = 1000000000.0;
+const RUN = 16;
+
 struct Params {
     grad_shape1: i32,
     grad_shape2: i32,
@@ -54,24 +60,21 @@ fn is_nan(x: f32) -> bool {
 // Keys' kernel at the four pixels around a position that is `t` past the second.
 fn cubic_weights(t: f32) -> array<f32, 4> {
     let s = 1.0 - t;
-    let near_0 = (1.25 * t - 2.25) * t * t + 1.0;
-    let near_1 = (1.25 * s - 2.25) * s * s + 1.0;
-    return array(-0.75 * t * s * s, near_0, near_1, -0.75 * s * t * t);
+    let near =
+        array(((A + 2.0) * t - (A + 3.0)) * t * t + 1.0, ((A + 2.0) * s - (A + 3.0)) * s * s + 1.0);
+    return array(A * t * s * s, near[0], near[1], A * s * t * t);
 }
 
 fn taps_at(position: f32, size: i32) -> array<Tap, 4> {
     let base = floor(position);
-    let first = i32(select(clamp(base, -1e9, 1e9), -1e9, is_nan(base)));
+    let first = i32(select(clamp(base, -FAR, FAR), -FAR, is_nan(base)));
     let t = position - base;
-    let indices_0 = first - 1;
-    let indices_2 = first + 1;
-    let indices_3 = first + 2;
     let weights = cubic_weights(t);
     return array(
-        Tap(clamp(indices_0, 0, size - 1), 0 <= indices_0 && indices_0 < size, weights[0]),
+        Tap(clamp(first - 1, 0, size - 1), 0 <= first - 1 && first - 1 < size, weights[0]),
         Tap(clamp(first, 0, size - 1), 0 <= first && first < size, weights[1]),
-        Tap(clamp(indices_2, 0, size - 1), 0 <= indices_2 && indices_2 < size, weights[2]),
-        Tap(clamp(indices_3, 0, size - 1), 0 <= indices_3 && indices_3 < size, weights[3]),
+        Tap(clamp(first + 1, 0, size - 1), 0 <= first + 1 && first + 1 < size, weights[2]),
+        Tap(clamp(first + 2, 0, size - 1), 0 <= first + 2 && first + 2 < size, weights[3]),
     );
 }
 
@@ -79,13 +82,13 @@ fn taps_around(positions: array<f32, 2>, sizes: array<i32, 2>) -> array<array<Ta
     return array(taps_at(positions[0], sizes[0]), taps_at(positions[1], sizes[1]));
 }
 
-fn are_alike(first: array<Tap, 3>, second: array<Tap, 3>) -> bool {
+fn are_alike_Tap_3(first: array<Tap, 3>, second: array<Tap, 3>) -> bool {
     return ((first[0].index == second[0].index) & (first[0].inside == second[0].inside))
         && ((first[1].index == second[1].index) & (first[1].inside == second[1].inside))
         && ((first[2].index == second[2].index) & (first[2].inside == second[2].inside));
 }
 
-fn are_alike_1(first: array<Tap, 4>, second: array<Tap, 4>) -> bool {
+fn are_alike_Tap_4(first: array<Tap, 4>, second: array<Tap, 4>) -> bool {
     return ((first[0].index == second[0].index) & (first[0].inside == second[0].inside))
         && ((first[1].index == second[1].index) & (first[1].inside == second[1].inside))
         && ((first[2].index == second[2].index) & (first[2].inside == second[2].inside))
@@ -96,8 +99,8 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
     // WGSL has no atomics on floats: retry until no other thread comes between.
     var old = atomicLoad(&totals[index]);
     loop {
-        let new_ = bitcast<u32>(bitcast<f32>(old) + value);
-        let attempt = atomicCompareExchangeWeak(&totals[index], old, new_);
+        let wanted = bitcast<u32>(bitcast<f32>(old) + value);
+        let attempt = atomicCompareExchangeWeak(&totals[index], old, wanted);
         old = attempt.old_value;
         let exchanged = attempt.exchanged;
         if exchanged {
@@ -109,240 +112,51 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
 
 // `sums` has one for each combination of taps, and `which` counts along the last axis.
 fn add_columns(plane_start: i32, axes: array<array<Tap, 4>, 2>, sums: array<f32, 16>) {
-    if axes[0][0].inside {
-        let row_start = plane_start + axes[0][0].index * params.totals_stride2;
-        if axes[1][0].inside {
-            atomic_add_f32(
-                row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
-                sums[0],
-            );
-        }
-    }
-    if axes[0][1].inside {
-        let row_start = plane_start + axes[0][1].index * params.totals_stride2;
-        if axes[1][0].inside {
-            atomic_add_f32(
-                row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
-                sums[4],
-            );
-        }
-    }
-    if axes[0][2].inside {
-        let row_start = plane_start + axes[0][2].index * params.totals_stride2;
-        if axes[1][0].inside {
-            atomic_add_f32(
-                row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
-                sums[8],
-            );
-        }
-    }
-    if axes[0][3].inside {
-        let row_start = plane_start + axes[0][3].index * params.totals_stride2;
-        if axes[1][0].inside {
-            atomic_add_f32(
-                row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
-                sums[12],
-            );
+    for (var k = 0; k < 4; k++) {
+        if axes[0][k].inside {
+            let row_start = plane_start + axes[0][k].index * params.totals_stride2;
+            if axes[1][0].inside {
+                atomic_add_f32(
+                    row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
+                    sums[k * 4],
+                );
+            }
         }
     }
 }
 
 // `sums` has one for each combination of taps, and `which` counts along the last axis.
 fn add_columns_1(plane_start: i32, axes: array<array<Tap, 4>, 2>, sums: array<f32, 16>) {
-    if axes[0][0].inside {
-        let row_start = plane_start + axes[0][0].index * params.totals_stride2;
-        if axes[1][1].inside {
-            atomic_add_f32(
-                row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
-                sums[1],
-            );
-        }
-        if axes[1][2].inside {
-            atomic_add_f32(
-                row_start + axes[1][2].index * params.totals_stride3 + params.totals_offset,
-                sums[2],
-            );
-        }
-        if axes[1][3].inside {
-            atomic_add_f32(
-                row_start + axes[1][3].index * params.totals_stride3 + params.totals_offset,
-                sums[3],
-            );
-        }
-    }
-    if axes[0][1].inside {
-        let row_start = plane_start + axes[0][1].index * params.totals_stride2;
-        if axes[1][1].inside {
-            atomic_add_f32(
-                row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
-                sums[5],
-            );
-        }
-        if axes[1][2].inside {
-            atomic_add_f32(
-                row_start + axes[1][2].index * params.totals_stride3 + params.totals_offset,
-                sums[6],
-            );
-        }
-        if axes[1][3].inside {
-            atomic_add_f32(
-                row_start + axes[1][3].index * params.totals_stride3 + params.totals_offset,
-                sums[7],
-            );
-        }
-    }
-    if axes[0][2].inside {
-        let row_start = plane_start + axes[0][2].index * params.totals_stride2;
-        if axes[1][1].inside {
-            atomic_add_f32(
-                row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
-                sums[9],
-            );
-        }
-        if axes[1][2].inside {
-            atomic_add_f32(
-                row_start + axes[1][2].index * params.totals_stride3 + params.totals_offset,
-                sums[10],
-            );
-        }
-        if axes[1][3].inside {
-            atomic_add_f32(
-                row_start + axes[1][3].index * params.totals_stride3 + params.totals_offset,
-                sums[11],
-            );
-        }
-    }
-    if axes[0][3].inside {
-        let row_start = plane_start + axes[0][3].index * params.totals_stride2;
-        if axes[1][1].inside {
-            atomic_add_f32(
-                row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
-                sums[13],
-            );
-        }
-        if axes[1][2].inside {
-            atomic_add_f32(
-                row_start + axes[1][2].index * params.totals_stride3 + params.totals_offset,
-                sums[14],
-            );
-        }
-        if axes[1][3].inside {
-            atomic_add_f32(
-                row_start + axes[1][3].index * params.totals_stride3 + params.totals_offset,
-                sums[15],
-            );
+    for (var k = 0; k < 4; k++) {
+        if axes[0][k].inside {
+            let row_start = plane_start + axes[0][k].index * params.totals_stride2;
+            for (var column = 1; column < 4; column++) {
+                if axes[1][column].inside {
+                    atomic_add_f32(
+                        row_start + axes[1][column].index * params.totals_stride3
+                            + params.totals_offset,
+                        sums[column + k * 4],
+                    );
+                }
+            }
         }
     }
 }
 
 // `sums` has one for each combination of taps, and `which` counts along the last axis.
 fn add_columns_2(plane_start: i32, axes: array<array<Tap, 4>, 2>, sums: array<f32, 16>) {
-    if axes[0][0].inside {
-        let row_start = plane_start + axes[0][0].index * params.totals_stride2;
-        if axes[1][0].inside {
-            atomic_add_f32(
-                row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
-                sums[0],
-            );
-        }
-        if axes[1][1].inside {
-            atomic_add_f32(
-                row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
-                sums[1],
-            );
-        }
-        if axes[1][2].inside {
-            atomic_add_f32(
-                row_start + axes[1][2].index * params.totals_stride3 + params.totals_offset,
-                sums[2],
-            );
-        }
-        if axes[1][3].inside {
-            atomic_add_f32(
-                row_start + axes[1][3].index * params.totals_stride3 + params.totals_offset,
-                sums[3],
-            );
-        }
-    }
-    if axes[0][1].inside {
-        let row_start = plane_start + axes[0][1].index * params.totals_stride2;
-        if axes[1][0].inside {
-            atomic_add_f32(
-                row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
-                sums[4],
-            );
-        }
-        if axes[1][1].inside {
-            atomic_add_f32(
-                row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
-                sums[5],
-            );
-        }
-        if axes[1][2].inside {
-            atomic_add_f32(
-                row_start + axes[1][2].index * params.totals_stride3 + params.totals_offset,
-                sums[6],
-            );
-        }
-        if axes[1][3].inside {
-            atomic_add_f32(
-                row_start + axes[1][3].index * params.totals_stride3 + params.totals_offset,
-                sums[7],
-            );
-        }
-    }
-    if axes[0][2].inside {
-        let row_start = plane_start + axes[0][2].index * params.totals_stride2;
-        if axes[1][0].inside {
-            atomic_add_f32(
-                row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
-                sums[8],
-            );
-        }
-        if axes[1][1].inside {
-            atomic_add_f32(
-                row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
-                sums[9],
-            );
-        }
-        if axes[1][2].inside {
-            atomic_add_f32(
-                row_start + axes[1][2].index * params.totals_stride3 + params.totals_offset,
-                sums[10],
-            );
-        }
-        if axes[1][3].inside {
-            atomic_add_f32(
-                row_start + axes[1][3].index * params.totals_stride3 + params.totals_offset,
-                sums[11],
-            );
-        }
-    }
-    if axes[0][3].inside {
-        let row_start = plane_start + axes[0][3].index * params.totals_stride2;
-        if axes[1][0].inside {
-            atomic_add_f32(
-                row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
-                sums[12],
-            );
-        }
-        if axes[1][1].inside {
-            atomic_add_f32(
-                row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
-                sums[13],
-            );
-        }
-        if axes[1][2].inside {
-            atomic_add_f32(
-                row_start + axes[1][2].index * params.totals_stride3 + params.totals_offset,
-                sums[14],
-            );
-        }
-        if axes[1][3].inside {
-            atomic_add_f32(
-                row_start + axes[1][3].index * params.totals_stride3 + params.totals_offset,
-                sums[15],
-            );
+    for (var k = 0; k < 4; k++) {
+        if axes[0][k].inside {
+            let row_start = plane_start + axes[0][k].index * params.totals_stride2;
+            for (var column = 0; column < 4; column++) {
+                if axes[1][column].inside {
+                    atomic_add_f32(
+                        row_start + axes[1][column].index * params.totals_stride3
+                            + params.totals_offset,
+                        sums[column + k * 4],
+                    );
+                }
+            }
         }
     }
 }
@@ -351,76 +165,40 @@ fn add_columns_2(plane_start: i32, axes: array<array<Tap, 4>, 2>, sums: array<f3
 fn scatter_runs(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let lane = thread % 32;
-    let rest = thread / 32;
+    let lane = thread % ABREAST;
+    var rest = thread / ABREAST;
     let run = rest % params.run_count;
-    let rest_1 = rest / params.run_count;
-    let group = rest_1 % params.group_count;
-    let n = rest_1 / params.group_count;
-    let channel = group * 32 + lane;
+    rest /= params.run_count;
+    let group = rest % params.group_count;
+    let n = rest / params.group_count;
+    let channel = group * ABREAST + lane;
     if channel >= params.channels { return; }
-    var held_0_0_index = 0;
-    var held_0_0_inside = false;
-    var held_0_0_weight = 0.0;
-    var held_0_1_index = 0;
-    var held_0_1_inside = false;
-    var held_0_1_weight = 0.0;
-    var held_0_2_index = 0;
-    var held_0_2_inside = false;
-    var held_0_2_weight = 0.0;
-    var held_0_3_index = 0;
-    var held_0_3_inside = false;
-    var held_0_3_weight = 0.0;
-    var held_1_0_index = 0;
-    var held_1_0_inside = false;
-    var held_1_0_weight = 0.0;
-    var held_1_1_index = 0;
-    var held_1_1_inside = false;
-    var held_1_1_weight = 0.0;
-    var held_1_2_index = 0;
-    var held_1_2_inside = false;
-    var held_1_2_weight = 0.0;
-    var held_1_3_index = 0;
-    var held_1_3_inside = false;
-    var held_1_3_weight = 0.0;
-    var sums_0 = 0.0;
-    var sums_1 = 0.0;
-    var sums_2 = 0.0;
-    var sums_3 = 0.0;
-    var sums_4 = 0.0;
-    var sums_5 = 0.0;
-    var sums_6 = 0.0;
-    var sums_7 = 0.0;
-    var sums_8 = 0.0;
-    var sums_9 = 0.0;
-    var sums_10 = 0.0;
-    var sums_11 = 0.0;
-    var sums_12 = 0.0;
-    var sums_13 = 0.0;
-    var sums_14 = 0.0;
-    var sums_15 = 0.0;
-    let min_value = min((run + 1) * 16, params.points);
+    var held_index = array<array<i32, 4>, 2>();
+    var held_inside = array<array<bool, 4>, 2>();
+    var held_weight = array<array<f32, 4>, 2>();
+    var sums = array<f32, 16>();
+    let min_value = min((run + 1) * RUN, params.points);
     let plane_start = n * params.totals_stride0 + channel * params.totals_stride1;
-    for (var point = run * 16; point < min_value; point++) {
+    for (var point = run * RUN; point < min_value; point++) {
         let value = grad[(n * params.grad_shape1 + channel) * params.grad_shape2 + point];
         let sizes = array(params.sizes_0, params.sizes_1);
         let positions = positions_of((n * params.points + point) * params.grid_shape2, sizes);
         if nan_bits(positions) != 0u { continue; }
         let axes = taps_around(positions, sizes);
-        var follows = are_alike(
+        var follows = are_alike_Tap_3(
             array(
-                Tap(held_1_1_index, held_1_1_inside, held_1_1_weight),
-                Tap(held_1_2_index, held_1_2_inside, held_1_2_weight),
-                Tap(held_1_3_index, held_1_3_inside, held_1_3_weight),
+                Tap(held_index[1][1], held_inside[1][1], held_weight[1][1]),
+                Tap(held_index[1][2], held_inside[1][2], held_weight[1][2]),
+                Tap(held_index[1][3], held_inside[1][3], held_weight[1][3]),
             ),
             array(axes[1][0], axes[1][1], axes[1][2]),
         );
-        follows &= are_alike_1(
+        follows &= are_alike_Tap_4(
             array(
-                Tap(held_0_0_index, held_0_0_inside, held_0_0_weight),
-                Tap(held_0_1_index, held_0_1_inside, held_0_1_weight),
-                Tap(held_0_2_index, held_0_2_inside, held_0_2_weight),
-                Tap(held_0_3_index, held_0_3_inside, held_0_3_weight),
+                Tap(held_index[0][0], held_inside[0][0], held_weight[0][0]),
+                Tap(held_index[0][1], held_inside[0][1], held_weight[0][1]),
+                Tap(held_index[0][2], held_inside[0][2], held_weight[0][2]),
+                Tap(held_index[0][3], held_inside[0][3], held_weight[0][3]),
             ),
             axes[0],
         );
@@ -428,122 +206,103 @@ fn scatter_runs(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroup
             plane_start,
             array(
                 array(
-                    Tap(held_0_0_index, held_0_0_inside, held_0_0_weight),
-                    Tap(held_0_1_index, held_0_1_inside, held_0_1_weight),
-                    Tap(held_0_2_index, held_0_2_inside, held_0_2_weight),
-                    Tap(held_0_3_index, held_0_3_inside, held_0_3_weight),
+                    Tap(held_index[0][0], held_inside[0][0], held_weight[0][0]),
+                    Tap(held_index[0][1], held_inside[0][1], held_weight[0][1]),
+                    Tap(held_index[0][2], held_inside[0][2], held_weight[0][2]),
+                    Tap(held_index[0][3], held_inside[0][3], held_weight[0][3]),
                 ),
                 array(
-                    Tap(held_1_0_index, held_1_0_inside, held_1_0_weight),
-                    Tap(held_1_1_index, held_1_1_inside, held_1_1_weight),
-                    Tap(held_1_2_index, held_1_2_inside, held_1_2_weight),
-                    Tap(held_1_3_index, held_1_3_inside, held_1_3_weight),
+                    Tap(held_index[1][0], held_inside[1][0], held_weight[1][0]),
+                    Tap(held_index[1][1], held_inside[1][1], held_weight[1][1]),
+                    Tap(held_index[1][2], held_inside[1][2], held_weight[1][2]),
+                    Tap(held_index[1][3], held_inside[1][3], held_weight[1][3]),
                 ),
             ),
-            array(
-                sums_0, sums_1, sums_2, sums_3, sums_4, sums_5, sums_6, sums_7, sums_8, sums_9,
-                sums_10, sums_11, sums_12, sums_13, sums_14, sums_15,
-            ),
+            sums,
         );
         if !follows {
             add_columns_1(
                 plane_start,
                 array(
                     array(
-                        Tap(held_0_0_index, held_0_0_inside, held_0_0_weight),
-                        Tap(held_0_1_index, held_0_1_inside, held_0_1_weight),
-                        Tap(held_0_2_index, held_0_2_inside, held_0_2_weight),
-                        Tap(held_0_3_index, held_0_3_inside, held_0_3_weight),
+                        Tap(held_index[0][0], held_inside[0][0], held_weight[0][0]),
+                        Tap(held_index[0][1], held_inside[0][1], held_weight[0][1]),
+                        Tap(held_index[0][2], held_inside[0][2], held_weight[0][2]),
+                        Tap(held_index[0][3], held_inside[0][3], held_weight[0][3]),
                     ),
                     array(
-                        Tap(held_1_0_index, held_1_0_inside, held_1_0_weight),
-                        Tap(held_1_1_index, held_1_1_inside, held_1_1_weight),
-                        Tap(held_1_2_index, held_1_2_inside, held_1_2_weight),
-                        Tap(held_1_3_index, held_1_3_inside, held_1_3_weight),
+                        Tap(held_index[1][0], held_inside[1][0], held_weight[1][0]),
+                        Tap(held_index[1][1], held_inside[1][1], held_weight[1][1]),
+                        Tap(held_index[1][2], held_inside[1][2], held_weight[1][2]),
+                        Tap(held_index[1][3], held_inside[1][3], held_weight[1][3]),
                     ),
                 ),
-                array(
-                    sums_0, sums_1, sums_2, sums_3, sums_4, sums_5, sums_6, sums_7, sums_8, sums_9,
-                    sums_10, sums_11, sums_12, sums_13, sums_14, sums_15,
-                ),
+                sums,
             );
         }
-        let weights_0 = axes[0][0].weight * axes[1][0].weight;
-        let weights_1 = axes[0][0].weight * axes[1][1].weight;
-        let weights_2 = axes[0][0].weight * axes[1][2].weight;
-        let weights_3 = axes[0][0].weight * axes[1][3].weight;
-        let weights_4 = axes[0][1].weight * axes[1][0].weight;
-        let weights_5 = axes[0][1].weight * axes[1][1].weight;
-        let weights_6 = axes[0][1].weight * axes[1][2].weight;
-        let weights_7 = axes[0][1].weight * axes[1][3].weight;
-        let weights_8 = axes[0][2].weight * axes[1][0].weight;
-        let weights_9 = axes[0][2].weight * axes[1][1].weight;
-        let weights_10 = axes[0][2].weight * axes[1][2].weight;
-        let weights_11 = axes[0][2].weight * axes[1][3].weight;
-        let weights_12 = axes[0][3].weight * axes[1][0].weight;
-        let weights_13 = axes[0][3].weight * axes[1][1].weight;
-        let weights_14 = axes[0][3].weight * axes[1][2].weight;
-        let weights_15 = axes[0][3].weight * axes[1][3].weight;
-        sums_0 = value * weights_0 + select(0.0, sums_1, follows);
-        sums_1 = value * weights_1 + select(0.0, sums_2, follows);
-        sums_2 = value * weights_2 + select(0.0, sums_3, follows);
-        sums_3 = value * weights_3 + 0.0;
-        sums_4 = value * weights_4 + select(0.0, sums_5, follows);
-        sums_5 = value * weights_5 + select(0.0, sums_6, follows);
-        sums_6 = value * weights_6 + select(0.0, sums_7, follows);
-        sums_7 = value * weights_7 + 0.0;
-        sums_8 = value * weights_8 + select(0.0, sums_9, follows);
-        sums_9 = value * weights_9 + select(0.0, sums_10, follows);
-        sums_10 = value * weights_10 + select(0.0, sums_11, follows);
-        sums_11 = value * weights_11 + 0.0;
-        sums_12 = value * weights_12 + select(0.0, sums_13, follows);
-        sums_13 = value * weights_13 + select(0.0, sums_14, follows);
-        sums_14 = value * weights_14 + select(0.0, sums_15, follows);
-        sums_15 = value * weights_15 + 0.0;
-        held_0_0_index = axes[0][0].index;
-        held_0_0_inside = axes[0][0].inside;
-        held_0_0_weight = axes[0][0].weight;
-        held_0_1_index = axes[0][1].index;
-        held_0_1_inside = axes[0][1].inside;
-        held_0_1_weight = axes[0][1].weight;
-        held_0_2_index = axes[0][2].index;
-        held_0_2_inside = axes[0][2].inside;
-        held_0_2_weight = axes[0][2].weight;
-        held_0_3_index = axes[0][3].index;
-        held_0_3_inside = axes[0][3].inside;
-        held_0_3_weight = axes[0][3].weight;
-        held_1_0_index = axes[1][0].index;
-        held_1_0_inside = axes[1][0].inside;
-        held_1_0_weight = axes[1][0].weight;
-        held_1_1_index = axes[1][1].index;
-        held_1_1_inside = axes[1][1].inside;
-        held_1_1_weight = axes[1][1].weight;
-        held_1_2_index = axes[1][2].index;
-        held_1_2_inside = axes[1][2].inside;
-        held_1_2_weight = axes[1][2].weight;
-        held_1_3_index = axes[1][3].index;
-        held_1_3_inside = axes[1][3].inside;
-        held_1_3_weight = axes[1][3].weight;
+        var weights = array<f32, 16>();
+        for (var k = 0; k < 4; k++) {
+            for (var j = 0; j < 4; j++) {
+                weights[k * 4 + j] = axes[0][k].weight * axes[1][j].weight;
+            }
+        }
+        sums[0] = value * weights[0] + select(0.0, sums[1], follows);
+        sums[1] = value * weights[1] + select(0.0, sums[2], follows);
+        sums[2] = value * weights[2] + select(0.0, sums[3], follows);
+        sums[3] = value * weights[3];
+        sums[4] = value * weights[4] + select(0.0, sums[5], follows);
+        sums[5] = value * weights[5] + select(0.0, sums[6], follows);
+        sums[6] = value * weights[6] + select(0.0, sums[7], follows);
+        sums[7] = value * weights[7];
+        sums[8] = value * weights[8] + select(0.0, sums[9], follows);
+        sums[9] = value * weights[9] + select(0.0, sums[10], follows);
+        sums[10] = value * weights[10] + select(0.0, sums[11], follows);
+        sums[11] = value * weights[11];
+        sums[12] = value * weights[12] + select(0.0, sums[13], follows);
+        sums[13] = value * weights[13] + select(0.0, sums[14], follows);
+        sums[14] = value * weights[14] + select(0.0, sums[15], follows);
+        sums[15] = value * weights[15];
+        held_index[0][0] = axes[0][0].index;
+        held_inside[0][0] = axes[0][0].inside;
+        held_weight[0][0] = axes[0][0].weight;
+        held_index[0][1] = axes[0][1].index;
+        held_inside[0][1] = axes[0][1].inside;
+        held_weight[0][1] = axes[0][1].weight;
+        held_index[0][2] = axes[0][2].index;
+        held_inside[0][2] = axes[0][2].inside;
+        held_weight[0][2] = axes[0][2].weight;
+        held_index[0][3] = axes[0][3].index;
+        held_inside[0][3] = axes[0][3].inside;
+        held_weight[0][3] = axes[0][3].weight;
+        held_index[1][0] = axes[1][0].index;
+        held_inside[1][0] = axes[1][0].inside;
+        held_weight[1][0] = axes[1][0].weight;
+        held_index[1][1] = axes[1][1].index;
+        held_inside[1][1] = axes[1][1].inside;
+        held_weight[1][1] = axes[1][1].weight;
+        held_index[1][2] = axes[1][2].index;
+        held_inside[1][2] = axes[1][2].inside;
+        held_weight[1][2] = axes[1][2].weight;
+        held_index[1][3] = axes[1][3].index;
+        held_inside[1][3] = axes[1][3].inside;
+        held_weight[1][3] = axes[1][3].weight;
     }
     add_columns_2(
         plane_start,
         array(
             array(
-                Tap(held_0_0_index, held_0_0_inside, held_0_0_weight),
-                Tap(held_0_1_index, held_0_1_inside, held_0_1_weight),
-                Tap(held_0_2_index, held_0_2_inside, held_0_2_weight),
-                Tap(held_0_3_index, held_0_3_inside, held_0_3_weight),
+                Tap(held_index[0][0], held_inside[0][0], held_weight[0][0]),
+                Tap(held_index[0][1], held_inside[0][1], held_weight[0][1]),
+                Tap(held_index[0][2], held_inside[0][2], held_weight[0][2]),
+                Tap(held_index[0][3], held_inside[0][3], held_weight[0][3]),
             ),
             array(
-                Tap(held_1_0_index, held_1_0_inside, held_1_0_weight),
-                Tap(held_1_1_index, held_1_1_inside, held_1_1_weight),
-                Tap(held_1_2_index, held_1_2_inside, held_1_2_weight),
-                Tap(held_1_3_index, held_1_3_inside, held_1_3_weight),
+                Tap(held_index[1][0], held_inside[1][0], held_weight[1][0]),
+                Tap(held_index[1][1], held_inside[1][1], held_weight[1][1]),
+                Tap(held_index[1][2], held_inside[1][2], held_weight[1][2]),
+                Tap(held_index[1][3], held_inside[1][3], held_weight[1][3]),
             ),
         ),
-        array(
-            sums_0, sums_1, sums_2, sums_3, sums_4, sums_5, sums_6, sums_7, sums_8, sums_9, sums_10,
-            sums_11, sums_12, sums_13, sums_14, sums_15,
-        ),
+        sums,
     );
 }

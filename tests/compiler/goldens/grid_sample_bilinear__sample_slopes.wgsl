@@ -2,6 +2,9 @@
 // The gradient for the grid, in one part for each `together` elements of channels.
 // With Out=f32, Pixel=f32, Point=vec2f, how=Sampling(mode='bilinear', padding='zeros',
 // align_corners=False)
+
+const FAR = 1000000000.0;
+
 struct Params {
     together: i32,
     grad_shape1: i32,
@@ -42,13 +45,12 @@ fn is_nan(x: f32) -> bool {
 
 fn taps_at(position: f32, size: i32) -> array<Tap, 2> {
     let base = floor(position);
-    let first = i32(select(clamp(base, -1e9, 1e9), -1e9, is_nan(base)));
+    let first = i32(select(clamp(base, -FAR, FAR), -FAR, is_nan(base)));
     let t = position - base;
-    let indices_1 = first + 1;
-    let weights_0 = 1.0 - t;
+    let indices = first + 1;
     return array(
-        Tap(clamp(first, 0, size - 1), 0 <= first && first < size, weights_0),
-        Tap(clamp(indices_1, 0, size - 1), 0 <= indices_1 && indices_1 < size, t),
+        Tap(clamp(first, 0, size - 1), 0 <= first && first < size, 1.0 - t),
+        Tap(clamp(indices, 0, size - 1), 0 <= indices && indices < size, t),
     );
 }
 
@@ -58,13 +60,15 @@ fn taps_around(positions: array<f32, 2>, sizes: array<i32, 2>) -> array<array<Ta
 
 // One for each combination of taps, last axis fastest.
 fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 2>) -> array<f32, 4> {
-    let rows_0_start = plane_start + axes[0][0].index * params.sizes_1;
-    let rows_1_start = plane_start + axes[0][1].index * params.sizes_1;
+    var rows_start = array<i32, 2>();
+    for (var k = 0; k < 2; k++) {
+        rows_start[k] = plane_start + axes[0][k].index * params.sizes_1;
+    }
     return array(
-        input[rows_0_start + axes[1][0].index],
-        input[rows_0_start + axes[1][1].index],
-        input[rows_1_start + axes[1][0].index],
-        input[rows_1_start + axes[1][1].index],
+        input[rows_start[0] + axes[1][0].index],
+        input[rows_start[0] + axes[1][1].index],
+        input[rows_start[1] + axes[1][0].index],
+        input[rows_start[1] + axes[1][1].index],
     );
 }
 
@@ -94,9 +98,12 @@ fn weighted(values: array<f32, 2>, taps: array<Tap, 2>) -> f32 {
 
 // The sample, from a value for each combination of taps, last axis fastest.
 fn blend(values: array<f32, 4>, axes: array<array<Tap, 2>, 2>) -> f32 {
-    let values_0 = weighted(array(values[0], values[1]), axes[1]);
-    let values_1 = weighted(array(values[2], values[3]), axes[1]);
-    return weighted(array(values_0, values_1), axes[0]);
+    var other_values = array<f32, 2>();
+    for (var k = 0; k < 2; k++) {
+        other_values[k] = weighted(array(values[k * 2], values[k * 2 + 1]), axes[1]);
+    }
+    other_values[0] = weighted(other_values, axes[0]);
+    return other_values[0];
 }
 
 // `sums` has, for each combination of taps, its pixel times the gradient over the channels.
@@ -109,7 +116,7 @@ fn store_slopes(
     let axes = taps_around(positions, sizes);
     let nan = nan_bits(positions);
     // The derivative along an axis is a sample with slopes for that axis's weights.
-    let slopes = slopes_at(sizes[0]);
+    var slopes = slopes_at(sizes[0]);
     parts[point_start + 1] = marked(
         blend(
             sums,
@@ -123,15 +130,15 @@ fn store_slopes(
         ),
         nan,
     );
-    let slopes_1 = slopes_at(sizes[1]);
+    slopes = slopes_at(sizes[1]);
     parts[point_start] = marked(
         blend(
             sums,
             array(
                 axes[0],
                 array(
-                    Tap(axes[1][0].index, axes[1][0].inside, slopes_1[0]),
-                    Tap(axes[1][1].index, axes[1][1].inside, slopes_1[1]),
+                    Tap(axes[1][0].index, axes[1][0].inside, slopes[0]),
+                    Tap(axes[1][1].index, axes[1][1].inside, slopes[1]),
                 ),
             ),
         ),
@@ -151,22 +158,18 @@ fn sample_slopes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
     let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
     let axes = taps_around(positions, sizes);
     // The weights are the same for all channels, so they are applied last.
-    var sums_0 = 0.0;
-    var sums_1 = 0.0;
-    var sums_2 = 0.0;
-    var sums_3 = 0.0;
+    var sums = array<f32, 4>();
     let min_value = min((group + 1) * params.together, params.planes);
     for (var plane = group * params.together; plane < min_value; plane++) {
         let grads = grad[(n * params.grad_shape1 + plane) * params.grad_shape2 + point];
         let pixels = pixels_at((n * params.planes + plane) * params.sizes_0 * params.sizes_1, axes);
-        sums_0 += grads * pixels[0];
-        sums_1 += grads * pixels[1];
-        sums_2 += grads * pixels[2];
-        sums_3 += grads * pixels[3];
+        for (var k = 0; k < 4; k++) {
+            sums[k] += grads * pixels[k];
+        }
     }
     store_slopes(
         ((n * params.parts_shape1 + group) * params.parts_shape2 + point) * params.parts_shape3,
-        array(sums_0, sums_1, sums_2, sums_3),
+        sums,
         positions,
         sizes,
     );

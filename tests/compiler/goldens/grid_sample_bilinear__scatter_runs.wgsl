@@ -2,6 +2,11 @@
 // The same, where a thread takes a run of points, and holds the sums for its latest taps.
 // With Out=f32, Point=vec2f, how=Sampling(mode='bilinear', padding='zeros', align_corners=False),
 // abreast=32
+
+const ABREAST = 32;
+const FAR = 1000000000.0;
+const RUN = 16;
+
 struct Params {
     grad_shape1: i32,
     grad_shape2: i32,
@@ -53,13 +58,12 @@ fn is_nan(x: f32) -> bool {
 
 fn taps_at(position: f32, size: i32) -> array<Tap, 2> {
     let base = floor(position);
-    let first = i32(select(clamp(base, -1e9, 1e9), -1e9, is_nan(base)));
+    let first = i32(select(clamp(base, -FAR, FAR), -FAR, is_nan(base)));
     let t = position - base;
-    let indices_1 = first + 1;
-    let weights_0 = 1.0 - t;
+    let indices = first + 1;
     return array(
-        Tap(clamp(first, 0, size - 1), 0 <= first && first < size, weights_0),
-        Tap(clamp(indices_1, 0, size - 1), 0 <= indices_1 && indices_1 < size, t),
+        Tap(clamp(first, 0, size - 1), 0 <= first && first < size, 1.0 - t),
+        Tap(clamp(indices, 0, size - 1), 0 <= indices && indices < size, t),
     );
 }
 
@@ -67,11 +71,11 @@ fn taps_around(positions: array<f32, 2>, sizes: array<i32, 2>) -> array<array<Ta
     return array(taps_at(positions[0], sizes[0]), taps_at(positions[1], sizes[1]));
 }
 
-fn are_alike(first: Tap, second: Tap) -> bool {
+fn are_alike_Tap(first: Tap, second: Tap) -> bool {
     return (first.index == second.index) & (first.inside == second.inside);
 }
 
-fn are_alike_1(first: array<Tap, 2>, second: array<Tap, 2>) -> bool {
+fn are_alike_Tap_2(first: array<Tap, 2>, second: array<Tap, 2>) -> bool {
     return ((first[0].index == second[0].index) & (first[0].inside == second[0].inside))
         && ((first[1].index == second[1].index) & (first[1].inside == second[1].inside));
 }
@@ -80,8 +84,8 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
     // WGSL has no atomics on floats: retry until no other thread comes between.
     var old = atomicLoad(&totals[index]);
     loop {
-        let new_ = bitcast<u32>(bitcast<f32>(old) + value);
-        let attempt = atomicCompareExchangeWeak(&totals[index], old, new_);
+        let wanted = bitcast<u32>(bitcast<f32>(old) + value);
+        let attempt = atomicCompareExchangeWeak(&totals[index], old, wanted);
         old = attempt.old_value;
         let exchanged = attempt.exchanged;
         if exchanged {
@@ -93,78 +97,48 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
 
 // `sums` has one for each combination of taps, and `which` counts along the last axis.
 fn add_columns(plane_start: i32, axes: array<array<Tap, 2>, 2>, sums: array<f32, 4>) {
-    if axes[0][0].inside {
-        let row_start = plane_start + axes[0][0].index * params.totals_stride2;
-        if axes[1][0].inside {
-            atomic_add_f32(
-                row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
-                sums[0],
-            );
-        }
-    }
-    if axes[0][1].inside {
-        let row_start = plane_start + axes[0][1].index * params.totals_stride2;
-        if axes[1][0].inside {
-            atomic_add_f32(
-                row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
-                sums[2],
-            );
+    for (var k = 0; k < 2; k++) {
+        if axes[0][k].inside {
+            let row_start = plane_start + axes[0][k].index * params.totals_stride2;
+            if axes[1][0].inside {
+                atomic_add_f32(
+                    row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
+                    sums[k * 2],
+                );
+            }
         }
     }
 }
 
 // `sums` has one for each combination of taps, and `which` counts along the last axis.
 fn add_columns_1(plane_start: i32, axes: array<array<Tap, 2>, 2>, sums: array<f32, 4>) {
-    if axes[0][0].inside {
-        let row_start = plane_start + axes[0][0].index * params.totals_stride2;
-        if axes[1][1].inside {
-            atomic_add_f32(
-                row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
-                sums[1],
-            );
-        }
-    }
-    if axes[0][1].inside {
-        let row_start = plane_start + axes[0][1].index * params.totals_stride2;
-        if axes[1][1].inside {
-            atomic_add_f32(
-                row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
-                sums[3],
-            );
+    for (var k = 0; k < 2; k++) {
+        if axes[0][k].inside {
+            let row_start = plane_start + axes[0][k].index * params.totals_stride2;
+            if axes[1][1].inside {
+                atomic_add_f32(
+                    row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
+                    sums[k * 2 + 1],
+                );
+            }
         }
     }
 }
 
 // `sums` has one for each combination of taps, and `which` counts along the last axis.
 fn add_columns_2(plane_start: i32, axes: array<array<Tap, 2>, 2>, sums: array<f32, 4>) {
-    if axes[0][0].inside {
-        let row_start = plane_start + axes[0][0].index * params.totals_stride2;
-        if axes[1][0].inside {
-            atomic_add_f32(
-                row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
-                sums[0],
-            );
-        }
-        if axes[1][1].inside {
-            atomic_add_f32(
-                row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
-                sums[1],
-            );
-        }
-    }
-    if axes[0][1].inside {
-        let row_start = plane_start + axes[0][1].index * params.totals_stride2;
-        if axes[1][0].inside {
-            atomic_add_f32(
-                row_start + axes[1][0].index * params.totals_stride3 + params.totals_offset,
-                sums[2],
-            );
-        }
-        if axes[1][1].inside {
-            atomic_add_f32(
-                row_start + axes[1][1].index * params.totals_stride3 + params.totals_offset,
-                sums[3],
-            );
+    for (var k = 0; k < 2; k++) {
+        if axes[0][k].inside {
+            let row_start = plane_start + axes[0][k].index * params.totals_stride2;
+            for (var column = 0; column < 2; column++) {
+                if axes[1][column].inside {
+                    atomic_add_f32(
+                        row_start + axes[1][column].index * params.totals_stride3
+                            + params.totals_offset,
+                        sums[column + k * 2],
+                    );
+                }
+            }
         }
     }
 }
@@ -173,43 +147,32 @@ fn add_columns_2(plane_start: i32, axes: array<array<Tap, 2>, 2>, sums: array<f3
 fn scatter_runs(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let lane = thread % 32;
-    let rest = thread / 32;
+    let lane = thread % ABREAST;
+    var rest = thread / ABREAST;
     let run = rest % params.run_count;
-    let rest_1 = rest / params.run_count;
-    let group = rest_1 % params.group_count;
-    let n = rest_1 / params.group_count;
-    let channel = group * 32 + lane;
+    rest /= params.run_count;
+    let group = rest % params.group_count;
+    let n = rest / params.group_count;
+    let channel = group * ABREAST + lane;
     if channel >= params.channels { return; }
-    var held_0_0_index = 0;
-    var held_0_0_inside = false;
-    var held_0_0_weight = 0.0;
-    var held_0_1_index = 0;
-    var held_0_1_inside = false;
-    var held_0_1_weight = 0.0;
-    var held_1_0_index = 0;
-    var held_1_0_inside = false;
-    var held_1_0_weight = 0.0;
-    var held_1_1_index = 0;
-    var held_1_1_inside = false;
-    var held_1_1_weight = 0.0;
-    var sums_0 = 0.0;
-    var sums_1 = 0.0;
-    var sums_2 = 0.0;
-    var sums_3 = 0.0;
-    let min_value = min((run + 1) * 16, params.points);
+    var held_index = array<array<i32, 2>, 2>();
+    var held_inside = array<array<bool, 2>, 2>();
+    var held_weight = array<array<f32, 2>, 2>();
+    var sums = array<f32, 4>();
+    let min_value = min((run + 1) * RUN, params.points);
     let plane_start = n * params.totals_stride0 + channel * params.totals_stride1;
-    for (var point = run * 16; point < min_value; point++) {
+    for (var point = run * RUN; point < min_value; point++) {
         let value = grad[(n * params.grad_shape1 + channel) * params.grad_shape2 + point];
         let sizes = array(params.sizes_0, params.sizes_1);
         let positions = positions_of((n * params.points + point) * params.grid_shape2, sizes);
         if nan_bits(positions) != 0u { continue; }
         let axes = taps_around(positions, sizes);
-        var follows = are_alike(Tap(held_1_1_index, held_1_1_inside, held_1_1_weight), axes[1][0]);
-        follows &= are_alike_1(
+        var follows =
+            are_alike_Tap(Tap(held_index[1][1], held_inside[1][1], held_weight[1][1]), axes[1][0]);
+        follows &= are_alike_Tap_2(
             array(
-                Tap(held_0_0_index, held_0_0_inside, held_0_0_weight),
-                Tap(held_0_1_index, held_0_1_inside, held_0_1_weight),
+                Tap(held_index[0][0], held_inside[0][0], held_weight[0][0]),
+                Tap(held_index[0][1], held_inside[0][1], held_weight[0][1]),
             ),
             axes[0],
         );
@@ -217,65 +180,67 @@ fn scatter_runs(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroup
             plane_start,
             array(
                 array(
-                    Tap(held_0_0_index, held_0_0_inside, held_0_0_weight),
-                    Tap(held_0_1_index, held_0_1_inside, held_0_1_weight),
+                    Tap(held_index[0][0], held_inside[0][0], held_weight[0][0]),
+                    Tap(held_index[0][1], held_inside[0][1], held_weight[0][1]),
                 ),
                 array(
-                    Tap(held_1_0_index, held_1_0_inside, held_1_0_weight),
-                    Tap(held_1_1_index, held_1_1_inside, held_1_1_weight),
+                    Tap(held_index[1][0], held_inside[1][0], held_weight[1][0]),
+                    Tap(held_index[1][1], held_inside[1][1], held_weight[1][1]),
                 ),
             ),
-            array(sums_0, sums_1, sums_2, sums_3),
+            sums,
         );
         if !follows {
             add_columns_1(
                 plane_start,
                 array(
                     array(
-                        Tap(held_0_0_index, held_0_0_inside, held_0_0_weight),
-                        Tap(held_0_1_index, held_0_1_inside, held_0_1_weight),
+                        Tap(held_index[0][0], held_inside[0][0], held_weight[0][0]),
+                        Tap(held_index[0][1], held_inside[0][1], held_weight[0][1]),
                     ),
                     array(
-                        Tap(held_1_0_index, held_1_0_inside, held_1_0_weight),
-                        Tap(held_1_1_index, held_1_1_inside, held_1_1_weight),
+                        Tap(held_index[1][0], held_inside[1][0], held_weight[1][0]),
+                        Tap(held_index[1][1], held_inside[1][1], held_weight[1][1]),
                     ),
                 ),
-                array(sums_0, sums_1, sums_2, sums_3),
+                sums,
             );
         }
-        let weights_0 = axes[0][0].weight * axes[1][0].weight;
-        let weights_1 = axes[0][0].weight * axes[1][1].weight;
-        let weights_2 = axes[0][1].weight * axes[1][0].weight;
-        let weights_3 = axes[0][1].weight * axes[1][1].weight;
-        sums_0 = value * weights_0 + select(0.0, sums_1, follows);
-        sums_1 = value * weights_1 + 0.0;
-        sums_2 = value * weights_2 + select(0.0, sums_3, follows);
-        sums_3 = value * weights_3 + 0.0;
-        held_0_0_index = axes[0][0].index;
-        held_0_0_inside = axes[0][0].inside;
-        held_0_0_weight = axes[0][0].weight;
-        held_0_1_index = axes[0][1].index;
-        held_0_1_inside = axes[0][1].inside;
-        held_0_1_weight = axes[0][1].weight;
-        held_1_0_index = axes[1][0].index;
-        held_1_0_inside = axes[1][0].inside;
-        held_1_0_weight = axes[1][0].weight;
-        held_1_1_index = axes[1][1].index;
-        held_1_1_inside = axes[1][1].inside;
-        held_1_1_weight = axes[1][1].weight;
+        var weights = array<f32, 4>();
+        for (var k = 0; k < 2; k++) {
+            for (var j = 0; j < 2; j++) {
+                weights[k * 2 + j] = axes[0][k].weight * axes[1][j].weight;
+            }
+        }
+        sums[0] = value * weights[0] + select(0.0, sums[1], follows);
+        sums[1] = value * weights[1];
+        sums[2] = value * weights[2] + select(0.0, sums[3], follows);
+        sums[3] = value * weights[3];
+        held_index[0][0] = axes[0][0].index;
+        held_inside[0][0] = axes[0][0].inside;
+        held_weight[0][0] = axes[0][0].weight;
+        held_index[0][1] = axes[0][1].index;
+        held_inside[0][1] = axes[0][1].inside;
+        held_weight[0][1] = axes[0][1].weight;
+        held_index[1][0] = axes[1][0].index;
+        held_inside[1][0] = axes[1][0].inside;
+        held_weight[1][0] = axes[1][0].weight;
+        held_index[1][1] = axes[1][1].index;
+        held_inside[1][1] = axes[1][1].inside;
+        held_weight[1][1] = axes[1][1].weight;
     }
     add_columns_2(
         plane_start,
         array(
             array(
-                Tap(held_0_0_index, held_0_0_inside, held_0_0_weight),
-                Tap(held_0_1_index, held_0_1_inside, held_0_1_weight),
+                Tap(held_index[0][0], held_inside[0][0], held_weight[0][0]),
+                Tap(held_index[0][1], held_inside[0][1], held_weight[0][1]),
             ),
             array(
-                Tap(held_1_0_index, held_1_0_inside, held_1_0_weight),
-                Tap(held_1_1_index, held_1_1_inside, held_1_1_weight),
+                Tap(held_index[1][0], held_inside[1][0], held_weight[1][0]),
+                Tap(held_index[1][1], held_inside[1][1], held_weight[1][1]),
             ),
         ),
-        array(sums_0, sums_1, sums_2, sums_3),
+        sums,
     );
 }

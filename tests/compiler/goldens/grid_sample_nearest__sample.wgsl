@@ -2,6 +2,10 @@
 // A thread finds the taps of the points in `repeats` elements of `out`, and samples there.
 // With Pixel=f32, Point=vec2f, Out=f32, how=Sampling(mode='nearest', padding='zeros',
 // align_corners=False), together=8, repeats=1
+
+const FAR = 1000000000.0;
+const TOGETHER = 8;
+
 struct Params {
     planes: i32,
     sizes_0: i32,
@@ -39,7 +43,7 @@ fn is_nan(x: f32) -> bool {
 
 fn taps_at(position: f32, size: i32) -> Tap {
     let base = round(position);
-    let first = i32(select(clamp(base, -1e9, 1e9), -1e9, is_nan(base)));
+    let first = i32(select(clamp(base, -FAR, FAR), -FAR, is_nan(base)));
     return Tap(clamp(first, 0, size - 1), 0 <= first && first < size);
 }
 
@@ -47,20 +51,22 @@ fn taps_around(positions: array<f32, 2>, sizes: array<i32, 2>) -> array<Tap, 2> 
     return array(taps_at(positions[0], sizes[0]), taps_at(positions[1], sizes[1]));
 }
 
-fn weighted(values_0: f32, taps: Tap) -> f32 {
-    return select(0.0, values_0, taps.inside);
+fn weighted(values: f32, taps: Tap) -> f32 {
+    return select(0.0, values, taps.inside);
 }
 
 // The sample, from a value for each combination of taps, last axis fastest.
-fn blend(values_0: f32, axes: array<Tap, 2>) -> f32 {
-    let values_0_1 = weighted(values_0, axes[1]);
-    return weighted(values_0_1, axes[0]);
+fn blend(values_0_in: f32, axes: array<Tap, 2>) -> f32 {
+    var values_0 = values_0_in;
+    for (var k = 0; k < 2; k++) {
+        values_0 = weighted(values_0, axes[1 - k]);
+    }
+    return values_0;
 }
 
 // One for each combination of taps, last axis fastest.
 fn pixels_at(plane_start: i32, axes: array<Tap, 2>) -> f32 {
-    let rows_0_start = plane_start + axes[0].index * params.sizes_1;
-    return input[rows_0_start + axes[1].index];
+    return input[plane_start + axes[0].index * params.sizes_1 + axes[1].index];
 }
 
 fn marked(value: f32, nan: u32) -> f32 {
@@ -72,57 +78,20 @@ fn sample_point(image_start: i32, point_start: i32, first: i32) -> array<f32, 8>
     let sizes = array(params.sizes_0, params.sizes_1);
     let positions = positions_of(point_start, sizes);
     let axes = taps_around(positions, sizes);
-    let samples_0 = blend(
-        pixels_at(
-            image_start + min(first, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    let samples_1 = blend(
-        pixels_at(
-            image_start + min(first + 1, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    let samples_2 = blend(
-        pixels_at(
-            image_start + min(first + 2, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    let samples_3 = blend(
-        pixels_at(
-            image_start + min(first + 3, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    let samples_4 = blend(
-        pixels_at(
-            image_start + min(first + 4, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    let samples_5 = blend(
-        pixels_at(
-            image_start + min(first + 5, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    let samples_6 = blend(
-        pixels_at(
-            image_start + min(first + 6, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    let samples_7 = blend(
-        pixels_at(
-            image_start + min(first + 7, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
+    var samples = array<f32, 8>();
+    for (var k = 0; k < TOGETHER; k++) {
+        samples[k] = blend(
+            pixels_at(
+                image_start + min(first + k, params.planes - 1) * params.sizes_0 * params.sizes_1,
+                axes,
+            ),
+            axes,
+        );
+    }
     return array(
-        marked(samples_0, 0u), marked(samples_1, 0u), marked(samples_2, 0u), marked(samples_3, 0u),
-        marked(samples_4, 0u), marked(samples_5, 0u), marked(samples_6, 0u), marked(samples_7, 0u),
+        marked(samples[0], 0u), marked(samples[1], 0u), marked(samples[2], 0u),
+        marked(samples[3], 0u), marked(samples[4], 0u), marked(samples[5], 0u),
+        marked(samples[6], 0u), marked(samples[7], 0u),
     );
 }
 
@@ -134,42 +103,17 @@ fn sample(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gro
     let rest = thread / params.bands;
     let group = rest % params.groups;
     let n = rest / params.groups;
-    let first = group * 8;
+    let first = group * TOGETHER;
     // All loads come before the first store, so that they are in flight together.
-    let samples_0_0 = sample_point(
+    let samples = sample_point(
         n * params.planes * params.sizes_0 * params.sizes_1,
         (n * params.grid_shape1 + min(band, params.slots - 1)) * params.grid_shape2,
         first,
     );
-    if first < params.channels && band < params.slots {
-        out[(n * params.channels + first) * params.slots + band] = samples_0_0[0];
-    }
-    let channel = first + 1;
-    if channel < params.channels && band < params.slots {
-        out[(n * params.channels + channel) * params.slots + band] = samples_0_0[1];
-    }
-    let channel_1 = first + 2;
-    if channel_1 < params.channels && band < params.slots {
-        out[(n * params.channels + channel_1) * params.slots + band] = samples_0_0[2];
-    }
-    let channel_2 = first + 3;
-    if channel_2 < params.channels && band < params.slots {
-        out[(n * params.channels + channel_2) * params.slots + band] = samples_0_0[3];
-    }
-    let channel_3 = first + 4;
-    if channel_3 < params.channels && band < params.slots {
-        out[(n * params.channels + channel_3) * params.slots + band] = samples_0_0[4];
-    }
-    let channel_4 = first + 5;
-    if channel_4 < params.channels && band < params.slots {
-        out[(n * params.channels + channel_4) * params.slots + band] = samples_0_0[5];
-    }
-    let channel_5 = first + 6;
-    if channel_5 < params.channels && band < params.slots {
-        out[(n * params.channels + channel_5) * params.slots + band] = samples_0_0[6];
-    }
-    let channel_6 = first + 7;
-    if channel_6 < params.channels && band < params.slots {
-        out[(n * params.channels + channel_6) * params.slots + band] = samples_0_0[7];
+    for (var k = 0; k < 8; k++) {
+        let channel = first + k;
+        if channel < params.channels && band < params.slots {
+            out[(n * params.channels + channel) * params.slots + band] = samples[k];
+        }
     }
 }

@@ -2,6 +2,10 @@
 // The gradient for the input. A thread takes `together` channels of one point.
 // With Out=f32, Point=vec2f, how=Sampling(mode='nearest', padding='zeros', align_corners=False),
 // abreast=1, together=4
+
+const FAR = 1000000000.0;
+const TOGETHER = 4;
+
 struct Params {
     grad_shape1: i32,
     grad_shape2: i32,
@@ -38,7 +42,7 @@ fn is_nan(x: f32) -> bool {
 
 fn taps_at(position: f32, size: i32) -> Tap {
     let base = round(position);
-    let first = i32(select(clamp(base, -1e9, 1e9), -1e9, is_nan(base)));
+    let first = i32(select(clamp(base, -FAR, FAR), -FAR, is_nan(base)));
     return Tap(clamp(first, 0, size - 1), 0 <= first && first < size);
 }
 
@@ -50,8 +54,8 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
     // WGSL has no atomics on floats: retry until no other thread comes between.
     var old = atomicLoad(&totals[index]);
     loop {
-        let new_ = bitcast<u32>(bitcast<f32>(old) + value);
-        let attempt = atomicCompareExchangeWeak(&totals[index], old, new_);
+        let wanted = bitcast<u32>(bitcast<f32>(old) + value);
+        let attempt = atomicCompareExchangeWeak(&totals[index], old, wanted);
         old = attempt.old_value;
         let exchanged = attempt.exchanged;
         if exchanged {
@@ -85,35 +89,24 @@ fn scatter_samples(
     let rest = thread / params.grid_shape1;
     let group = rest % params.groups;
     let n = rest / params.groups;
-    let own_0 = group * 4;
-    let own_1 = group * 4 + 1;
-    let own_2 = group * 4 + 2;
-    let own_3 = group * 4 + 3;
-    let grads_0 = grad[
-        (n * params.grad_shape1 + min(own_0, params.channels - 1)) * params.grad_shape2 + point
-    ];
-    let grads_1 = grad[
-        (n * params.grad_shape1 + min(own_1, params.channels - 1)) * params.grad_shape2 + point
-    ];
-    let grads_2 = grad[
-        (n * params.grad_shape1 + min(own_2, params.channels - 1)) * params.grad_shape2 + point
-    ];
-    let grads_3 = grad[
-        (n * params.grad_shape1 + min(own_3, params.channels - 1)) * params.grad_shape2 + point
-    ];
+    var own = array<i32, 4>();
+    for (var k = 0; k < TOGETHER; k++) {
+        own[k] = group * TOGETHER + k;
+    }
+    var grads = array<f32, 4>();
+    for (var k = 0; k < 4; k++) {
+        grads[k] = grad[
+            (n * params.grad_shape1 + min(own[k], params.channels - 1)) * params.grad_shape2 + point
+        ];
+    }
     let sizes = array(params.sizes_0, params.sizes_1);
     let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
     let axes = taps_around(positions, sizes);
-    if own_0 < params.channels {
-        scatter((n * params.channels + own_0) * params.sizes_0 * params.sizes_1, axes, grads_0);
-    }
-    if own_1 < params.channels {
-        scatter((n * params.channels + own_1) * params.sizes_0 * params.sizes_1, axes, grads_1);
-    }
-    if own_2 < params.channels {
-        scatter((n * params.channels + own_2) * params.sizes_0 * params.sizes_1, axes, grads_2);
-    }
-    if own_3 < params.channels {
-        scatter((n * params.channels + own_3) * params.sizes_0 * params.sizes_1, axes, grads_3);
+    for (var k = 0; k < 4; k++) {
+        if own[k] < params.channels {
+            scatter(
+                (n * params.channels + own[k]) * params.sizes_0 * params.sizes_1, axes, grads[k],
+            );
+        }
     }
 }

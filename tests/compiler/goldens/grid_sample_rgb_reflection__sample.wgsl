@@ -2,6 +2,10 @@
 // A thread finds the taps of the points in `repeats` elements of `out`, and samples there.
 // With Pixel=f32, Point=vec2f, Out=f32, how=Sampling(mode='bilinear', padding='reflection',
 // align_corners=False), together=3, repeats=1
+
+const FAR = 1000000000.0;
+const TOGETHER = 3;
+
 struct Params {
     planes: i32,
     sizes_0: i32,
@@ -53,20 +57,19 @@ fn padded_position(position: f32, size: i32) -> f32 {
     let distance = reflection_result[0];
     let period = reflection_result[1];
     let phase = phase_of(distance, period);
-    let position_1 = min(phase, period - phase) - 0.5;
-    return select(clamp(position_1, 0.0, f32(size) - 1.0), 0.0, is_nan(position_1));
+    let new_position = min(phase, period - phase) - 0.5;
+    return select(clamp(new_position, 0.0, f32(size) - 1.0), 0.0, is_nan(new_position));
 }
 
 fn taps_at(position: f32, size: i32) -> array<Tap, 2> {
-    let position_1 = padded_position(position, size);
-    let base = floor(position_1);
-    let first = i32(select(clamp(base, -1e9, 1e9), -1e9, is_nan(base)));
-    let t = position_1 - base;
-    let indices_1 = first + 1;
-    let weights_0 = 1.0 - t;
+    let new_position = padded_position(position, size);
+    let base = floor(new_position);
+    let first = i32(select(clamp(base, -FAR, FAR), -FAR, is_nan(base)));
+    let t = new_position - base;
+    let indices = first + 1;
     return array(
-        Tap(clamp(first, 0, size - 1), 0 <= first && first < size, weights_0),
-        Tap(clamp(indices_1, 0, size - 1), 0 <= indices_1 && indices_1 < size, t),
+        Tap(clamp(first, 0, size - 1), 0 <= first && first < size, 1.0 - t),
+        Tap(clamp(indices, 0, size - 1), 0 <= indices && indices < size, t),
     );
 }
 
@@ -81,20 +84,25 @@ fn weighted(values: array<f32, 2>, taps: array<Tap, 2>) -> f32 {
 
 // The sample, from a value for each combination of taps, last axis fastest.
 fn blend(values: array<f32, 4>, axes: array<array<Tap, 2>, 2>) -> f32 {
-    let values_0 = weighted(array(values[0], values[1]), axes[1]);
-    let values_1 = weighted(array(values[2], values[3]), axes[1]);
-    return weighted(array(values_0, values_1), axes[0]);
+    var other_values = array<f32, 2>();
+    for (var k = 0; k < 2; k++) {
+        other_values[k] = weighted(array(values[k * 2], values[k * 2 + 1]), axes[1]);
+    }
+    other_values[0] = weighted(other_values, axes[0]);
+    return other_values[0];
 }
 
 // One for each combination of taps, last axis fastest.
 fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 2>) -> array<f32, 4> {
-    let rows_0_start = plane_start + axes[0][0].index * params.sizes_1;
-    let rows_1_start = plane_start + axes[0][1].index * params.sizes_1;
+    var rows_start = array<i32, 2>();
+    for (var k = 0; k < 2; k++) {
+        rows_start[k] = plane_start + axes[0][k].index * params.sizes_1;
+    }
     return array(
-        input[rows_0_start + axes[1][0].index],
-        input[rows_0_start + axes[1][1].index],
-        input[rows_1_start + axes[1][0].index],
-        input[rows_1_start + axes[1][1].index],
+        input[rows_start[0] + axes[1][0].index],
+        input[rows_start[0] + axes[1][1].index],
+        input[rows_start[1] + axes[1][0].index],
+        input[rows_start[1] + axes[1][1].index],
     );
 }
 
@@ -107,25 +115,17 @@ fn sample_point(image_start: i32, point_start: i32, first: i32) -> array<f32, 3>
     let sizes = array(params.sizes_0, params.sizes_1);
     let positions = positions_of(point_start, sizes);
     let axes = taps_around(positions, sizes);
-    let samples_0 = blend(
-        pixels_at(
-            image_start + min(first, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    let samples_1 = blend(
-        pixels_at(
-            image_start + min(first + 1, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    let samples_2 = blend(
-        pixels_at(
-            image_start + min(first + 2, params.planes - 1) * params.sizes_0 * params.sizes_1, axes,
-        ),
-        axes,
-    );
-    return array(marked(samples_0, 0u), marked(samples_1, 0u), marked(samples_2, 0u));
+    var samples = array<f32, 3>();
+    for (var k = 0; k < TOGETHER; k++) {
+        samples[k] = blend(
+            pixels_at(
+                image_start + min(first + k, params.planes - 1) * params.sizes_0 * params.sizes_1,
+                axes,
+            ),
+            axes,
+        );
+    }
+    return array(marked(samples[0], 0u), marked(samples[1], 0u), marked(samples[2], 0u));
 }
 
 @compute @workgroup_size(256)
@@ -136,22 +136,17 @@ fn sample(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gro
     let rest = thread / params.bands;
     let group = rest % params.groups;
     let n = rest / params.groups;
-    let first = group * 3;
+    let first = group * TOGETHER;
     // All loads come before the first store, so that they are in flight together.
-    let samples_0_0 = sample_point(
+    let samples = sample_point(
         n * params.planes * params.sizes_0 * params.sizes_1,
         (n * params.grid_shape1 + min(band, params.slots - 1)) * params.grid_shape2,
         first,
     );
-    if first < params.channels && band < params.slots {
-        out[(n * params.channels + first) * params.slots + band] = samples_0_0[0];
-    }
-    let channel = first + 1;
-    if channel < params.channels && band < params.slots {
-        out[(n * params.channels + channel) * params.slots + band] = samples_0_0[1];
-    }
-    let channel_1 = first + 2;
-    if channel_1 < params.channels && band < params.slots {
-        out[(n * params.channels + channel_1) * params.slots + band] = samples_0_0[2];
+    for (var k = 0; k < 3; k++) {
+        let channel = first + k;
+        if channel < params.channels && band < params.slots {
+            out[(n * params.channels + channel) * params.slots + band] = samples[k];
+        }
     }
 }

@@ -2,6 +2,11 @@
 // The gradient for the input. A thread takes `together` channels of one point.
 // With Out=f32, Point=f32, how=Sampling(mode='bicubic', padding='border', align_corners=True),
 // abreast=2, together=1
+
+const A = -0.75;
+const ABREAST = 2;
+const FAR = 1000000000.0;
+
 struct Params {
     grad_shape1: i32,
     grad_shape2: i32,
@@ -34,14 +39,15 @@ fn pixel_position(coordinate: f32, size: i32) -> f32 {
 }
 
 fn positions_of(point_start: i32, sizes: array<i32, 3>) -> array<f32, 3> {
-    let coordinates_0 = grid[point_start];
-    let coordinates_1 = grid[point_start + 1];
-    let coordinates_2 = grid[point_start + 2];
+    var coordinates = array<f32, 3>();
+    for (var k = 0; k < 3; k++) {
+        coordinates[k] = grid[point_start + k];
+    }
     // The grid lists x first, and the input has it last.
     return array(
-        pixel_position(coordinates_2, sizes[0]),
-        pixel_position(coordinates_1, sizes[1]),
-        pixel_position(coordinates_0, sizes[2]),
+        pixel_position(coordinates[2], sizes[0]),
+        pixel_position(coordinates[1], sizes[1]),
+        pixel_position(coordinates[0], sizes[2]),
     );
 }
 
@@ -52,24 +58,21 @@ fn is_nan(x: f32) -> bool {
 // Keys' kernel at the four pixels around a position that is `t` past the second.
 fn cubic_weights(t: f32) -> array<f32, 4> {
     let s = 1.0 - t;
-    let near_0 = (1.25 * t - 2.25) * t * t + 1.0;
-    let near_1 = (1.25 * s - 2.25) * s * s + 1.0;
-    return array(-0.75 * t * s * s, near_0, near_1, -0.75 * s * t * t);
+    let near =
+        array(((A + 2.0) * t - (A + 3.0)) * t * t + 1.0, ((A + 2.0) * s - (A + 3.0)) * s * s + 1.0);
+    return array(A * t * s * s, near[0], near[1], A * s * t * t);
 }
 
 fn taps_at(position: f32, size: i32) -> array<Tap, 4> {
     let base = floor(position);
-    let first = i32(select(clamp(base, -1e9, 1e9), -1e9, is_nan(base)));
+    let first = i32(select(clamp(base, -FAR, FAR), -FAR, is_nan(base)));
     let t = position - base;
-    let indices_0 = first - 1;
-    let indices_2 = first + 1;
-    let indices_3 = first + 2;
     let weights = cubic_weights(t);
     return array(
-        Tap(clamp(indices_0, 0, size - 1), weights[0]),
+        Tap(clamp(first - 1, 0, size - 1), weights[0]),
         Tap(clamp(first, 0, size - 1), weights[1]),
-        Tap(clamp(indices_2, 0, size - 1), weights[2]),
-        Tap(clamp(indices_3, 0, size - 1), weights[3]),
+        Tap(clamp(first + 1, 0, size - 1), weights[2]),
+        Tap(clamp(first + 2, 0, size - 1), weights[3]),
     );
 }
 
@@ -98,8 +101,8 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
     // WGSL has no atomics on floats: retry until no other thread comes between.
     var old = atomicLoad(&totals[index]);
     loop {
-        let new_ = bitcast<u32>(bitcast<f32>(old) + value);
-        let attempt = atomicCompareExchangeWeak(&totals[index], old, new_);
+        let wanted = bitcast<u32>(bitcast<f32>(old) + value);
+        let attempt = atomicCompareExchangeWeak(&totals[index], old, wanted);
         old = attempt.old_value;
         let exchanged = attempt.exchanged;
         if exchanged {
@@ -110,73 +113,22 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
 }
 
 fn scatter_row(row_start: i32, taps: array<Tap, 4>, grad: f32) {
-    atomic_add_f32(
-        row_start + taps[0].index * params.totals_stride4 + params.totals_offset,
-        grad * taps[0].weight,
-    );
-    atomic_add_f32(
-        row_start + taps[1].index * params.totals_stride4 + params.totals_offset,
-        grad * taps[1].weight,
-    );
-    atomic_add_f32(
-        row_start + taps[2].index * params.totals_stride4 + params.totals_offset,
-        grad * taps[2].weight,
-    );
-    atomic_add_f32(
-        row_start + taps[3].index * params.totals_stride4 + params.totals_offset,
-        grad * taps[3].weight,
-    );
+    for (var k = 0; k < 4; k++) {
+        atomic_add_f32(
+            row_start + taps[k].index * params.totals_stride4 + params.totals_offset,
+            grad * taps[k].weight,
+        );
+    }
 }
 
 fn scatter(plane_start: i32, axes: array<array<Tap, 4>, 3>, grad: f32) {
-    let row_start = plane_start + axes[0][0].index * params.totals_stride2
-        + axes[1][0].index * params.totals_stride3;
-    scatter_row(row_start, axes[2], grad * (axes[0][0].weight * axes[1][0].weight));
-    let row_start_1 = plane_start + axes[0][0].index * params.totals_stride2
-        + axes[1][1].index * params.totals_stride3;
-    scatter_row(row_start_1, axes[2], grad * (axes[0][0].weight * axes[1][1].weight));
-    let row_start_2 = plane_start + axes[0][0].index * params.totals_stride2
-        + axes[1][2].index * params.totals_stride3;
-    scatter_row(row_start_2, axes[2], grad * (axes[0][0].weight * axes[1][2].weight));
-    let row_start_3 = plane_start + axes[0][0].index * params.totals_stride2
-        + axes[1][3].index * params.totals_stride3;
-    scatter_row(row_start_3, axes[2], grad * (axes[0][0].weight * axes[1][3].weight));
-    let row_start_4 = plane_start + axes[0][1].index * params.totals_stride2
-        + axes[1][0].index * params.totals_stride3;
-    scatter_row(row_start_4, axes[2], grad * (axes[0][1].weight * axes[1][0].weight));
-    let row_start_5 = plane_start + axes[0][1].index * params.totals_stride2
-        + axes[1][1].index * params.totals_stride3;
-    scatter_row(row_start_5, axes[2], grad * (axes[0][1].weight * axes[1][1].weight));
-    let row_start_6 = plane_start + axes[0][1].index * params.totals_stride2
-        + axes[1][2].index * params.totals_stride3;
-    scatter_row(row_start_6, axes[2], grad * (axes[0][1].weight * axes[1][2].weight));
-    let row_start_7 = plane_start + axes[0][1].index * params.totals_stride2
-        + axes[1][3].index * params.totals_stride3;
-    scatter_row(row_start_7, axes[2], grad * (axes[0][1].weight * axes[1][3].weight));
-    let row_start_8 = plane_start + axes[0][2].index * params.totals_stride2
-        + axes[1][0].index * params.totals_stride3;
-    scatter_row(row_start_8, axes[2], grad * (axes[0][2].weight * axes[1][0].weight));
-    let row_start_9 = plane_start + axes[0][2].index * params.totals_stride2
-        + axes[1][1].index * params.totals_stride3;
-    scatter_row(row_start_9, axes[2], grad * (axes[0][2].weight * axes[1][1].weight));
-    let row_start_10 = plane_start + axes[0][2].index * params.totals_stride2
-        + axes[1][2].index * params.totals_stride3;
-    scatter_row(row_start_10, axes[2], grad * (axes[0][2].weight * axes[1][2].weight));
-    let row_start_11 = plane_start + axes[0][2].index * params.totals_stride2
-        + axes[1][3].index * params.totals_stride3;
-    scatter_row(row_start_11, axes[2], grad * (axes[0][2].weight * axes[1][3].weight));
-    let row_start_12 = plane_start + axes[0][3].index * params.totals_stride2
-        + axes[1][0].index * params.totals_stride3;
-    scatter_row(row_start_12, axes[2], grad * (axes[0][3].weight * axes[1][0].weight));
-    let row_start_13 = plane_start + axes[0][3].index * params.totals_stride2
-        + axes[1][1].index * params.totals_stride3;
-    scatter_row(row_start_13, axes[2], grad * (axes[0][3].weight * axes[1][1].weight));
-    let row_start_14 = plane_start + axes[0][3].index * params.totals_stride2
-        + axes[1][2].index * params.totals_stride3;
-    scatter_row(row_start_14, axes[2], grad * (axes[0][3].weight * axes[1][2].weight));
-    let row_start_15 = plane_start + axes[0][3].index * params.totals_stride2
-        + axes[1][3].index * params.totals_stride3;
-    scatter_row(row_start_15, axes[2], grad * (axes[0][3].weight * axes[1][3].weight));
+    for (var k = 0; k < 4; k++) {
+        for (var j = 0; j < 4; j++) {
+            let row_start = plane_start + axes[0][k].index * params.totals_stride2
+                + axes[1][j].index * params.totals_stride3;
+            scatter_row(row_start, axes[2], grad * (axes[0][k].weight * axes[1][j].weight));
+        }
+    }
 }
 
 @compute @workgroup_size(256)
@@ -186,21 +138,20 @@ fn scatter_samples(
 ) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let lane = thread % 2;
-    let rest = thread / 2;
+    let lane = thread % ABREAST;
+    var rest = thread / ABREAST;
     let point = rest % params.grid_shape1;
-    let rest_1 = rest / params.grid_shape1;
-    let group = rest_1 % params.groups;
-    let n = rest_1 / params.groups;
-    let own_0 = group * 2 + lane;
-    let grads_0 = grad[
-        (n * params.grad_shape1 + min(own_0, params.channels - 1)) * params.grad_shape2 + point
-    ];
+    rest /= params.grid_shape1;
+    let group = rest % params.groups;
+    let n = rest / params.groups;
+    let own = group * ABREAST + lane;
+    let grads =
+        grad[(n * params.grad_shape1 + min(own, params.channels - 1)) * params.grad_shape2 + point];
     let sizes = array(params.sizes_0, params.sizes_1, params.sizes_2);
     let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
     let axes = taps_around(positions, sizes);
     let nan = nan_bits(positions);
-    if own_0 < params.channels && !(nan != 0u) {
-        scatter(n * params.totals_stride0 + own_0 * params.totals_stride1, axes, grads_0);
+    if own < params.channels && !(nan != 0u) {
+        scatter(n * params.totals_stride0 + own * params.totals_stride1, axes, grads);
     }
 }

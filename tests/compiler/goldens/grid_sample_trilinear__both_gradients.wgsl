@@ -2,6 +2,10 @@
 // With few channels the taps are much of the work, and loads can hide behind the atomics.
 // With Out=f32, Pixel=f32, Point=f32, how=Sampling(mode='bilinear', padding='border',
 // align_corners=True), channels=2
+
+const CHANNELS = 2;
+const FAR = 1000000000.0;
+
 struct Params {
     grad_shape1: i32,
     grad_shape2: i32,
@@ -35,14 +39,15 @@ fn pixel_position(coordinate: f32, size: i32) -> f32 {
 }
 
 fn positions_of(point_start: i32, sizes: array<i32, 3>) -> array<f32, 3> {
-    let coordinates_0 = grid[point_start];
-    let coordinates_1 = grid[point_start + 1];
-    let coordinates_2 = grid[point_start + 2];
+    var coordinates = array<f32, 3>();
+    for (var k = 0; k < 3; k++) {
+        coordinates[k] = grid[point_start + k];
+    }
     // The grid lists x first, and the input has it last.
     return array(
-        pixel_position(coordinates_2, sizes[0]),
-        pixel_position(coordinates_1, sizes[1]),
-        pixel_position(coordinates_0, sizes[2]),
+        pixel_position(coordinates[2], sizes[0]),
+        pixel_position(coordinates[1], sizes[1]),
+        pixel_position(coordinates[0], sizes[2]),
     );
 }
 
@@ -56,15 +61,14 @@ fn padded_position(position: f32, size: i32) -> f32 {
 }
 
 fn taps_at(position: f32, size: i32) -> array<Tap, 2> {
-    let position_1 = padded_position(position, size);
-    let base = floor(position_1);
-    let first = i32(select(clamp(base, -1e9, 1e9), -1e9, is_nan(base)));
-    let t = position_1 - base;
-    let indices_1 = first + 1;
-    let weights_0 = 1.0 - t;
+    let new_position = padded_position(position, size);
+    let base = floor(new_position);
+    let first = i32(select(clamp(base, -FAR, FAR), -FAR, is_nan(base)));
+    let t = new_position - base;
+    let indices = first + 1;
     return array(
-        Tap(clamp(first, 0, size - 1), 0 <= first && first < size, weights_0),
-        Tap(clamp(indices_1, 0, size - 1), 0 <= indices_1 && indices_1 < size, t),
+        Tap(clamp(first, 0, size - 1), 0 <= first && first < size, 1.0 - t),
+        Tap(clamp(indices, 0, size - 1), 0 <= indices && indices < size, t),
     );
 }
 
@@ -78,21 +82,26 @@ fn taps_around(positions: array<f32, 3>, sizes: array<i32, 3>) -> array<array<Ta
 
 // One for each combination of taps, last axis fastest.
 fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 3>) -> array<f32, 8> {
-    let rows_0_start = plane_start + axes[0][0].index * params.sizes_1 * params.sizes_2;
-    let rows_1_start = plane_start + axes[0][1].index * params.sizes_1 * params.sizes_2;
-    let rows_0_start_1 = rows_0_start + axes[1][0].index * params.sizes_2;
-    let rows_1_start_1 = rows_0_start + axes[1][1].index * params.sizes_2;
-    let rows_2_start = rows_1_start + axes[1][0].index * params.sizes_2;
-    let rows_3_start = rows_1_start + axes[1][1].index * params.sizes_2;
+    var rows_start = array<i32, 4>();
+    var other_rows_start = array<i32, 2>();
+    for (var k = 0; k < 2; k++) {
+        rows_start[k] = plane_start + axes[0][k].index * params.sizes_1 * params.sizes_2;
+    }
+    for (var k = 0; k < 2; k++) {
+        other_rows_start[k] = rows_start[0] + axes[1][k].index * params.sizes_2;
+    }
+    for (var k = 0; k < 2; k++) {
+        rows_start[k + 2] = rows_start[1] + axes[1][k].index * params.sizes_2;
+    }
     return array(
-        input[rows_0_start_1 + axes[2][0].index],
-        input[rows_0_start_1 + axes[2][1].index],
-        input[rows_1_start_1 + axes[2][0].index],
-        input[rows_1_start_1 + axes[2][1].index],
-        input[rows_2_start + axes[2][0].index],
-        input[rows_2_start + axes[2][1].index],
-        input[rows_3_start + axes[2][0].index],
-        input[rows_3_start + axes[2][1].index],
+        input[other_rows_start[0] + axes[2][0].index],
+        input[other_rows_start[0] + axes[2][1].index],
+        input[other_rows_start[1] + axes[2][0].index],
+        input[other_rows_start[1] + axes[2][1].index],
+        input[rows_start[2] + axes[2][0].index],
+        input[rows_start[2] + axes[2][1].index],
+        input[rows_start[3] + axes[2][0].index],
+        input[rows_start[3] + axes[2][1].index],
     );
 }
 
@@ -100,8 +109,8 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
     // WGSL has no atomics on floats: retry until no other thread comes between.
     var old = atomicLoad(&totals[index]);
     loop {
-        let new_ = bitcast<u32>(bitcast<f32>(old) + value);
-        let attempt = atomicCompareExchangeWeak(&totals[index], old, new_);
+        let wanted = bitcast<u32>(bitcast<f32>(old) + value);
+        let attempt = atomicCompareExchangeWeak(&totals[index], old, wanted);
         old = attempt.old_value;
         let exchanged = attempt.exchanged;
         if exchanged {
@@ -112,34 +121,23 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
 }
 
 fn scatter_row(row_start: i32, taps: array<Tap, 2>, grad: f32) {
-    if taps[0].inside {
-        atomic_add_f32(row_start + taps[0].index, grad * taps[0].weight);
-    }
-    if taps[1].inside {
-        atomic_add_f32(row_start + taps[1].index, grad * taps[1].weight);
+    for (var k = 0; k < 2; k++) {
+        if taps[k].inside {
+            atomic_add_f32(row_start + taps[k].index, grad * taps[k].weight);
+        }
     }
 }
 
 fn scatter(plane_start: i32, axes: array<array<Tap, 2>, 3>, grad: f32) {
-    if axes[0][0].inside && axes[1][0].inside {
-        let row_start = plane_start
-            + (axes[0][0].index * params.totals_shape3 + axes[1][0].index) * params.totals_shape4;
-        scatter_row(row_start, axes[2], grad * (axes[0][0].weight * axes[1][0].weight));
-    }
-    if axes[0][0].inside && axes[1][1].inside {
-        let row_start = plane_start
-            + (axes[0][0].index * params.totals_shape3 + axes[1][1].index) * params.totals_shape4;
-        scatter_row(row_start, axes[2], grad * (axes[0][0].weight * axes[1][1].weight));
-    }
-    if axes[0][1].inside && axes[1][0].inside {
-        let row_start = plane_start
-            + (axes[0][1].index * params.totals_shape3 + axes[1][0].index) * params.totals_shape4;
-        scatter_row(row_start, axes[2], grad * (axes[0][1].weight * axes[1][0].weight));
-    }
-    if axes[0][1].inside && axes[1][1].inside {
-        let row_start = plane_start
-            + (axes[0][1].index * params.totals_shape3 + axes[1][1].index) * params.totals_shape4;
-        scatter_row(row_start, axes[2], grad * (axes[0][1].weight * axes[1][1].weight));
+    for (var k = 0; k < 2; k++) {
+        for (var j = 0; j < 2; j++) {
+            if axes[0][k].inside && axes[1][j].inside {
+                let row_start = plane_start
+                    + (axes[0][k].index * params.totals_shape3 + axes[1][j].index)
+                        * params.totals_shape4;
+                scatter_row(row_start, axes[2], grad * (axes[0][k].weight * axes[1][j].weight));
+            }
+        }
     }
 }
 
@@ -167,13 +165,15 @@ fn weighted(values: array<f32, 2>, taps: array<Tap, 2>) -> f32 {
 
 // The sample, from a value for each combination of taps, last axis fastest.
 fn blend(values: array<f32, 8>, axes: array<array<Tap, 2>, 3>) -> f32 {
-    let values_0 = weighted(array(values[0], values[1]), axes[2]);
-    let values_1 = weighted(array(values[2], values[3]), axes[2]);
-    let values_2 = weighted(array(values[4], values[5]), axes[2]);
-    let values_3 = weighted(array(values[6], values[7]), axes[2]);
-    let values_0_1 = weighted(array(values_0, values_1), axes[1]);
-    let values_1_1 = weighted(array(values_2, values_3), axes[1]);
-    return weighted(array(values_0_1, values_1_1), axes[0]);
+    var other_values = array<f32, 4>();
+    for (var k = 0; k < 4; k++) {
+        other_values[k] = weighted(array(values[k * 2], values[k * 2 + 1]), axes[2]);
+    }
+    for (var k = 0; k < 2; k++) {
+        other_values[k] = weighted(array(other_values[k * 2], other_values[k * 2 + 1]), axes[1]);
+    }
+    other_values[0] = weighted(array(other_values[0], other_values[1]), axes[0]);
+    return other_values[0];
 }
 
 // `sums` has, for each combination of taps, its pixel times the gradient over the channels.
@@ -185,7 +185,7 @@ fn store_slopes(
 ) {
     let axes = taps_around(positions, sizes);
     // The derivative along an axis is a sample with slopes for that axis's weights.
-    let slopes_1 = slopes_at(positions[0], sizes[0]);
+    var slopes_1 = slopes_at(positions[0], sizes[0]);
     slopes[point_start + 2] = marked(
         blend(
             sums,
@@ -200,22 +200,22 @@ fn store_slopes(
         ),
         0u,
     );
-    let slopes_2 = slopes_at(positions[1], sizes[1]);
+    slopes_1 = slopes_at(positions[1], sizes[1]);
     slopes[point_start + 1] = marked(
         blend(
             sums,
             array(
                 axes[0],
                 array(
-                    Tap(axes[1][0].index, axes[1][0].inside, slopes_2[0]),
-                    Tap(axes[1][1].index, axes[1][1].inside, slopes_2[1]),
+                    Tap(axes[1][0].index, axes[1][0].inside, slopes_1[0]),
+                    Tap(axes[1][1].index, axes[1][1].inside, slopes_1[1]),
                 ),
                 axes[2],
             ),
         ),
         0u,
     );
-    let slopes_3 = slopes_at(positions[2], sizes[2]);
+    slopes_1 = slopes_at(positions[2], sizes[2]);
     slopes[point_start] = marked(
         blend(
             sums,
@@ -223,8 +223,8 @@ fn store_slopes(
                 axes[0],
                 axes[1],
                 array(
-                    Tap(axes[2][0].index, axes[2][0].inside, slopes_3[0]),
-                    Tap(axes[2][1].index, axes[2][1].inside, slopes_3[1]),
+                    Tap(axes[2][0].index, axes[2][0].inside, slopes_1[0]),
+                    Tap(axes[2][1].index, axes[2][1].inside, slopes_1[1]),
                 ),
             ),
         ),
@@ -244,53 +244,30 @@ fn both_gradients(
     let sizes = array(params.sizes_0, params.sizes_1, params.sizes_2);
     let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
     let axes = taps_around(positions, sizes);
-    let grads_0 = grad[n * params.grad_shape1 * params.grad_shape2 + point];
-    let grads_1 = grad[(n * params.grad_shape1 + 1) * params.grad_shape2 + point];
-    let pixels_at_result =
-        pixels_at(n * params.input_shape1 * params.sizes_0 * params.sizes_1 * params.sizes_2, axes);
-    let terms_0_0 = grads_0 * pixels_at_result[0];
-    let terms_0_1 = grads_0 * pixels_at_result[1];
-    let terms_0_2 = grads_0 * pixels_at_result[2];
-    let terms_0_3 = grads_0 * pixels_at_result[3];
-    let terms_0_4 = grads_0 * pixels_at_result[4];
-    let terms_0_5 = grads_0 * pixels_at_result[5];
-    let terms_0_6 = grads_0 * pixels_at_result[6];
-    let terms_0_7 = grads_0 * pixels_at_result[7];
-    let pixels_at_result_1 = pixels_at(
-        (n * params.input_shape1 + 1) * params.sizes_0 * params.sizes_1 * params.sizes_2, axes,
-    );
-    let terms_1_0 = grads_1 * pixels_at_result_1[0];
-    let terms_1_1 = grads_1 * pixels_at_result_1[1];
-    let terms_1_2 = grads_1 * pixels_at_result_1[2];
-    let terms_1_3 = grads_1 * pixels_at_result_1[3];
-    let terms_1_4 = grads_1 * pixels_at_result_1[4];
-    let terms_1_5 = grads_1 * pixels_at_result_1[5];
-    let terms_1_6 = grads_1 * pixels_at_result_1[6];
-    let terms_1_7 = grads_1 * pixels_at_result_1[7];
-    scatter(
-        n * params.totals_shape1 * params.totals_shape2 * params.totals_shape3
-            * params.totals_shape4,
-        axes,
-        grads_0,
-    );
-    scatter(
-        (n * params.totals_shape1 + 1) * params.totals_shape2 * params.totals_shape3
-            * params.totals_shape4,
-        axes,
-        grads_1,
-    );
-    let sums_0 = terms_0_0 + terms_1_0;
-    let sums_1 = terms_0_1 + terms_1_1;
-    let sums_2 = terms_0_2 + terms_1_2;
-    let sums_3 = terms_0_3 + terms_1_3;
-    let sums_4 = terms_0_4 + terms_1_4;
-    let sums_5 = terms_0_5 + terms_1_5;
-    let sums_6 = terms_0_6 + terms_1_6;
-    let sums_7 = terms_0_7 + terms_1_7;
-    store_slopes(
-        (n * params.slopes_shape1 + point) * params.slopes_shape2,
-        array(sums_0, sums_1, sums_2, sums_3, sums_4, sums_5, sums_6, sums_7),
-        positions,
-        sizes,
-    );
+    var grads = array<f32, 2>();
+    for (var channel = 0; channel < CHANNELS; channel++) {
+        grads[channel] = grad[(n * params.grad_shape1 + channel) * params.grad_shape2 + point];
+    }
+    var terms = array<array<f32, 8>, 2>();
+    for (var k = 0; k < CHANNELS; k++) {
+        let pixels_at_result = pixels_at(
+            (n * params.input_shape1 + k) * params.sizes_0 * params.sizes_1 * params.sizes_2, axes,
+        );
+        for (var k_1 = 0; k_1 < 8; k_1++) {
+            terms[k][k_1] = grads[k] * pixels_at_result[k_1];
+        }
+    }
+    for (var k = 0; k < 2; k++) {
+        scatter(
+            (n * params.totals_shape1 + k) * params.totals_shape2 * params.totals_shape3
+                * params.totals_shape4,
+            axes,
+            grads[k],
+        );
+    }
+    var sums = array<f32, 8>();
+    for (var k = 0; k < 8; k++) {
+        sums[k] = terms[0][k] + terms[1][k];
+    }
+    store_slopes((n * params.slopes_shape1 + point) * params.slopes_shape2, sums, positions, sizes);
 }

@@ -1,13 +1,7 @@
 // blur, from image.py
 // A binomial filter, with the edge repeated. Bytes load as ints, so nothing overflows.
-struct Params {
-    height: i32,
-    width: i32,
-    image_shape2: i32,
-    out_shape1: i32,
-    out_shape2: i32,
-    thread_count: i32,
-}
+
+struct Params { height: i32, width: i32, image_shape2: i32, out_shape2: i32, thread_count: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> image: array<u32>;
@@ -39,20 +33,19 @@ fn blur(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) group
     let rest = thread / params.image_shape2;
     let x = rest % params.width;
     let y = rest / params.width;
-    let row_start = clamp(y - 1, 0, params.height - 1) * params.width * params.image_shape2;
-    let offset = clamp(x - 1, 0, params.width - 1) * params.image_shape2 + channel;
-    var total = load_u8(row_start + offset);
-    let offset_1 = clamp(x, 0, params.width - 1) * params.image_shape2 + channel;
-    total += 2 * load_u8(row_start + offset_1);
-    let offset_2 = clamp(x + 1, 0, params.width - 1) * params.image_shape2 + channel;
-    total += load_u8(row_start + offset_2);
-    let row_start_1 = clamp(y, 0, params.height - 1) * params.width * params.image_shape2;
-    total += 2 * load_u8(row_start_1 + offset);
-    total += 4 * load_u8(row_start_1 + offset_1);
-    total += 2 * load_u8(row_start_1 + offset_2);
-    let row_start_2 = clamp(y + 1, 0, params.height - 1) * params.width * params.image_shape2;
-    total += load_u8(row_start_2 + offset);
-    total += 2 * load_u8(row_start_2 + offset_1);
-    total += load_u8(row_start_2 + offset_2);
-    store_u8((y * params.out_shape1 + x) * params.out_shape2 + channel, (total + 8) / 16);
+    var total = 0;
+    for (var j = 0; j < 3; j++) {
+        let vertical = array<i32, 3>(1, 2, 1)[j];
+        let new_vertical = array<i32, 3>(2, 4, 2)[j];
+        let row_start = clamp(y + j - 1, 0, params.height - 1) * params.width * params.image_shape2;
+        for (var k = 0; k < 3; k++) {
+            let horizontal = array<i32, 3>(vertical, new_vertical, vertical)[k];
+            total += horizontal
+                * load_u8(
+                    row_start + clamp(x + k - 1, 0, params.width - 1) * params.image_shape2
+                        + channel
+                );
+        }
+    }
+    store_u8((y * params.width + x) * params.out_shape2 + channel, (total + 8) / 16);
 }

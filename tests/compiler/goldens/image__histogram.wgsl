@@ -1,5 +1,6 @@
 // histogram, from image.py
 // Each workgroup counts in shared memory first, so that few threads meet at a counter.
+
 struct Params { values_len: i32, groups: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -1,6 +1,7 @@
 // add_slices, from gradients.py
 // By atomics alone. `total` holds the slices from `start` on, of `length` in all.
 // With Position=i32, In=f32
+
 struct Params {
     length: i32,
     total_shape1: i32,
@@ -43,8 +44,8 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
     // WGSL has no atomics on floats: retry until no other thread comes between.
     var old = atomicLoad(&total[index]);
     loop {
-        let new_ = bitcast<u32>(bitcast<f32>(old) + value);
-        let attempt = atomicCompareExchangeWeak(&total[index], old, new_);
+        let wanted = bitcast<u32>(bitcast<f32>(old) + value);
+        let attempt = atomicCompareExchangeWeak(&total[index], old, wanted);
         old = attempt.old_value;
         let exchanged = attempt.exchanged;
         if exchanged {

@@ -1,7 +1,8 @@
 // select_columns, from kernels.py
 // For slices of one element: a thread reads its index once, and uses it for several rows.
 // With T=u32, Position=i32, rows=4
-struct Params { source_shape1: i32, height: i32, width: i32, thread_count: i32, kernel_id: i32 }
+
+struct Params { source_columns: i32, height: i32, width: i32, thread_count: i32, kernel_id: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> index: array<i32>;
@@ -39,25 +40,16 @@ fn select_columns(
     if thread >= params.thread_count { return; }
     let k = thread % params.width;
     let band = thread / params.width;
-    let column = checked_position(index[k], params.source_shape1);
+    let column = checked_position(index[k], params.source_columns);
     if raised { return; }
-    let values_0 = source[min(band * 4, params.height - 1) * params.source_shape1 + column];
-    let offset = band * 4 + 1;
-    let values_1 = source[min(offset, params.height - 1) * params.source_shape1 + column];
-    let offset_1 = band * 4 + 2;
-    let values_2 = source[min(offset_1, params.height - 1) * params.source_shape1 + column];
-    let offset_2 = band * 4 + 3;
-    let values_3 = source[min(offset_2, params.height - 1) * params.source_shape1 + column];
-    if band * 4 < params.height {
-        out[band * 4 * params.width + k] = values_0;
+    var values = array<u32, 4>();
+    for (var r = 0; r < 4; r++) {
+        values[r] = source[min(band * 4 + r, params.height - 1) * params.source_columns + column];
     }
-    if offset < params.height {
-        out[offset * params.width + k] = values_1;
-    }
-    if offset_1 < params.height {
-        out[offset_1 * params.width + k] = values_2;
-    }
-    if offset_2 < params.height {
-        out[offset_2 * params.width + k] = values_3;
+    for (var r = 0; r < 4; r++) {
+        let offset = band * 4 + r;
+        if offset < params.height {
+            out[offset * params.width + k] = values[r];
+        }
     }
 }

@@ -1,5 +1,6 @@
 // check_positions, from kernels.py
 // With Position=i32
+
 struct Params { length: i32, thread_count: i32, kernel_id: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -1,4 +1,5 @@
 // convert_runs, from _casts.py
+
 struct Params { out_len: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -30,7 +31,9 @@ fn convert_runs(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroup
     let i = i32(id.y * groups.x * 256u + id.x);
     if i >= params.out_len { return; }
     let run = x[i];
-    let results_0 = pack_word(array(run.x, run.y));
-    let results_1 = pack_word(array(run.z, run.w));
-    out[i] = vec2u(results_0, results_1);
+    var results = array<u32, 2>();
+    for (var k = 0; k < 2; k++) {
+        results[k] = pack_word(array(run[k * 2], run[k * 2 + 1]));
+    }
+    out[i] = vec2u(results[0], results[1]);
 }

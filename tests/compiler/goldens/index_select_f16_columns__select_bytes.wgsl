@@ -1,6 +1,9 @@
 // select_bytes, from kernels.py
 // For slices that are no whole words: a thread fills one word of `out`, in `unit` bytes.
 // With Position=i32, unit=2
+
+const UNIT = 2;
+
 struct Params { rows: i32, length: i32, width: i32, count: i32, out_len: i32, kernel_id: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -44,13 +47,13 @@ fn select_bytes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroup
     var outer = whole / params.count;
     var k = whole % params.count;
     // The last word may reach past the end.
-    let checked_position_result = checked_position(index[k], params.length);
+    var checked_position_result = checked_position(index[k], params.length);
     if raised { return; }
-    let taken_start =
+    var taken_start =
         (min(outer, params.rows - 1) * params.length + checked_position_result) * params.width;
     var bits = u32(load_u8(taken_start + inner));
     bits |= u32(load_u8(taken_start + inner + 1)) << 8u;
-    inner += 2;
+    inner += UNIT;
     if inner == params.width {
         inner = 0;
         k += 1;
@@ -59,12 +62,13 @@ fn select_bytes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroup
             outer += 1;
         }
     }
-    let checked_position_result_1 = checked_position(index[k], params.length);
+    checked_position_result = checked_position(index[k], params.length);
     if raised { return; }
-    let taken_start_1 =
-        (min(outer, params.rows - 1) * params.length + checked_position_result_1) * params.width;
-    bits |= u32(load_u8(taken_start_1 + inner)) << 16u;
-    bits |= u32(load_u8(taken_start_1 + inner + 1)) << 24u;
-    inner += 2;
+    taken_start =
+        (min(outer, params.rows - 1) * params.length + checked_position_result) * params.width;
+    for (var byte = 0; byte < UNIT; byte++) {
+        bits |= u32(load_u8(taken_start + inner + byte)) << u32(byte * 8 + 16);
+    }
+    inner += UNIT;
     out[word] = bits;
 }

@@ -1,6 +1,7 @@
 // add_others, from gradients.py
 // Only the device knows how many there are, so a fixed number of threads share them.
 // With In=f32, Position=i32
+
 struct Params {
     grad_shape1: i32,
     grad_shape2: i32,
@@ -50,8 +51,8 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
     // WGSL has no atomics on floats: retry until no other thread comes between.
     var old = atomicLoad(&total[index]);
     loop {
-        let new_ = bitcast<u32>(bitcast<f32>(old) + value);
-        let attempt = atomicCompareExchangeWeak(&total[index], old, new_);
+        let wanted = bitcast<u32>(bitcast<f32>(old) + value);
+        let attempt = atomicCompareExchangeWeak(&total[index], old, wanted);
         old = attempt.old_value;
         let exchanged = attempt.exchanged;
         if exchanged {

@@ -1,6 +1,7 @@
 // gather_slices, from gradients.py
 // Add up what each slice's first takers got, without atomics.
 // With In=vec4f, Out=vec4f
+
 struct Params {
     grad_shape1: i32,
     grad_shape2: i32,
@@ -24,29 +25,29 @@ fn gather_slices(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
     let outer = rest / params.total_shape1;
     let takers_value = takers[position];
     let takers_value_x = takers_value.x;
-    var terms_0 = vec4f(0.0);
+    var terms = array<vec4f, 4>();
     if takers_value_x > 0 {
-        terms_0 =
+        terms[0] =
             grad[(outer * params.grad_shape1 + takers_value_x - 1) * params.grad_shape2 + inner];
     }
     let takers_value_y = takers_value.y;
-    var terms_1 = vec4f(0.0);
+    terms[1] = vec4f(0.0);
     if takers_value_y > 0 {
-        terms_1 =
+        terms[1] =
             grad[(outer * params.grad_shape1 + takers_value_y - 1) * params.grad_shape2 + inner];
     }
     let takers_value_z = takers_value.z;
-    var terms_2 = vec4f(0.0);
+    terms[2] = vec4f(0.0);
     if takers_value_z > 0 {
-        terms_2 =
+        terms[2] =
             grad[(outer * params.grad_shape1 + takers_value_z - 1) * params.grad_shape2 + inner];
     }
     let takers_value_w = takers_value.w;
-    var terms_3 = vec4f(0.0);
+    terms[3] = vec4f(0.0);
     if takers_value_w > 0 {
-        terms_3 =
+        terms[3] =
             grad[(outer * params.grad_shape1 + takers_value_w - 1) * params.grad_shape2 + inner];
     }
     total[(outer * params.total_shape1 + position) * params.total_shape2 + inner] =
-        terms_0 + terms_1 + terms_2 + terms_3;
+        terms[0] + terms[1] + terms[2] + terms[3];
 }

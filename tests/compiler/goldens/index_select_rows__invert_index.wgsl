@@ -1,6 +1,7 @@
 // invert_index, from gradients.py
 // Note for each slice the first few that took it, counting from 1, and list the others.
 // With Position=i32
+
 struct Params { thread_count: i32, length: i32, others_len: i32, kernel_id: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;

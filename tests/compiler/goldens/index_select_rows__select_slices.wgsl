@@ -1,6 +1,7 @@
 // select_slices, from kernels.py
 // A thread moves one element, as wide a vector as they allow, of each of `together` slices.
 // With T=vec4u, Position=i32, together=2
+
 struct Params {
     length: i32,
     held: i32,
@@ -48,25 +49,25 @@ fn select_slices(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
     let rest = thread / params.width;
     let band = rest % params.bands;
     let outer = rest / params.bands;
-    let slots_1 = band + params.bands;
-    let positions_0 = index[min(band, params.count - 1)];
-    let positions_1 = index[min(slots_1, params.count - 1)];
-    let checked_position_result = checked_position(positions_0, params.length);
-    if raised { return; }
-    let places_0 = checked_position_result - params.start;
-    let checked_position_result_1 = checked_position(positions_1, params.length);
-    if raised { return; }
-    let places_1 = checked_position_result_1 - params.start;
-    let values_0 = source[
-        (outer * params.held + clamp(places_0, 0, params.held - 1)) * params.source_shape2 + inner
-    ];
-    let values_1 = source[
-        (outer * params.held + clamp(places_1, 0, params.held - 1)) * params.source_shape2 + inner
-    ];
-    if band < params.count && 0 <= places_0 && places_0 < params.held {
-        out[(outer * params.count + band) * params.width + inner] = values_0;
+    let slots = band + params.bands;
+    let positions = array(index[min(band, params.count - 1)], index[min(slots, params.count - 1)]);
+    var places = array<i32, 2>();
+    for (var k = 0; k < 2; k++) {
+        let checked_position_result = checked_position(positions[k], params.length);
+        if raised { return; }
+        places[k] = checked_position_result - params.start;
     }
-    if slots_1 < params.count && 0 <= places_1 && places_1 < params.held {
-        out[(outer * params.count + slots_1) * params.width + inner] = values_1;
+    var values = array<vec4u, 2>();
+    for (var k = 0; k < 2; k++) {
+        values[k] = source[
+            (outer * params.held + clamp(places[k], 0, params.held - 1)) * params.source_shape2
+                + inner
+        ];
+    }
+    for (var k = 0; k < 2; k++) {
+        let value = array<i32, 2>(band, slots)[k];
+        if value < params.count && 0 <= places[k] && places[k] < params.held {
+            out[(outer * params.count + value) * params.width + inner] = values[k];
+        }
     }
 }

@@ -3,14 +3,14 @@
 // Its steps, each with its arrays:
 //     for _ in range(rounds):
 //         for each phase:
-//             kmeans_1(result, result, result, partials)
+//             kmeans_1(points, centres, result, partials)
 //         for each phase:
 //             argmin(result, nearest, partials)
 //         kmeans_2(points, nearest, sums, counts)
-//         kmeans_3(sums, result, centres, result)
+//         kmeans_3(sums, counts, result, centres)
 
 struct Kmeans1Params {
-    centres_shape0: i32,
+    centres_rows: i32,
     length: i32,
     product: i32,
     start: f32,
@@ -20,6 +20,14 @@ struct Kmeans1Params {
     team: i32,
     gap: i32,
     workgroup_count: i32,
+    points_stride0: i32,
+    points_stride1: i32,
+    points_stride2: i32,
+    points_offset: i32,
+    centres_stride0: i32,
+    centres_stride1: i32,
+    centres_stride2: i32,
+    centres_offset: i32,
 }
 
 @group(0) @binding(5) var<uniform> kmeans_1_params: Kmeans1Params;
@@ -33,70 +41,70 @@ fn rounds_from(first: i32, count: i32, stride: i32) -> i32 {
     return i32((u32(max(count - first, 0)) + u32(stride - 1)) / u32(stride));
 }
 
-fn add(a: f32, b: f32) -> f32 {
-    return a + b;
-}
-
-fn team_total(value: f32, team: i32, gap: i32, lane: i32, local_id: i32) -> f32 {
-    var value_1 = value;
+fn team_total_partial(value_in: f32, team: i32, gap: i32, lane: i32, local_id: i32) -> f32 {
+    var value = value_in;
     if team > 1 {
-        partial[local_id] = value_1;
-        let sum = countTrailingZeros(team) + 1;
-        for (var level = 1; level < sum; level++) {
-            let half = team >> u32(level);
+        partial[local_id] = value;
+        let levels = countTrailingZeros(team);
+        for (var level = 0; level < levels; level++) {
+            let half = team >> u32(level + 1);
             workgroupBarrier();
             if lane < half {
-                partial[local_id] = add(partial[local_id], partial[local_id + half * gap]);
+                partial[local_id] += partial[local_id + half * gap];
             }
         }
         workgroupBarrier();
-        value_1 = partial[max(local_id - lane * gap, 0)];
+        value = partial[max(local_id - lane * gap, 0)];
         workgroupBarrier();
     }
-    return value_1;
+    return value;
 }
 
-fn team_work(group: i32, local_id: i32) {
-    let lane = local_id / kmeans_1_params.gap % kmeans_1_params.team;
-    let across = kmeans_1_params.workgroup_count / kmeans_1_params.parts;
-    let row = group % across * (256 / kmeans_1_params.team)
-        + local_id / (kmeans_1_params.gap * kmeans_1_params.team) * kmeans_1_params.gap
-        + local_id % kmeans_1_params.gap;
+fn team_work_partial_points(group: i32, local_id: i32) {
+    let params = kmeans_1_params;
+    let lane = local_id / params.gap % params.team;
+    let across = params.workgroup_count / params.parts;
+    let row = group % across * (256 / params.team)
+        + local_id / (params.gap * params.team) * params.gap + local_id % params.gap;
     let part = group / across;
-    let first = part * kmeans_1_params.team + lane;
-    let stride = kmeans_1_params.parts * kmeans_1_params.team;
-    let has_row = row < kmeans_1_params.product;
+    let first = part * params.team + lane;
+    let stride = params.parts * params.team;
+    let has_row = row < params.product;
     // A team past the last row repeats it, and stores nothing.
-    let thread = max(min(row, kmeans_1_params.product - 1), 0);
-    let point_1 = thread % kmeans_1_params.centres_shape0;
-    let point_0 = thread / kmeans_1_params.centres_shape0;
-    var total = kmeans_1_params.start;
-    let points_offset = point_0 * kmeans_1_params.centres_shape0 + point_1;
-    if (kmeans_1_params.splits > 1) & (kmeans_1_params.phase > 0) {
-        let rounds = rounds_from(lane, kmeans_1_params.splits, kmeans_1_params.team);
+    let thread = max(min(row, params.product - 1), 0);
+    let point = array(thread / params.centres_rows, thread % params.centres_rows);
+    var total = params.start;
+    if (params.splits > 1) & (params.phase > 0) {
+        let rounds = rounds_from(lane, params.splits, params.team);
         for (var turn = 0; turn < rounds; turn++) {
-            let split = lane + turn * kmeans_1_params.team;
-            let partial = bitcast<f32>(partials[thread * kmeans_1_params.splits + split]);
-            total = add(total, partial);
+            let split = lane + turn * params.team;
+            let partial = bitcast<f32>(partials[thread * params.splits + split]);
+            total += partial;
         }
     } else {
-        let rounds = rounds_from(first, kmeans_1_params.length, stride);
+        let rounds = rounds_from(first, params.length, stride);
         for (var turn = 0; turn < rounds; turn++) {
             let k = first + turn * stride;
-            let points_index = points_offset * kmeans_1_params.length + k;
-            let gaps = points[points_index] - centres[points_index];
-            total = add(total, gaps * gaps);
+            let gaps = points[
+                point[0] * params.points_stride0 + point[1] * params.points_stride1
+                    + k * params.points_stride2 + params.points_offset
+            ]
+                - centres[
+                    point[0] * params.centres_stride0 + point[1] * params.centres_stride1
+                        + k * params.centres_stride2 + params.centres_offset
+                ];
+            total += gaps * gaps;
         }
     }
-    total = team_total(total, kmeans_1_params.team, kmeans_1_params.gap, lane, local_id);
-    if kmeans_1_params.phase == 0 {
+    total = team_total_partial(total, params.team, params.gap, lane, local_id);
+    if params.phase == 0 {
         if has_row & (lane == 0) {
-            partials[thread * kmeans_1_params.splits + part] = bitcast<i32>(total);
+            partials[thread * params.splits + part] = bitcast<i32>(total);
         }
         return;
     }
     if has_row & (lane == 0) {
-        result[points_offset] = total;
+        result[point[0] * params.centres_rows + point[1]] = total;
     }
 }
 
@@ -107,15 +115,16 @@ fn kmeans_1(
     @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) local_invocation_index: u32,
 ) {
+    let params = kmeans_1_params;
     let group = i32(id.y * groups.x + id.x);
-    if group >= kmeans_1_params.workgroup_count { return; }
+    if group >= params.workgroup_count { return; }
     let local_id = i32(local_invocation_index);
-    team_work(group, local_id);
+    team_work_partial_points(group, local_id);
 }
 
 struct ArgminParams {
-    points_shape0: i32,
-    centres_shape0: i32,
+    points_rows: i32,
+    centres_rows: i32,
     start_x: u32,
     start_y: u32,
     splits: i32,
@@ -129,15 +138,15 @@ struct ArgminParams {
 @group(0) @binding(8) var<uniform> argmin_params: ArgminParams;
 @group(0) @binding(6) var<storage, read> result_in: array<f32>;
 @group(0) @binding(7) var<storage, read_write> nearest: array<i32>;
-var<workgroup> partial_1: array<vec2u, 256>;
+var<workgroup> partial_vec2u: array<vec2u, 256>;
 
 // Of two tuples or vectors of keys.
 fn precedes(a: vec2u, b: vec2u) -> bool {
-    let result = a.y < b.y;
+    var result = a.y < b.y;
     let x = a.x;
     let y = b.x;
-    let result_1 = (x < y) | ((x == y) & result);
-    return result_1;
+    result = (x < y) | ((x == y) & result);
+    return result;
 }
 
 fn best_keys(a: vec2u, b: vec2u) -> vec2u {
@@ -155,88 +164,84 @@ fn float_key(x: f32) -> u32 {
     return select(key, 0xFFFFFFFFu, is_nan(x));
 }
 
-// Words that sort as the values do, the most significant first. NaN is last, and -0.0 is 0.
-fn keys_of(x: f32) -> u32 {
-    return float_key(x);
-}
-
-fn is_nan_1(x: f32) -> bool {
-    return is_nan(x);
-}
-
 // The greatest of these is the first NaN, or else the first winner.
 fn keyed(value: f32, k: i32) -> vec2u {
-    let keys_of_result = keys_of(value);
-    var keys_0 = 0xFFFFFFFFu;
-    if !is_nan_1(value) {
-        keys_0 = ~keys_of_result;
+    let keys_of_result = float_key(value);
+    var keys = 0xFFFFFFFFu;
+    if !is_nan(value) {
+        keys = ~keys_of_result;
     }
-    return vec2u(keys_0, ~u32(k));
+    return vec2u(keys, ~u32(k));
 }
 
-fn team_total_1(value: vec2u, team: i32, gap: i32, lane: i32, local_id: i32) -> vec2u {
-    var value_1 = value;
+fn team_total_partial_vec2u(
+    value_in: vec2u,
+    team: i32,
+    gap: i32,
+    lane: i32,
+    local_id: i32,
+) -> vec2u {
+    var value = value_in;
     if team > 1 {
-        partial_1[local_id] = value_1;
-        let sum = countTrailingZeros(team) + 1;
-        for (var level = 1; level < sum; level++) {
-            let half = team >> u32(level);
+        partial_vec2u[local_id] = value;
+        let levels = countTrailingZeros(team);
+        for (var level = 0; level < levels; level++) {
+            let half = team >> u32(level + 1);
             workgroupBarrier();
             if lane < half {
-                partial_1[local_id] =
-                    best_keys(partial_1[local_id], partial_1[local_id + half * gap]);
+                partial_vec2u[local_id] =
+                    best_keys(partial_vec2u[local_id], partial_vec2u[local_id + half * gap]);
             }
         }
         workgroupBarrier();
-        value_1 = partial_1[max(local_id - lane * gap, 0)];
+        value = partial_vec2u[max(local_id - lane * gap, 0)];
         workgroupBarrier();
     }
-    return value_1;
+    return value;
 }
 
-fn team_work_1(group: i32, local_id: i32) {
-    let start = vec2u(argmin_params.start_x, argmin_params.start_y);
-    let lane = local_id / argmin_params.gap % argmin_params.team;
-    let across = argmin_params.workgroup_count / argmin_params.parts;
-    let row = group % across * (256 / argmin_params.team)
-        + local_id / (argmin_params.gap * argmin_params.team) * argmin_params.gap
-        + local_id % argmin_params.gap;
+fn team_work_partial_vec2u_result_in(group: i32, local_id: i32) {
+    let params = argmin_params;
+    let start = vec2u(params.start_x, params.start_y);
+    let lane = local_id / params.gap % params.team;
+    let across = params.workgroup_count / params.parts;
+    let row = group % across * (256 / params.team)
+        + local_id / (params.gap * params.team) * params.gap + local_id % params.gap;
     let part = group / across;
-    let first = part * argmin_params.team + lane;
-    let stride = argmin_params.parts * argmin_params.team;
-    let has_row = row < argmin_params.points_shape0;
+    let first = part * params.team + lane;
+    let stride = params.parts * params.team;
+    let has_row = row < params.points_rows;
     // A team past the last row repeats it, and stores nothing.
-    let point_0 = max(min(row, argmin_params.points_shape0 - 1), 0);
+    let point = max(min(row, params.points_rows - 1), 0);
     var total = start;
-    let partials_offset = (argmin_params.points_shape0 * 1 + point_0) * argmin_params.splits;
-    if (argmin_params.splits > 1) & (argmin_params.phase > 0) {
-        let rounds = rounds_from(lane, argmin_params.splits, argmin_params.team);
+    let partials_offset = (params.points_rows + point) * params.splits;
+    if (params.splits > 1) & (params.phase > 0) {
+        let rounds = rounds_from(lane, params.splits, params.team);
         for (var turn = 0; turn < rounds; turn++) {
-            let split = lane + turn * argmin_params.team;
+            let split = lane + turn * params.team;
             let partial = vec2u(
-                u32(partials[point_0 * argmin_params.splits + split]),
+                u32(partials[point * params.splits + split]),
                 u32(partials[partials_offset + split]),
             );
             total = best_keys(total, partial);
         }
     } else {
-        let rounds = rounds_from(first, argmin_params.centres_shape0, stride);
+        let rounds = rounds_from(first, params.centres_rows, stride);
         for (var turn = 0; turn < rounds; turn++) {
             let k = first + turn * stride;
-            total =
-                best_keys(total, keyed(result_in[point_0 * argmin_params.centres_shape0 + k], k));
+            total = best_keys(total, keyed(result_in[point * params.centres_rows + k], k));
         }
     }
-    total = team_total_1(total, argmin_params.team, argmin_params.gap, lane, local_id);
-    if argmin_params.phase == 0 {
+    total = team_total_partial_vec2u(total, params.team, params.gap, lane, local_id);
+    if params.phase == 0 {
         if has_row & (lane == 0) {
-            partials[point_0 * argmin_params.splits + part] = i32(total.x);
+            partials[point * params.splits + part] = i32(total.x);
             partials[partials_offset + part] = i32(total.y);
         }
         return;
     }
     if has_row & (lane == 0) {
-        nearest[point_0] = i32(~total.y);
+        nearest[point] = i32(~total.y);
     }
 }
 
@@ -247,17 +252,18 @@ fn argmin(
     @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) local_invocation_index: u32,
 ) {
+    let params = argmin_params;
     let group = i32(id.y * groups.x + id.x);
-    if group >= argmin_params.workgroup_count { return; }
+    if group >= params.workgroup_count { return; }
     let local_id = i32(local_invocation_index);
-    team_work_1(group, local_id);
+    team_work_partial_vec2u_result_in(group, local_id);
 }
 
 struct Kmeans2Params {
-    points_shape0: i32,
-    points_shape1: i32,
-    centres_shape0: i32,
-    centres_shape1: i32,
+    points_rows: i32,
+    points_columns: i32,
+    centres_rows: i32,
+    centres_columns: i32,
 }
 
 @group(0) @binding(12) var<uniform> kmeans_2_params: Kmeans2Params;
@@ -265,12 +271,12 @@ struct Kmeans2Params {
 @group(0) @binding(10) var<storage, read_write> sums: array<atomic<u32>>;
 @group(0) @binding(11) var<storage, read_write> counts: array<atomic<u32>>;
 
-fn atomic_add_f32(index: i32, value: f32) -> f32 {
+fn atomic_add_f32_counts(index: i32, value: f32) -> f32 {
     // WGSL has no atomics on floats: retry until no other thread comes between.
     var old = atomicLoad(&counts[index]);
     loop {
-        let new_ = bitcast<u32>(bitcast<f32>(old) + value);
-        let attempt = atomicCompareExchangeWeak(&counts[index], old, new_);
+        let wanted = bitcast<u32>(bitcast<f32>(old) + value);
+        let attempt = atomicCompareExchangeWeak(&counts[index], old, wanted);
         old = attempt.old_value;
         let exchanged = attempt.exchanged;
         if exchanged {
@@ -284,12 +290,12 @@ fn wrap_index(index: i32, length: i32) -> i32 {
     return select(index, index + length, index < 0);
 }
 
-fn atomic_add_f32_1(index: i32, value: f32) -> f32 {
+fn atomic_add_f32_sums(index: i32, value: f32) -> f32 {
     // WGSL has no atomics on floats: retry until no other thread comes between.
     var old = atomicLoad(&sums[index]);
     loop {
-        let new_ = bitcast<u32>(bitcast<f32>(old) + value);
-        let attempt = atomicCompareExchangeWeak(&sums[index], old, new_);
+        let wanted = bitcast<u32>(bitcast<f32>(old) + value);
+        let attempt = atomicCompareExchangeWeak(&sums[index], old, wanted);
         old = attempt.old_value;
         let exchanged = attempt.exchanged;
         if exchanged {
@@ -302,19 +308,28 @@ fn atomic_add_f32_1(index: i32, value: f32) -> f32 {
 // kmeans.py:18
 @compute @workgroup_size(256)
 fn kmeans_2(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let params = kmeans_2_params;
     let i = i32(id.y * groups.x * 256u + id.x);
-    if i >= kmeans_2_params.points_shape0 { return; }
-    atomic_add_f32(wrap_index(nearest_in[i], kmeans_2_params.centres_shape0), 1.0);
-    for (var k = 0; k < kmeans_2_params.points_shape1; k++) {
-        atomic_add_f32_1(
-            wrap_index(nearest_in[i], kmeans_2_params.centres_shape0)
-                * kmeans_2_params.centres_shape1 + k,
-            points[i * kmeans_2_params.points_shape1 + k],
+    if i >= params.points_rows { return; }
+    atomic_add_f32_counts(wrap_index(nearest_in[i], params.centres_rows), 1.0);
+    for (var k = 0; k < params.points_columns; k++) {
+        atomic_add_f32_sums(
+            wrap_index(nearest_in[i], params.centres_rows) * params.centres_columns + k,
+            points[i * params.points_columns + k],
         );
     }
 }
 
-struct Kmeans3Params { centres_shape1: i32, thread_count: i32 }
+struct Kmeans3Params {
+    centres_columns: i32,
+    thread_count: i32,
+    counts_row_stride: i32,
+    counts_column_stride: i32,
+    counts_offset: i32,
+    centres_row_stride: i32,
+    centres_column_stride: i32,
+    centres_offset: i32,
+}
 
 @group(0) @binding(15) var<uniform> kmeans_3_params: Kmeans3Params;
 @group(0) @binding(13) var<storage, read> sums_in: array<f32>;
@@ -323,14 +338,19 @@ struct Kmeans3Params { centres_shape1: i32, thread_count: i32 }
 // kmeans.py:22
 @compute @workgroup_size(256)
 fn kmeans_3(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let params = kmeans_3_params;
     let thread = i32(id.y * groups.x * 256u + id.x);
-    if thread >= kmeans_3_params.thread_count { return; }
-    let point_1 = thread % kmeans_3_params.centres_shape1;
-    let point_0 = thread / kmeans_3_params.centres_shape1;
-    let result_index = point_0 * kmeans_3_params.centres_shape1 + point_1;
+    if thread >= params.thread_count { return; }
+    let point = array(thread / params.centres_columns, thread % params.centres_columns);
+    let result_index = point[0] * params.centres_columns + point[1];
+    let counts_index = point[0] * params.counts_row_stride + point[1] * params.counts_column_stride
+        + params.counts_offset;
     result[result_index] = select(
-        centres[result_index],
-        sums_in[result_index] / counts_in[result_index],
-        0.0 < counts_in[result_index],
+        centres[
+            point[0] * params.centres_row_stride + point[1] * params.centres_column_stride
+                + params.centres_offset
+        ],
+        sums_in[result_index] / counts_in[counts_index],
+        0.0 < counts_in[counts_index],
     );
 }

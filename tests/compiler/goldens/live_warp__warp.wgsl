@@ -19,14 +19,12 @@ fn load_u8(index: i32) -> i32 {
 // live_warp.py:34
 @compute @workgroup_size(256)
 fn divide(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let params = divide_params;
     let thread = i32(id.y * groups.x * 256u + id.x);
-    if thread >= divide_params.thread_count { return; }
-    let point_2 = thread % divide_params.input_shape1;
-    let rest = thread / divide_params.input_shape1;
-    let point_1 = rest % divide_params.width;
-    let point_0 = rest / divide_params.width;
-    let result_index =
-        (point_0 * divide_params.width + point_1) * divide_params.input_shape1 + point_2;
+    if thread >= params.thread_count { return; }
+    let rest = thread / params.input_shape1;
+    let point = array(rest / params.width, rest % params.width, thread % params.input_shape1);
+    let result_index = (point[0] * params.width + point[1]) * params.input_shape1 + point[2];
     result[result_index] = f32(load_u8(result_index)) / 255.0;
 }
 
@@ -48,23 +46,22 @@ struct SwirlParams {
 // live_warp.py:20
 @compute @workgroup_size(256)
 fn swirl(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let params = swirl_params;
     let thread = i32(id.y * groups.x * 256u + id.x);
-    if thread >= swirl_params.thread_count { return; }
-    let centre = vec2f(swirl_params.centre_x, swirl_params.centre_y);
-    let stretch = vec2f(swirl_params.stretch_x, swirl_params.stretch_y);
-    let x = thread % swirl_params.width;
-    let y = thread / swirl_params.width;
+    if thread >= params.thread_count { return; }
+    let centre = vec2f(params.centre_x, params.centre_y);
+    let stretch = vec2f(params.stretch_x, params.stretch_y);
+    let x = thread % params.width;
+    let y = thread / params.width;
     let gap = (
-        vec2f(f32(2 * x + 1) / f32(swirl_params.width), f32(2 * y + 1) / f32(swirl_params.height))
-            - 1.0 - centre
+        vec2f(f32(2 * x + 1) / f32(params.width), f32(2 * y + 1) / f32(params.height)) - 1.0
+            - centre
     ) * stretch;
-    let angle =
-        swirl_params.twist * exp(-dot(gap, gap) / (swirl_params.radius * swirl_params.radius));
-    let cos_1 = cos(angle);
-    let sin_1 = sin(angle);
-    let point =
-        centre + vec2f(cos_1 * gap.x - sin_1 * gap.y, sin_1 * gap.x + cos_1 * gap.y) / stretch;
-    let grid_index = (y * swirl_params.width + x) * 2;
+    let angle = params.twist * exp(-dot(gap, gap) / (params.radius * params.radius));
+    let cos_ = cos(angle);
+    let sin_ = sin(angle);
+    let point = centre + vec2f(cos_ * gap.x - sin_ * gap.y, sin_ * gap.x + cos_ * gap.y) / stretch;
+    let grid_index = (y * params.width + x) * 2;
     grid[grid_index] = point.x;
     grid[grid_index + 1] = point.y;
 }

@@ -1,5 +1,8 @@
 // mandelbrot, from mandelbrot.py
 // Count the steps until each point's orbit leaves the circle of radius 2.
+
+const LIMIT = 200;
+
 struct Params {
     centre_x: f32,
     centre_y: f32,
@@ -25,12 +28,12 @@ fn mandelbrot(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups)
     let y = thread / params.width;
     let sum = centre
         + params.pixel * vec2f(f32(x) - f32(params.width) / 2.0, f32(y) - f32(params.height) / 2.0);
-    let c = vec2f(sum.x, sum.y);
+    let c = sum;
     var z = vec2f(0.0);
     var count = 0;
     loop {
         var test = false;
-        if count < 200 {
+        if count < LIMIT {
             let real_value = z.x;
             let imag_value = z.y;
             test = real_value * real_value + imag_value * imag_value <= 4.0;

@@ -1,4 +1,5 @@
 // smaller_elements, from kernels.py
+
 struct Params { start: i32, thread_count: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -31,6 +32,6 @@ fn smaller_elements(
 ) {
     let i = i32(id.y * groups.x * 256u + id.x);
     if i >= params.thread_count { return; }
-    let point_0 = max(params.start, 0) + i;
-    out[point_0] = smaller(a[point_0], b[point_0]);
+    let point = max(params.start, 0) + i;
+    out[point] = smaller(a[point], b[point]);
 }

@@ -1,5 +1,6 @@
 // add_folded, from _sums.py
 // Fold the middle axis onto the shorter one of `out`. Neighbouring threads read neighbours.
+
 struct Params { length: i32, source_shape2: i32, folded: i32, out_shape2: i32, thread_count: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;

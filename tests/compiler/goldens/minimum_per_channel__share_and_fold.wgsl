@@ -1,5 +1,8 @@
 // share_and_fold, from kernels.py
 // For an `own` that is repeated along the first axis, whose shares it sums in runs.
+
+const TERMS = 32;
+
 struct Params {
     grad_shape0: i32,
     sums_shape1: i32,
@@ -58,36 +61,38 @@ fn share_and_fold(
 ) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let rest_2 = thread % params.sums_shape3;
     let rest = thread / params.sums_shape3;
-    let rest_1 = rest % params.sums_shape2;
-    let rest_3 = rest / params.sums_shape2;
-    let rest_0 = rest_3 % params.sums_shape1;
-    let run = rest_3 / params.sums_shape1;
+    let other_rest = rest / params.sums_shape2;
+    let rest_1 = array(
+        other_rest % params.sums_shape1, rest % params.sums_shape2, thread % params.sums_shape3,
+    );
+    let run = other_rest / params.sums_shape1;
     let value = own[
-        rest_0 * params.own_stride1 + rest_1 * params.own_stride2 + rest_2 * params.own_stride3
-            + params.own_offset
+        rest_1[0] * params.own_stride1 + rest_1[1] * params.own_stride2
+            + rest_1[2] * params.own_stride3 + params.own_offset
     ];
     var total = 0.0;
-    let min_value = min((run + 1) * 32, params.grad_shape0);
-    for (var k = run * 32; k < min_value; k++) {
+    let min_value = min((run + 1) * TERMS, params.grad_shape0);
+    for (var k = run * TERMS; k < min_value; k++) {
         let whole = grad[
-            k * params.grad_stride0 + rest_0 * params.grad_stride1 + rest_1 * params.grad_stride2
-                + rest_2 * params.grad_stride3 + params.grad_offset
+            k * params.grad_stride0 + rest_1[0] * params.grad_stride1
+                + rest_1[1] * params.grad_stride2 + rest_1[2] * params.grad_stride3
+                + params.grad_offset
         ];
         let rival = other[
-            k * params.other_stride0 + rest_0 * params.other_stride1 + rest_1 * params.other_stride2
-                + rest_2 * params.other_stride3 + params.other_offset
+            k * params.other_stride0 + rest_1[0] * params.other_stride1
+                + rest_1[1] * params.other_stride2 + rest_1[2] * params.other_stride3
+                + params.other_offset
         ];
         total += share(whole, value, rival);
         to_other[
-            k * params.to_other_stride0 + rest_0 * params.to_other_stride1
-                + rest_1 * params.to_other_stride2 + rest_2 * params.to_other_stride3
+            k * params.to_other_stride0 + rest_1[0] * params.to_other_stride1
+                + rest_1[1] * params.to_other_stride2 + rest_1[2] * params.to_other_stride3
                 + params.to_other_offset
         ] = share(whole, rival, value);
     }
     sums[
-        run * params.sums_stride0 + rest_0 * params.sums_stride1 + rest_1 * params.sums_stride2
-            + rest_2 * params.sums_stride3 + params.sums_offset
+        run * params.sums_stride0 + rest_1[0] * params.sums_stride1
+            + rest_1[1] * params.sums_stride2 + rest_1[2] * params.sums_stride3 + params.sums_offset
     ] = total;
 }

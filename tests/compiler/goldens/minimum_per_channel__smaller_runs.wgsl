@@ -1,4 +1,7 @@
 // smaller_runs, from kernels.py
+
+const LENGTH = 4;
+
 struct Params {
     shape_0: i32,
     shape_1: i32,
@@ -16,11 +19,10 @@ struct Params {
 @group(0) @binding(3) var<storage, read> b: array<f32>;
 
 fn unravel(flat: i32, shape: array<i32, 3>) -> array<i32, 3> {
-    let flat_1 = flat / max(shape[2], 1);
-    let point_0 = flat % max(shape[2], 1);
-    let flat_2 = flat_1 / max(shape[1], 1);
-    let point_0_1 = flat_1 % max(shape[1], 1);
-    return array(flat_2, point_0_1, point_0);
+    var other_flat = array<i32, 2>();
+    other_flat[0] = flat / max(shape[2], 1);
+    other_flat[1] = other_flat[0] / max(shape[1], 1);
+    return array(other_flat[1], other_flat[0] % max(shape[1], 1), flat % max(shape[2], 1));
 }
 
 fn is_nan(x: f32) -> bool {
@@ -47,15 +49,15 @@ fn smaller(a: f32, b: f32) -> f32 {
 fn smaller_runs(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let i = i32(id.y * groups.x * 256u + id.x);
     if i >= params.out_len { return; }
-    let first = unravel(4 * i, array(params.shape_0, params.shape_1, params.shape_2));
+    let first = unravel(LENGTH * i, array(params.shape_0, params.shape_1, params.shape_2));
     let run = a[i];
     let run_0 = b[
         first[0] * params.b_stride0 + first[1] * params.b_stride1 + first[2] * params.b_stride2
             + params.b_offset
     ];
-    let results_0 = smaller(run.x, run_0);
-    let results_1 = smaller(run.y, run_0);
-    let results_2 = smaller(run.z, run_0);
-    let results_3 = smaller(run.w, run_0);
-    out[i] = vec4f(results_0, results_1, results_2, results_3);
+    var results = array<f32, 4>();
+    for (var k = 0; k < LENGTH; k++) {
+        results[k] = smaller(run[k], run_0);
+    }
+    out[i] = vec4f(results[0], results[1], results[2], results[3]);
 }

@@ -1,11 +1,14 @@
 // share_runs, from kernels.py
 // The part of the gradient that goes to `own`.
+
+const LENGTH = 4;
+
 struct Params {
     shape_0: i32,
     shape_1: i32,
     out_len: i32,
-    own_stride0: i32,
-    own_stride1: i32,
+    own_row_stride: i32,
+    own_column_stride: i32,
     own_offset: i32,
 }
 
@@ -16,9 +19,8 @@ struct Params {
 @group(0) @binding(4) var<storage, read> other: array<vec4f>;
 
 fn unravel(flat: i32, shape: array<i32, 2>) -> array<i32, 2> {
-    let flat_1 = flat / max(shape[1], 1);
-    let point_0 = flat % max(shape[1], 1);
-    return array(flat_1, point_0);
+    let new_flat = flat / max(shape[1], 1);
+    return array(new_flat, flat % max(shape[1], 1));
 }
 
 fn is_nan(x: f32) -> bool {
@@ -37,14 +39,15 @@ fn share(grad: f32, own: f32, other: f32) -> f32 {
 fn share_runs(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let i = i32(id.y * groups.x * 256u + id.x);
     if i >= params.out_len { return; }
-    let first = unravel(4 * i, array(params.shape_0, params.shape_1));
+    let first = unravel(LENGTH * i, array(params.shape_0, params.shape_1));
     let run = grad[i];
-    let run_0 =
-        own[first[0] * params.own_stride0 + first[1] * params.own_stride1 + params.own_offset];
-    let run_1 = other[i];
-    let results_0 = share(run.x, run_0, run_1.x);
-    let results_1 = share(run.y, run_0, run_1.y);
-    let results_2 = share(run.z, run_0, run_1.z);
-    let results_3 = share(run.w, run_0, run_1.w);
-    out[i] = vec4f(results_0, results_1, results_2, results_3);
+    let run_0 = own[
+        first[0] * params.own_row_stride + first[1] * params.own_column_stride + params.own_offset
+    ];
+    let new_run = other[i];
+    var results = array<f32, 4>();
+    for (var k = 0; k < LENGTH; k++) {
+        results[k] = share(run[k], run_0, new_run[k]);
+    }
+    out[i] = vec4f(results[0], results[1], results[2], results[3]);
 }

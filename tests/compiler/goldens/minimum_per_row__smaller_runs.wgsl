@@ -1,10 +1,13 @@
 // smaller_runs, from kernels.py
+
+const LENGTH = 4;
+
 struct Params {
     shape_0: i32,
     shape_1: i32,
     out_len: i32,
-    b_stride0: i32,
-    b_stride1: i32,
+    b_row_stride: i32,
+    b_column_stride: i32,
     b_offset: i32,
 }
 
@@ -14,9 +17,8 @@ struct Params {
 @group(0) @binding(3) var<storage, read> b: array<f32>;
 
 fn unravel(flat: i32, shape: array<i32, 2>) -> array<i32, 2> {
-    let flat_1 = flat / max(shape[1], 1);
-    let point_0 = flat % max(shape[1], 1);
-    return array(flat_1, point_0);
+    let new_flat = flat / max(shape[1], 1);
+    return array(new_flat, flat % max(shape[1], 1));
 }
 
 fn is_nan(x: f32) -> bool {
@@ -43,12 +45,13 @@ fn smaller(a: f32, b: f32) -> f32 {
 fn smaller_runs(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let i = i32(id.y * groups.x * 256u + id.x);
     if i >= params.out_len { return; }
-    let first = unravel(4 * i, array(params.shape_0, params.shape_1));
+    let first = unravel(LENGTH * i, array(params.shape_0, params.shape_1));
     let run = a[i];
-    let run_0 = b[first[0] * params.b_stride0 + first[1] * params.b_stride1 + params.b_offset];
-    let results_0 = smaller(run.x, run_0);
-    let results_1 = smaller(run.y, run_0);
-    let results_2 = smaller(run.z, run_0);
-    let results_3 = smaller(run.w, run_0);
-    out[i] = vec4f(results_0, results_1, results_2, results_3);
+    let run_0 =
+        b[first[0] * params.b_row_stride + first[1] * params.b_column_stride + params.b_offset];
+    var results = array<f32, 4>();
+    for (var k = 0; k < LENGTH; k++) {
+        results[k] = smaller(run[k], run_0);
+    }
+    out[i] = vec4f(results[0], results[1], results[2], results[3]);
 }

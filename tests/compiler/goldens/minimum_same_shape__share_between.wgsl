@@ -1,6 +1,7 @@
 // share_between, from kernels.py
 // Both gradients from one reading of arrays that are laid out alike.
 // With T=f32
+
 struct Params { thread_count: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -1,4 +1,7 @@
 // smaller_runs, from kernels.py
+
+const LENGTH = 4;
+
 struct Params { out_len: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -30,11 +33,10 @@ fn smaller(a: f32, b: f32) -> f32 {
 fn smaller_runs(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let i = i32(id.y * groups.x * 256u + id.x);
     if i >= params.out_len { return; }
-    let run = a[i];
-    let run_1 = b[i];
-    let results_0 = smaller(run.x, run_1.x);
-    let results_1 = smaller(run.y, run_1.y);
-    let results_2 = smaller(run.z, run_1.z);
-    let results_3 = smaller(run.w, run_1.w);
-    out[i] = vec4f(results_0, results_1, results_2, results_3);
+    let run = array(a[i], b[i]);
+    var results = array<f32, 4>();
+    for (var k = 0; k < LENGTH; k++) {
+        results[k] = smaller(run[0][k], run[1][k]);
+    }
+    out[i] = vec4f(results[0], results[1], results[2], results[3]);
 }

@@ -1,4 +1,8 @@
 // rms_norm, from new_operator.py
+
+const EPSILON = 1e-6;
+const SIZE = 64;
+
 struct Params { rows: i32, columns: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -9,29 +13,12 @@ var<workgroup> partial: array<f32, 64>;
 
 fn reduce_workgroup(value: f32, local_id: i32) -> f32 {
     partial[local_id] = value;
-    workgroupBarrier();
-    if local_id < 32 {
-        partial[local_id] += partial[local_id + 32];
-    }
-    workgroupBarrier();
-    if local_id < 16 {
-        partial[local_id] += partial[local_id + 16];
-    }
-    workgroupBarrier();
-    if local_id < 8 {
-        partial[local_id] += partial[local_id + 8];
-    }
-    workgroupBarrier();
-    if local_id < 4 {
-        partial[local_id] += partial[local_id + 4];
-    }
-    workgroupBarrier();
-    if local_id < 2 {
-        partial[local_id] += partial[local_id + 2];
-    }
-    workgroupBarrier();
-    if local_id < 1 {
-        partial[local_id] += partial[local_id + 1];
+    for (var level = 5; level >= 0; level--) {
+        let step = 1 << u32(level);
+        workgroupBarrier();
+        if local_id < step {
+            partial[local_id] += partial[local_id + step];
+        }
     }
     return workgroupUniformLoad(&partial[0]);
 }
@@ -51,13 +38,13 @@ fn rms_norm(
     if row >= params.rows { return; }
     let local_id = i32(local_invocation_index);
     var squares = 0.0;
-    for (var column = local_id; column < params.columns; column += 64) {
+    for (var column = local_id; column < params.columns; column += SIZE) {
         let x_value = x[row * params.columns + column];
         squares += x_value * x_value;
     }
     let workgroup_sum_result = workgroup_sum(squares, local_id);
-    let scale = inverseSqrt(workgroup_sum_result / f32(params.columns) + 1e-6);
-    for (var column = local_id; column < params.columns; column += 64) {
+    let scale = inverseSqrt(workgroup_sum_result / f32(params.columns) + EPSILON);
+    for (var column = local_id; column < params.columns; column += SIZE) {
         let out_index = row * params.columns + column;
         out[out_index] = x[out_index] * scale * weight[column];
     }

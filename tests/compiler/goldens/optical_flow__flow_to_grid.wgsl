@@ -1,5 +1,6 @@
 // flow_to_grid, from optical_flow.py
 // From how far each pixel moved to where `grid_sample` finds it, between -1 and 1.
+
 struct Params { width: i32, scale_x: f32, scale_y: f32, thread_count: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;

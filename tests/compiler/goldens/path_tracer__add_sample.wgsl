@@ -1,5 +1,11 @@
 // add_sample, from path_tracer.py
 // Trace one more path for each pixel, and give the picture so far.
+
+const GLASS = 2;
+const MATTE = 0;
+const MAX_BOUNCES = 50;
+const PI = 3.141592653589793;
+
 struct Params {
     number: i32,
     zenith_x: f32,
@@ -26,29 +32,31 @@ struct Params {
 @group(0) @binding(3) var<storage, read_write> image: array<f32>;
 var<private> rng = array<u32, 4>();
 
+struct Sphere { centre: vec3f, radius: f32, colour: vec3f, material: i32 }
+
 struct NearestResult { found: i32, far: f32 }
 
 fn pcg_hash(state: u32) -> u32 {
     // One step of O'Neill's PCG generator (RXS-M-XS, 32 bits).
-    let state_1 = state * 0x2C9277B5u + 0xAC564B05u;
-    let word = ((state_1 >> ((state_1 >> 28u) + 4u)) ^ state_1) * 0x108EF2D9u;
+    let new_state = state * 0x2C9277B5u + 0xAC564B05u;
+    let word = ((new_state >> ((new_state >> 28u) + 4u)) ^ new_state) * 0x108EF2D9u;
     return (word >> 22u) ^ word;
 }
 
 fn seed_state(seed: u32, stream: u32) {
     // Rounds of a Feistel network, so that no two pairs of a seed and a stream start alike.
-    let stream_1 = seed ^ pcg_hash(stream + 0x9E3779B9u);
-    let stream_2 = stream ^ pcg_hash(stream_1 + 0x3C6EF372u);
-    let stream_3 = stream_1 ^ pcg_hash(stream_2 + 0xDAA66D2Bu);
-    let stream_4 = stream_2 ^ pcg_hash(stream_3 + 0x78DDE6E4u);
-    let stream_5 = stream_3 ^ pcg_hash(stream_4 + 0x1715609Du);
-    rng[0] = stream_5;
-    let stream_6 = stream_4 ^ pcg_hash(stream_5 + 0xB54CDA56u);
-    rng[1] = stream_6;
-    let stream_7 = stream_5 ^ pcg_hash(stream_6 + 0x5384540Fu);
-    rng[2] = stream_7;
-    let stream_8 = stream_6 ^ pcg_hash(stream_7 + 0xF1BBCDC8u);
-    rng[3] = stream_8;
+    var new_stream = seed ^ pcg_hash(stream + 0x9E3779B9u);
+    var stream_1 = stream ^ pcg_hash(new_stream + 0x3C6EF372u);
+    new_stream ^= pcg_hash(stream_1 + 0xDAA66D2Bu);
+    stream_1 ^= pcg_hash(new_stream + 0x78DDE6E4u);
+    new_stream ^= pcg_hash(stream_1 + 0x1715609Du);
+    rng[0] = new_stream;
+    stream_1 ^= pcg_hash(new_stream + 0xB54CDA56u);
+    rng[1] = stream_1;
+    new_stream ^= pcg_hash(stream_1 + 0x5384540Fu);
+    rng[2] = new_stream;
+    stream_1 ^= pcg_hash(new_stream + 0xF1BBCDC8u);
+    rng[3] = stream_1;
 }
 
 fn rotate_left(word: u32) -> u32 {
@@ -76,33 +84,55 @@ fn next_float() -> f32 {
     return f32(next_word_result >> 8u) * 5.9604645e-8;
 }
 
+fn load_spheres(index: i32) -> Sphere {
+    let at = index * 8;
+    let colour_at = at + 4;
+    return Sphere(
+        vec3f(
+            bitcast<f32>(spheres[at]), bitcast<f32>(spheres[at + 1]), bitcast<f32>(spheres[at + 2]),
+        ),
+        bitcast<f32>(spheres[at + 3]),
+        vec3f(
+            bitcast<f32>(spheres[colour_at]),
+            bitcast<f32>(spheres[colour_at + 1]),
+            bitcast<f32>(spheres[colour_at + 2]),
+        ),
+        i32(spheres[at + 7]),
+    );
+}
+
 // Which sphere a ray hits first, or -1, and how far away.
 fn nearest(origin: vec3f, direction: vec3f) -> NearestResult {
     var found = -1;
     var far = 1e30;
     for (var position = 0; position < params.spheres_len; position++) {
-        let spheres_index = position * 8;
-        let sphere_centre = vec3f(
-            bitcast<f32>(spheres[spheres_index]),
-            bitcast<f32>(spheres[spheres_index + 1]),
-            bitcast<f32>(spheres[spheres_index + 2]),
-        );
-        let sphere_radius = bitcast<f32>(spheres[spheres_index + 3]);
-        let way = sphere_centre - origin;
+        let sphere = load_spheres(position);
+        let way = sphere.centre - origin;
         let along = dot(way, direction);
-        let square = sphere_radius * sphere_radius - dot(way, way) + along * along;
+        let square = sphere.radius * sphere.radius - dot(way, way) + along * along;
         let distance = along - sqrt(abs(square));
-        let distance_1 = along + sqrt(abs(square));
-        if square > 0.0 && 0.001 < distance && distance < far {
-            found = position;
-            far = distance;
-        }
-        if square > 0.0 && 0.001 < distance_1 && distance_1 < far {
-            found = position;
-            far = distance_1;
+        let new_distance = along + sqrt(abs(square));
+        for (var k = 0; k < 2; k++) {
+            let distance_1 = array<f32, 2>(distance, new_distance)[k];
+            if square > 0.0 && 0.001 < distance_1 && distance_1 < far {
+                found = position;
+                far = distance_1;
+            }
         }
     }
     return NearestResult(found, far);
+}
+
+fn store_total(index: i32, value: vec3f) {
+    let at = index * 3;
+    total[at] = value.x;
+    total[at + 1] = value.y;
+    total[at + 2] = value.z;
+}
+
+fn load_total(index: i32) -> vec3f {
+    let at = index * 3;
+    return vec3f(total[at], total[at + 1], total[at + 2]);
 }
 
 fn log1p(x: f32) -> f32 {
@@ -122,24 +152,24 @@ fn log1p(x: f32) -> f32 {
 
 fn next_normal(loc: f32, scale: f32) -> f32 {
     // Box and Muller's method. The angle stays where a GPU's cosine is accurate.
-    let next_float_result = next_float();
+    var next_float_result = next_float();
     let radius = sqrt(-2.0 * log1p(-next_float_result));
-    let next_float_result_1 = next_float();
-    return loc + scale * radius * cos(3.1415927 * next_float_result_1);
+    next_float_result = next_float();
+    return loc + scale * radius * cos(PI * next_float_result);
 }
 
 fn scattered(material: i32, direction: vec3f, outward: vec3f) -> vec3f {
     let entering = dot(direction, outward) < 0.0;
     let normal = select(-outward, outward, entering);
-    if material == 0 {
+    if material == MATTE {
         let next_normal_result = next_normal(0.0, 1.0);
+        let other_next_normal_result = next_normal(0.0, 1.0);
         let next_normal_result_1 = next_normal(0.0, 1.0);
-        let next_normal_result_2 = next_normal(0.0, 1.0);
         return normalize(
             normal
                 + 0.999
                     * normalize(
-                        vec3f(next_normal_result, next_normal_result_1, next_normal_result_2)
+                        vec3f(next_normal_result, other_next_normal_result, next_normal_result_1)
                     )
         );
     }
@@ -149,18 +179,24 @@ fn scattered(material: i32, direction: vec3f, outward: vec3f) -> vec3f {
     let product = sum * sum;
     let reflectance = 0.04 + 0.96 * (product * product * sum);
     var test = false;
-    if material == 2 {
-        var test_1 = false;
+    if material == GLASS {
+        test = false;
         if !(bent.x == 0.0 && bent.y == 0.0 && bent.z == 0.0) {
             let next_float_result = next_float();
-            test_1 = next_float_result > reflectance;
+            test = next_float_result > reflectance;
         }
-        test = test_1;
     }
     if test {
         return bent;
     }
     return reflect(direction, normal);
+}
+
+fn store_image(index: i32, value: vec3f) {
+    let at = index * 3;
+    image[at] = value.x;
+    image[at + 1] = value.y;
+    image[at + 2] = value.z;
 }
 
 @compute @workgroup_size(256)
@@ -176,51 +212,28 @@ fn add_sample(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups)
     rng = array<u32, 4>();
     let offset = y * params.width + x;
     seed_state(u32(params.number), u32(offset));
-    let next_float_result = next_float();
+    var next_float_result = next_float();
     let u = (f32(x) + next_float_result - f32(params.width) / 2.0) / f32(params.width);
-    let next_float_result_1 = next_float();
-    let v = (f32(y) + next_float_result_1 - f32(params.height) / 2.0) / f32(params.width);
+    next_float_result = next_float();
+    let v = (f32(y) + next_float_result - f32(params.height) / 2.0) / f32(params.width);
     var origin = eye;
     var direction = normalize(ahead + u * right + v * cross(ahead, right));
     var light = vec3f(1.0);
-    let offset_1 = offset * 3;
-    for (var unused = 0; unused < 50; unused++) {
+    for (var unused = 0; unused < MAX_BOUNCES; unused++) {
         let nearest_result = nearest(origin, direction);
         let k = nearest_result.found;
         let distance = nearest_result.far;
         if k < 0 {
-            let total_index = offset_1;
-            let sum = vec3f(total[total_index], total[total_index + 1], total[total_index + 2])
-                + light * mix(vec3f(1.0), zenith, vec3f(sqrt(abs(direction.y))));
-            total[total_index] = sum.x;
-            total[total_index + 1] = sum.y;
-            total[total_index + 2] = sum.z;
+            store_total(
+                offset,
+                load_total(offset) + light * mix(vec3f(1.0), zenith, vec3f(sqrt(abs(direction.y)))),
+            );
             break;
         }
-        let spheres_index = k * 8;
-        let hit_centre = vec3f(
-            bitcast<f32>(spheres[spheres_index]),
-            bitcast<f32>(spheres[spheres_index + 1]),
-            bitcast<f32>(spheres[spheres_index + 2]),
-        );
-        let spheres_index_1 = spheres_index + 4;
-        let hit_colour = vec3f(
-            bitcast<f32>(spheres[spheres_index_1]),
-            bitcast<f32>(spheres[spheres_index_1 + 1]),
-            bitcast<f32>(spheres[spheres_index_1 + 2]),
-        );
-        let hit_material = i32(spheres[spheres_index + 7]);
+        let hit = load_spheres(k);
         origin += distance * direction;
-        direction = scattered(hit_material, direction, normalize(origin - hit_centre));
-        light *= hit_colour;
+        direction = scattered(hit.material, direction, normalize(origin - hit.centre));
+        light *= hit.colour;
     }
-    let total_index = offset_1;
-    let sqrt_value = sqrt(
-        vec3f(total[total_index], total[total_index + 1], total[total_index + 2])
-            / f32(params.number + 1)
-    );
-    let image_index = offset_1;
-    image[image_index] = sqrt_value.x;
-    image[image_index + 1] = sqrt_value.y;
-    image[image_index + 2] = sqrt_value.z;
+    store_image(offset, sqrt(load_total(offset) / f32(params.number + 1)));
 }

@@ -1,4 +1,5 @@
 // histogram, from plain.py
+
 struct Params { x_len: i32, bins_len: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;

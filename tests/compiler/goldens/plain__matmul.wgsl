@@ -1,5 +1,6 @@
 // matmul, from plain.py
-struct Params { a_shape1: i32, b_shape0: i32, b_shape1: i32, out_shape1: i32, thread_count: i32 }
+
+struct Params { a_columns: i32, b_rows: i32, b_columns: i32, out_columns: i32, thread_count: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> a: array<f32>;
@@ -10,10 +11,10 @@ struct Params { a_shape1: i32, b_shape0: i32, b_shape1: i32, out_shape1: i32, th
 fn matmul(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let j = thread % params.out_shape1;
-    let i = thread / params.out_shape1;
-    for (var k = 0; k < params.b_shape0; k++) {
-        let out_index = i * params.out_shape1 + j;
-        out[out_index] += a[i * params.a_shape1 + k] * b[k * params.b_shape1 + j];
+    let j = thread % params.out_columns;
+    let i = thread / params.out_columns;
+    for (var k = 0; k < params.b_rows; k++) {
+        let out_index = i * params.out_columns + j;
+        out[out_index] += a[i * params.a_columns + k] * b[k * params.b_columns + j];
     }
 }

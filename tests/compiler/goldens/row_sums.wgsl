@@ -1,5 +1,8 @@
 // row_sums, from showcase.py
 // With width=32
+
+const WIDTH = 32;
+
 struct Params { rows: i32, cols: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -9,25 +12,12 @@ var<workgroup> partial: array<f32, 32>;
 
 fn reduce_workgroup(value: f32, local_id: i32) -> f32 {
     partial[local_id] = value;
-    workgroupBarrier();
-    if local_id < 16 {
-        partial[local_id] += partial[local_id + 16];
-    }
-    workgroupBarrier();
-    if local_id < 8 {
-        partial[local_id] += partial[local_id + 8];
-    }
-    workgroupBarrier();
-    if local_id < 4 {
-        partial[local_id] += partial[local_id + 4];
-    }
-    workgroupBarrier();
-    if local_id < 2 {
-        partial[local_id] += partial[local_id + 2];
-    }
-    workgroupBarrier();
-    if local_id < 1 {
-        partial[local_id] += partial[local_id + 1];
+    for (var level = 4; level >= 0; level--) {
+        let step = 1 << u32(level);
+        workgroupBarrier();
+        if local_id < step {
+            partial[local_id] += partial[local_id + step];
+        }
     }
     return workgroupUniformLoad(&partial[0]);
 }
@@ -47,11 +37,11 @@ fn row_sums(
     if row >= params.rows { return; }
     let local_id = i32(local_invocation_index);
     var total = 0.0;
-    for (var c = local_id; c < params.cols; c += 32) {
+    for (var c = local_id; c < params.cols; c += WIDTH) {
         total += x[row * params.cols + c];
     }
-    let total_1 = workgroup_sum(total, local_id);
+    total = workgroup_sum(total, local_id);
     if local_id == 0 {
-        out[row] = total_1;
+        out[row] = total;
     }
 }

@@ -1,4 +1,5 @@
 // saxpy, from showcase.py
+
 struct Params { a: f32, y_len: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;

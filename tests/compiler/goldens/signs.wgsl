@@ -1,4 +1,5 @@
 // signs, from showcase.py
+
 struct Params { shift: i32, x_len: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -1,6 +1,7 @@
 // softmax, from softmax.py
 // With size=32
-struct Params { rows: i32, columns: i32, out_shape1: i32 }
+
+struct Params { rows: i32, columns: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> x: array<f32>;
@@ -24,64 +25,38 @@ fn nan_maximum(a: f32, b: f32) -> f32 {
     return bitcast<f32>(select(bitcast<u32>(b), bitcast<u32>(a), take_a));
 }
 
-fn reduce_workgroup(value: f32, local_id: i32) -> f32 {
+fn reduce_workgroup_partial(value: f32, local_id: i32) -> f32 {
     partial[local_id] = value;
-    workgroupBarrier();
-    if local_id < 16 {
-        partial[local_id] = nan_maximum(partial[local_id], partial[local_id + 16]);
-    }
-    workgroupBarrier();
-    if local_id < 8 {
-        partial[local_id] = nan_maximum(partial[local_id], partial[local_id + 8]);
-    }
-    workgroupBarrier();
-    if local_id < 4 {
-        partial[local_id] = nan_maximum(partial[local_id], partial[local_id + 4]);
-    }
-    workgroupBarrier();
-    if local_id < 2 {
-        partial[local_id] = nan_maximum(partial[local_id], partial[local_id + 2]);
-    }
-    workgroupBarrier();
-    if local_id < 1 {
-        partial[local_id] = nan_maximum(partial[local_id], partial[local_id + 1]);
+    for (var level = 4; level >= 0; level--) {
+        let step = 1 << u32(level);
+        workgroupBarrier();
+        if local_id < step {
+            partial[local_id] = nan_maximum(partial[local_id], partial[local_id + step]);
+        }
     }
     return workgroupUniformLoad(&partial[0]);
 }
 
 // The greatest `value` in the workgroup, in every thread. A NaN wins.
 fn workgroup_max(value: f32, local_id: i32) -> f32 {
-    return reduce_workgroup(value, local_id);
+    return reduce_workgroup_partial(value, local_id);
 }
 
-fn reduce_workgroup_1(value: f32, local_id: i32) -> f32 {
+fn reduce_workgroup_partial_1(value: f32, local_id: i32) -> f32 {
     partial_1[local_id] = value;
-    workgroupBarrier();
-    if local_id < 16 {
-        partial_1[local_id] += partial_1[local_id + 16];
-    }
-    workgroupBarrier();
-    if local_id < 8 {
-        partial_1[local_id] += partial_1[local_id + 8];
-    }
-    workgroupBarrier();
-    if local_id < 4 {
-        partial_1[local_id] += partial_1[local_id + 4];
-    }
-    workgroupBarrier();
-    if local_id < 2 {
-        partial_1[local_id] += partial_1[local_id + 2];
-    }
-    workgroupBarrier();
-    if local_id < 1 {
-        partial_1[local_id] += partial_1[local_id + 1];
+    for (var level = 4; level >= 0; level--) {
+        let step = 1 << u32(level);
+        workgroupBarrier();
+        if local_id < step {
+            partial_1[local_id] += partial_1[local_id + step];
+        }
     }
     return workgroupUniformLoad(&partial_1[0]);
 }
 
 // The sum of `value` over the workgroup, in every thread.
 fn workgroup_sum(value: f32, local_id: i32) -> f32 {
-    return reduce_workgroup_1(value, local_id);
+    return reduce_workgroup_partial_1(value, local_id);
 }
 
 @compute @workgroup_size(32)
@@ -104,7 +79,7 @@ fn softmax(
     }
     let total = workgroup_sum(partial, local_id);
     for (var column = local_id; column < params.columns; column += 32) {
-        out[row * params.out_shape1 + column] =
-            exp(x[row * params.columns + column] - peak) / total;
+        let out_index = row * params.columns + column;
+        out[out_index] = exp(x[out_index] - peak) / total;
     }
 }

@@ -1,4 +1,7 @@
 // softplus_runs, from showcase.py
+
+const LENGTH = 4;
+
 struct Params { out_len: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -21,13 +24,10 @@ fn log1p(x: f32) -> f32 {
 }
 
 fn softplus(x: f32) -> f32 {
-    var chosen = 0.0;
     if x > 20.0 {
-        chosen = x;
-    } else {
-        chosen = log1p(exp(x));
+        return x;
     }
-    return chosen;
+    return log1p(exp(x));
 }
 
 @compute @workgroup_size(256)
@@ -35,9 +35,9 @@ fn softplus_runs(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
     let i = i32(id.y * groups.x * 256u + id.x);
     if i >= params.out_len { return; }
     let run = x[i];
-    let results_0 = softplus(run.x);
-    let results_1 = softplus(run.y);
-    let results_2 = softplus(run.z);
-    let results_3 = softplus(run.w);
-    out[i] = vec4f(results_0, results_1, results_2, results_3);
+    var results = array<f32, 4>();
+    for (var k = 0; k < LENGTH; k++) {
+        results[k] = softplus(run[k]);
+    }
+    out[i] = vec4f(results[0], results[1], results[2], results[3]);
 }

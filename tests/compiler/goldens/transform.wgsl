@@ -1,4 +1,5 @@
 // transform, from showcase.py
+
 struct Params {
     by_matrix_0_x: f32,
     by_matrix_0_y: f32,

@@ -1,4 +1,5 @@
 // brighten, from plain.py
+
 struct Params { out_len: i32, thread_count: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -1,4 +1,5 @@
 // forces, from plain.py
+
 struct Params { bodies_len: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -1,4 +1,5 @@
 // histogram, from plain.py
+
 struct Params {
     x_len: i32,
     bins_len: i32,

@@ -1,5 +1,6 @@
 // jacobi, from plain.py
-struct Params { height: i32, width: i32, out_shape1: i32, height_1: i32, thread_count: i32 }
+
+struct Params { height: i32, width: i32, out_columns: i32, height_1: i32, thread_count: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> u: array<f32>;
@@ -9,7 +10,7 @@ fn iteration(thread: i32) {
     let x = thread % params.width;
     let y = thread / params.width;
     if 0 < y && y < params.height - 1 && 0 < x && x < params.width - 1 {
-        out[y * params.out_shape1 + x] =
+        out[y * params.out_columns + x] =
             (u[thread - params.width] + u[thread + params.width] + u[thread - 1] + u[thread + 1])
             / 4.0;
     }
@@ -49,19 +50,19 @@ fn jacobi(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gro
         let u_value_13 = u[u_index_3 + 1];
         let condition = 0 < column && column < params.width - 1;
         if 0 < top && top < params.height - 1 && condition {
-            out[top * params.out_shape1 + column] =
+            out[top * params.out_columns + column] =
                 (u_value + u_value_2 + u_value_6 + u_value_10) / 4.0;
         }
         if 0 < rows_before && rows_before < params.height - 1 && condition {
-            out[rows_before * params.out_shape1 + column] =
+            out[rows_before * params.out_columns + column] =
                 (u_value_1 + u_value_3 + u_value_7 + u_value_11) / 4.0;
         }
         if 0 < rows_before_1 && rows_before_1 < params.height - 1 && condition {
-            out[rows_before_1 * params.out_shape1 + column] =
+            out[rows_before_1 * params.out_columns + column] =
                 (u_value_2 + u_value_4 + u_value_8 + u_value_12) / 4.0;
         }
         if 0 < rows_before_2 && rows_before_2 < params.height - 1 && condition {
-            out[rows_before_2 * params.out_shape1 + column] =
+            out[rows_before_2 * params.out_columns + column] =
                 (u_value_3 + u_value_5 + u_value_9 + u_value_13) / 4.0;
         }
     } else {
