@@ -106,6 +106,7 @@ LAYERS += [
     "array",
     "ops",
     "torch",
+    "selftest",
     "cli",
 ]
 

@@ -1,8 +1,9 @@
-"""The `pywgsl` command: `dump`, `check`, `export` and `devices`."""
+"""The `pywgsl` command: `dump`, `check`, `export`, `devices` and `selftest`."""
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 import re
 import sys
@@ -25,6 +26,13 @@ from .targets import Outcome, UsageError, compiled, described, found
 _TARGET = "FILE.py, FILE.py:NAME, module or module:NAME"
 
 
+def _seconds(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if float(text) > 0:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a positive number")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("pywgsl", description="GPU kernels in Python, as WGSL.")
     parser.add_argument("--version", action="version", version=f"pywgsl {__version__}")
@@ -33,6 +41,11 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", help="compile kernels, and show only their errors")
     package = commands.add_parser("export", help="write kernels as a package for JavaScript")
     commands.add_parser("devices", help="list the adapters, with their features and limits")
+    selftest = commands.add_parser("selftest", help="check a GPU's results, for a bug report")
+    selftest.add_argument("--device", metavar="NAME", help="in place of the default device")
+    selftest.add_argument(
+        "--seconds", type=_seconds, default=50.0, help="stop after so long (default: 50)"
+    )
     for each, count in ((dump, "*"), (check, "+"), (package, "*")):
         each.add_argument("targets", nargs=count, metavar="TARGET", help=_TARGET)
         each.add_argument(
@@ -64,8 +77,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8")  # as WGSL is, whatever the locale
     try:
-        action = _export if options.command == "export" else _compile
-        status = _devices() if options.command == "devices" else action(options)
+        actions = {"export": _export, "devices": _devices, "selftest": _selftest}
+        status = actions.get(options.command, _compile)(options)
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
@@ -149,7 +162,27 @@ def _coloured(wgsl: str) -> str:
     return highlight(wgsl, get_lexer_by_name("wgsl"), TerminalFormatter())
 
 
-def _devices() -> int:
+def _selftest(options: argparse.Namespace) -> int:
+    from ..selftest import report, runner
+
+    name = os.environ.get("PYWGSL_DEVICE", "") if options.device is None else options.device
+    with use_device(name) as device:
+        print(report.machine(device), end="\n\n", flush=True)
+    checks, outcomes = runner.all_checks(), []
+    try:
+        with contextlib.closing(runner.outcomes(checks, name, options.seconds)) as running:
+            for outcome in running:
+                outcomes.append(outcome)
+                if sys.stderr.isatty():
+                    print(f"{len(outcomes)} of {len(checks)}", end="\r", file=sys.stderr)
+    finally:
+        print(report.results(checks, outcomes))
+    if not outcomes:
+        raise UsageError(f"no check ended within {options.seconds:g} s; raise --seconds")
+    return int(any(each.problem for each in outcomes))
+
+
+def _devices(options: argparse.Namespace) -> int:
     for adapter in adapters():
         info = adapter.info
         print(f"{info['device']} ({backend_of(adapter)}, {info['adapter_type']})")

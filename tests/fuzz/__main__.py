@@ -9,7 +9,7 @@ import pywgsl
 from pywgsl.jit import passes
 
 from .. import tint
-from . import arrays, differential, exported, gradients, loops, whole
+from . import arrays, differential, exported, gradients, loops, rounds, whole
 
 passes.VALIDATE = True
 
@@ -21,12 +21,14 @@ parser.add_argument("--show", action="store_true", help="print each program")
 parser.add_argument("--whole", action="store_true", help="programs with many loops")
 parser.add_argument("--gradients", action="store_true", help="derivatives, against dual numbers")
 parser.add_argument("--loops", action="store_true", help="loops over arrays, tuned and plain")
+parser.add_argument("--rounds", action="store_true", help="unrolled loops, tuned and plain")
 parser.add_argument("--arrays", action="store_true", help="array functions, against NumPy")
 parser.add_argument("--exported", action="store_true", help="as JavaScript, in Node with Dawn")
 options = parser.parse_args()
 devices = options.device or [pywgsl.current_device(), "sim"]
 fuzzer = gradients if options.gradients else whole if options.whole else differential
 fuzzer = loops if options.loops else arrays if options.arrays else fuzzer
+fuzzer = rounds if options.rounds else fuzzer
 if options.exported:
     fuzzer, devices = exported, ["Dawn"]
 

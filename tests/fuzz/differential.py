@@ -6,6 +6,7 @@ import numpy as np
 import pywgsl
 
 from ..support import load_module
+from .forms import in_form
 from .oracle import expected, inputs
 from .programs import generate
 
@@ -22,17 +23,18 @@ def check(seed, devices, folder):
     rows, wanted = expected(source, arrays, scalars)
     if not rows:
         return 0, None
-    kernel = pywgsl.kernel(load_module(folder / f"fuzzed_{seed}.py", source).fuzzed)
+    function = load_module(folder / f"fuzzed_{seed}.py", source).fuzzed
+    kernel = pywgsl.kernel(function)
     try:
         wgsl = kernel.wgsl
     except pywgsl.CompileError as error:
         if "would also change" not in error.cause:
             raise
         return 0, None
-    for device in devices:
+    for form, device in (*(("tuned", each) for each in devices), ("plain", devices[0])):
         given = [array.copy() for array in arrays]
-        with pywgsl.use_device(device):
-            kernel(*given, *scalars)
+        with pywgsl.use_device(device), in_form(form):
+            (kernel if form == "tuned" else pywgsl.kernel(function))(*given, *scalars)
         for actual, values in zip(given[3:], wanted, strict=True):
-            np.testing.assert_array_equal(actual[rows], values, f"seed {seed} on {device}")
+            np.testing.assert_array_equal(actual[rows], values, f"{form} {seed} on {device}")
     return len(rows), wgsl

@@ -6,11 +6,11 @@ numbers grow so far that rounding would hide a fault.
 
 import itertools
 import random
-import textwrap
 
 import numpy as np
 
 import pywgsl
+from pywgsl.selftest.loops import nested
 
 from ..gradients import duals
 from ..gradients.compare import compare, like
@@ -19,10 +19,6 @@ from ..support import load_module
 ARRAYS, NUMBERS, OWN = ("a", "b", "c"), ("s", "t"), ("u", "v", "w")
 STATE = ", ".join(ARRAYS + NUMBERS)
 COLUMNS = 3
-
-
-def _nested(head, body):
-    return head + "\n" + textwrap.indent("\n".join(body), "    ")
 
 
 class _Writer:
@@ -77,30 +73,28 @@ class _Writer:
             elif kind == 3:
                 lines.append(self.pick("u, v = v, u", *effects * 2).format(value))
             elif kind == 4:
-                lines.append(_nested(f"if {test}:", [self.pick(*jumps)]))
+                lines.append(nested(f"if {test}:", [self.pick(*jumps)]))
             elif kind == 5:
                 arms = (self.serial(depth - 1, places, counters, jumps, effects) for _ in range(2))
-                lines.append("\n".join(map(_nested, (f"if {test}:", "else:"), arms)))
+                lines.append("\n".join(map(nested, (f"if {test}:", "else:"), arms)))
             else:
                 body = self.serial(depth - 1, places, (*counters, counter), looped, effects)
                 if kind == 6:
                     head = f"{counter} = 0\nwhile {counter} < 3 and ({test}):"
-                    lines.append(_nested(head, [f"{counter} += 1", *body]))
+                    lines.append(nested(head, [f"{counter} += 1", *body]))
                     continue
                 count = self.pick(
                     "3", f"{self.pick(*counters)} % 4", "5, 0, -2", f"1, {counters[0]} + 1"
                 )
                 items = self.pick(*[f"range({count})"] * 4, "unroll(range(2))")
-                lines.append(_nested(f"for {counter} in {items}:", body))
+                lines.append(nested(f"for {counter} in {items}:", body))
         return lines
 
     def helper(self):
         name = f"pair{next(self.labels)}"
         body = self.serial(2, lambda _: (OWN, OWN), ("j",), ("return v * w, u",), ())
         self.helpers.append(
-            _nested(
-                f"def {name}(u, v):", ["w, j = u * v, 1 + (u > 0.21)", *body, "return u, v + w"]
-            )
+            nested(f"def {name}(u, v):", ["w, j = u * v, 1 + (u > 0.21)", *body, "return u, v + w"])
         )
         self.callable.append(name)
 
@@ -140,7 +134,7 @@ class _Writer:
             self.pick(f"{written}[i, 1] = {{}}", *effects).format(self.number(places(("i",))[0]))
         )
         threads = f"threads({self.pick('n', 'n', 'range(1, n)')})"
-        return _nested(f"for i in {'workgroups(n, size=1)' if grouped else threads}:", body)
+        return nested(f"for i in {'workgroups(n, size=1)' if grouped else threads}:", body)
 
     def statement(self, depth, in_loop):
         x, y, _ = self.random.sample(ARRAYS, 3)
@@ -168,17 +162,17 @@ class _Writer:
                 f"{x}, {y} = ({y}, {x}) if {test} else ({x}, {y})",
             )
         if kind == 5:
-            return _nested(
+            return nested(
                 f"if {test}:", [self.pick(f"return {STATE}", *("break", "continue") * 2 * in_loop)]
             )
         if kind == 6:
             arms = (self.block(depth - 1, in_loop, 2) for _ in range(2))
-            return "\n".join(map(_nested, (f"if {test}:", "else:"), arms))
+            return "\n".join(map(nested, (f"if {test}:", "else:"), arms))
         body = self.block(depth - 1, True, 3)
         if kind == 7:
             head = f"h{label} = 0\nwhile h{label} < 3 and ({test}):"
-            return _nested(head, [f"h{label} += 1", *body])
-        return _nested(f"for h{label} in range({self.pick(2, 'm')}):", body)
+            return nested(head, [f"h{label} += 1", *body])
+        return nested(f"for h{label} in range({self.pick(2, 'm')}):", body)
 
     def block(self, depth, in_loop, most):
         return [self.statement(depth, in_loop) for _ in range(self.random.randint(1, most))]
@@ -191,7 +185,7 @@ def source_of(seed):
         writer.helper()
     if seed % 3 == 2:
         body = [
-            _nested(
+            nested(
                 "for i in threads(n):",
                 [f"a[i, 0], a[i, 1] = {writer.callable[0]}(b[i, 0], c[i, 1])"],
             )
@@ -199,7 +193,7 @@ def source_of(seed):
         body.append(f"s, t = {writer.callable[0]}(s, t)")
     else:
         body = writer.block(2, False, 2) if seed % 3 else [writer.loop()]
-    main = _nested(f"def f({STATE}, m):", ["n = len(a)", *body, f"return {STATE}"])
+    main = nested(f"def f({STATE}, m):", ["n = len(a)", *body, f"return {STATE}"])
     return "\n\n".join([*writer.helpers, main]) + "\n"
 
 

@@ -5,7 +5,7 @@ import pytest
 import pywgsl
 
 from .. import tint
-from . import arrays, exported, gradients, loops, whole
+from . import arrays, exported, gradients, loops, rounds, whole
 from .differential import check, source_of
 from .programs import generate
 
@@ -31,6 +31,14 @@ def test_whole_programs_mean_what_python_means(tmp_path):
 def test_tuned_loops_mean_what_python_means(tmp_path):
     shaders = [loops.check(seed, [pywgsl.current_device()], tmp_path)[1] for seed in range(30)]
     for sign in ("one column", "lie 1 apart", "lie 256 apart", "several turns", "whole_rounds"):
+        assert any(sign in each for each in shaders), sign
+    tint.assert_accepts(*shaders)
+
+
+@pytest.mark.slow
+def test_loops_that_are_put_back_mean_what_python_means(tmp_path):
+    shaders = [rounds.check(seed, [pywgsl.current_device()], tmp_path)[1] for seed in range(12)]
+    for sign in ("const TILE", "k < TILE", "row[k", "array<array<"):
         assert any(sign in each for each in shaders), sign
     tint.assert_accepts(*shaders)
 

@@ -7,12 +7,12 @@ race. Each stored number is a small whole number, which f32 holds exactly in any
 import itertools
 import os
 import random
-import textwrap
 from unittest import mock
 
 import numpy as np
 
 import pywgsl
+from pywgsl.selftest.loops import nested
 
 from ..support import load_module
 
@@ -95,7 +95,7 @@ class _Writer:
             if two
             else f"for i in threads({count}):"
         )
-        return _nested(head, body) + f"\n{total} %= 41"
+        return nested(head, body) + f"\n{total} %= 41"
 
     def statement(self, depth, in_loop):
         x, y, _ = self.random.sample(ARRAYS, 3)
@@ -126,20 +126,20 @@ class _Writer:
                 f"{x}, {y} = ({y}, {x}) if {test} else ({x}, {y})",
             )
         if kind == 5:
-            return _nested(
+            return nested(
                 f"if {test}:", [self.pick(f"return {STATE}", *("break", "continue") * 2 * in_loop)]
             )
         if kind == 6:
             arms = (self.block(depth - 1, in_loop) for _ in range(2))
-            return "\n".join(map(_nested, (f"if {test}:", "else:"), arms))
+            return "\n".join(map(nested, (f"if {test}:", "else:"), arms))
         label = next(self.labels)
         if kind == 7:
-            return _nested(
+            return nested(
                 f"for k{label} in range({self.pick('2', f'{v} % 3')}):", self.block(depth - 1, True)
             )
         if kind == 8:
             body = [f"k{label} += 1", *self.block(depth - 1, True)]
-            return f"k{label} = 0\n" + _nested(f"while k{label} < 3 and ({test}):", body)
+            return f"k{label} = 0\n" + nested(f"while k{label} < 3 and ({test}):", body)
         self.helpers.append(self.function(f"helper{label}", depth - 1))
         return f"{STATE} = helper{label}({STATE})"
 
@@ -148,11 +148,7 @@ class _Writer:
 
     def function(self, name, depth, most=3):
         body = ["n = len(a)", *self.block(depth, False, most), f"return {STATE}"]
-        return _nested(f"def {name}({STATE}):", body)
-
-
-def _nested(head, body):
-    return head + "\n" + textwrap.indent("\n".join(body), "    ")
+        return nested(f"def {name}({STATE}):", body)
 
 
 def source_of(seed):

@@ -23,73 +23,21 @@ from pywgsl import (
     wgsl_function,
 )
 from pywgsl.language.primitive import PRIMITIVES
+from pywgsl.selftest import numbers
 
 from .. import tint
 from ..support import floats, ints
 
 NAN, INF = np.nan, np.inf
-SMALL, WIDE = np.geomspace(1e-12, 0.9, 40), np.linspace(-9.3, 9.1, 47)
-UNIT, POSITIVE = np.linspace(-0.97, 0.97, 41), np.geomspace(1e-20, 1e20, 41)
-SIGNED = np.concatenate([SMALL, -SMALL, WIDE])
-
-# The function, where to try it, and its relative and absolute error. Those of WGSL's own functions
-# are the specification's; the others are for functions that the library builds.
-UNARY = [
-    (math.sqrt, POSITIVE, 1e-6, 0),
-    (math.exp, WIDE, 3e-6, 0),
-    (math.exp2, WIDE, 3e-6, 0),
-    (math.log, POSITIVE, 1e-6, 5e-7),
-    (math.log2, POSITIVE, 1e-6, 5e-7),
-    (math.log10, POSITIVE, 1e-6, 5e-7),
-    (math.sin, WIDE, 0, 5e-4),
-    (math.cos, WIDE, 0, 5e-4),
-    (math.tan, UNIT, 0, 2e-3),
-    (math.asin, UNIT, 0, 5e-4),
-    (math.acos, UNIT, 0, 5e-4),
-    (math.atan, WIDE, 5e-4, 0),
-    (math.sinh, SIGNED, 3e-6, 0),
-    (math.cosh, WIDE, 3e-6, 0),
-    (math.tanh, [*SIGNED, 100, -1e30], 3e-6, 0),
-    (math.asinh, [*SIGNED, -1e25], 3e-6, 0),
-    (math.acosh, [*(1 + SMALL), 5, 1e25], 3e-6, 0),
-    (math.atanh, [*UNIT, 1e-9], 3e-6, 0),
-    (math.log1p, [*SMALL, *-SMALL, 2e-9, 50], 3e-6, 0),
-    (math.expm1, SIGNED, 3e-6, 0),
-    (math.cbrt, [*SIGNED, 0], 1e-6, 0),
-    (math.erf, SIGNED, 2e-6, 0),
-    (math.erfc, WIDE[:-2], 2e-5, 0),
-    (math.gamma, [*SMALL, *WIDE, 20], 2e-3, 0),
-    (math.lgamma, [*WIDE, *POSITIVE], 2e-6, 2e-3),
-    (math.degrees, WIDE, 1e-6, 0),
-    (math.radians, WIDE, 1e-6, 0),
-    (math.fabs, WIDE, 0, 0),
-    (math.floor, WIDE, 0, 0),
-    (math.ceil, WIDE, 0, 0),
-    (math.trunc, WIDE, 0, 0),
-    (int, WIDE, 0, 0),
-    (round, np.arange(-4, 4, 0.25), 0, 0),
-    (np.rint, np.arange(-4, 4, 0.25), 0, 0),
-    (np.sign, [-2, 0, 3], 0, 0),
-    (np.square, WIDE, 1e-6, 0),
-    (np.float16, WIDE, 0, 0),
-    (pywgsl.fract, WIDE, 0, 1e-6),
-    (pywgsl.saturate, WIDE, 0, 0),
-    (pywgsl.inverse_sqrt, POSITIVE, 1e-6, 0),
-]
 
 
 def applied(function, *arrays):
     return elementwise(lambda *values: function(*values))(*arrays)
 
 
-@pytest.mark.parametrize(
-    ("function", "where", "relative", "absolute"), UNARY, ids=[x[0].__name__ for x in UNARY]
-)
-def test_functions_of_one_float(function, where, relative, absolute):
-    x = floats(*where)
-    np.testing.assert_allclose(
-        applied(function, x), [float(function(v)) for v in x.tolist()], relative, absolute
-    )
+@pytest.mark.parametrize("name", numbers.UNARY)
+def test_functions_of_one_float(name):
+    numbers.check(name)
 
 
 @pytest.mark.parametrize(
@@ -187,7 +135,9 @@ def test_constants_that_wgsl_cannot_fold(function, expected):
 
 
 def test_tint_accepts_the_library():
-    functions = [lambda x, f=row[0]: f(x) for row in UNARY] + [row[0] for row in CONSTANTS]
+    functions = [lambda x, f=row[0]: f(x) for row in numbers.UNARY.values()] + [
+        row[0] for row in CONSTANTS
+    ]
     tint.assert_accepts(*(elementwise(lambda x: function(x)).wgsl for function in functions))  # noqa: B023
 
 
