@@ -19,12 +19,14 @@ from ..transforms.reading.reassigning import merge_carried, merge_hidden
 from ..transforms.reading.rolling import roll_loops
 from ..transforms.reading.rows import gather_rows, list_items
 from ..transforms.reading.tidying import drop_copies, inline_one_liners, return_early
+from ..transforms.reading.totals import name_totals
 from ..transforms.sharing import share_expressions
 from . import passes
 
 
 def prepare_for_reading(entry: ir.Entry, layouts: Sequence[Layout]) -> None:
     passes.run(entry, spell_constants, entry)
+    passes.run_on(entry, [each.body for each in ir.functions(entry)], name_totals)
     passes.run(entry, use_accessors, entry, layouts)
 
 

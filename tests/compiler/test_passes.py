@@ -72,6 +72,7 @@ TUNINGS = {
 UNROLLED = "t = 0\nfor k in unroll(range(3)):\n    t += n[i + k]\nn[i] = t"
 FOR_READING = {
     "spell_constants": "n[i] = i * TILE + (TILE - 1)",
+    "name_totals": "x[i] = sum(x[k] for k in range(4))",
     "use_accessors": "v[i] = v[i + 1]",
     "inline_one_liners": "n[i] = pywgsl.stdlib.reductions.least(i, n[i])",
     "return_early": "def at(k):\n    return n[k] if k < count else 0\nn[i] = at(i + 1)",

@@ -95,6 +95,8 @@ class _Writer:
             return self.pick(
                 f"row = [{item} for {k} in range(TILE)]",
                 f"t = sum({item} for {k} in range(3))",
+                f"u += sum(({item} for {k} in range(3) for _ in range(2)), {self.pick(0, 't')})",
+                f"t = int(sum(f * ({self.number((*counters, 'w'))} % 43) for w in range(5))) % 41",
                 f"u = max({item} for {k} in range(3) if {k} != {self.pick(1, 5)})",
                 f"grid = [[{item} + j * t for j in range(3)] for {k} in range(3)]",
                 f"pairs = [Pair({k}, {item}) for {k} in range(3)]",

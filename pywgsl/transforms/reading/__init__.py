@@ -3,7 +3,7 @@
 The front end unrolls loops, takes lists apart and gives each assignment a variable of its own.
 That suits analyses and drivers, so a tuned shader stays that way. These passes undo it:
 
-1. `constants` notes which literals the author wrote by name.
+1. `constants` notes which literals the author wrote by name, and `totals` finds running sums.
 2. `accessors` moves the words of a record, a matrix or a `vec3` into one helper for each array.
 3. `tidying` inlines the library's one-line helpers and returns early.
 4. `reassigning` makes the variables of one name the same variable, where it can.

@@ -3,6 +3,8 @@
 // some planes to shared memory, and a thread adds up each.
 // With In=vec4f, area=49
 
+const AREA = 49;
+
 struct Params { divisor: f32, input_len: i32, out_len: i32, workgroup_count: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -42,22 +44,10 @@ fn pool_planes(
     workgroupBarrier();
     let plane = group * 40 + t;
     if t < 40 && plane < params.out_len {
-        var sum = stage[t * 49] + stage[t * 49 + 1] + stage[t * 49 + 2] + stage[t * 49 + 3]
-            + stage[t * 49 + 4] + stage[t * 49 + 5] + stage[t * 49 + 6] + stage[t * 49 + 7]
-            + stage[t * 49 + 8] + stage[t * 49 + 9];
-        sum = sum + stage[t * 49 + 10] + stage[t * 49 + 11] + stage[t * 49 + 12]
-            + stage[t * 49 + 13] + stage[t * 49 + 14] + stage[t * 49 + 15] + stage[t * 49 + 16]
-            + stage[t * 49 + 17] + stage[t * 49 + 18] + stage[t * 49 + 19];
-        sum = sum + stage[t * 49 + 20] + stage[t * 49 + 21] + stage[t * 49 + 22]
-            + stage[t * 49 + 23] + stage[t * 49 + 24] + stage[t * 49 + 25] + stage[t * 49 + 26]
-            + stage[t * 49 + 27] + stage[t * 49 + 28] + stage[t * 49 + 29];
-        sum = sum + stage[t * 49 + 30] + stage[t * 49 + 31] + stage[t * 49 + 32]
-            + stage[t * 49 + 33] + stage[t * 49 + 34] + stage[t * 49 + 35] + stage[t * 49 + 36]
-            + stage[t * 49 + 37] + stage[t * 49 + 38] + stage[t * 49 + 39];
-        out[plane] = (
-            sum + stage[t * 49 + 40] + stage[t * 49 + 41] + stage[t * 49 + 42] + stage[t * 49 + 43]
-                + stage[t * 49 + 44] + stage[t * 49 + 45] + stage[t * 49 + 46] + stage[t * 49 + 47]
-                + stage[t * 49 + 48]
-        ) / params.divisor;
+        var total = 0.0;
+        for (var k = 0; k < AREA; k++) {
+            total += stage[t * 49 + k];
+        }
+        out[plane] = total / params.divisor;
     }
 }

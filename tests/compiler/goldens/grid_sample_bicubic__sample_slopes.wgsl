@@ -125,10 +125,11 @@ fn slopes_at(position: f32, size: i32) -> array<f32, 4> {
 }
 
 fn weighted(values: array<f32, 4>, taps: array<Tap, 4>) -> f32 {
-    return taps[0].weight * select(0.0, values[0], taps[0].inside)
-        + taps[1].weight * select(0.0, values[1], taps[1].inside)
-        + taps[2].weight * select(0.0, values[2], taps[2].inside)
-        + taps[3].weight * select(0.0, values[3], taps[3].inside);
+    var total = 0.0;
+    for (var k = 0; k < 4; k++) {
+        total += taps[k].weight * select(0.0, values[k], taps[k].inside);
+    }
+    return total;
 }
 
 // The sample, from a value for each combination of taps, last axis fastest.

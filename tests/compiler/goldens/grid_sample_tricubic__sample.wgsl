@@ -93,8 +93,11 @@ fn nan_bits(positions: array<f32, 3>) -> u32 {
 }
 
 fn weighted(values: array<f32, 4>, taps: array<Tap, 4>) -> f32 {
-    return taps[0].weight * values[0] + taps[1].weight * values[1] + taps[2].weight * values[2]
-        + taps[3].weight * values[3];
+    var total = 0.0;
+    for (var k = 0; k < 4; k++) {
+        total += taps[k].weight * values[k];
+    }
+    return total;
 }
 
 // The sample, from a value for each combination of taps, last axis fastest.
