@@ -33,6 +33,8 @@ __all__ = [
 
 def override() -> AbstractContextManager[Any]:
     """Within the `with` block, PyTorch's own four functions and their methods run these."""
-    from ._override import Override
-
+    try:
+        from ._override import Override
+    except ImportError as error:
+        raise ImportError("`override` needs PyTorch: `pip install 'pywgsl[torch]'`") from error
     return Override()

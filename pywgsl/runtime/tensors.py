@@ -1,4 +1,4 @@
-"""Host arrays: NumPy's, torch's, and whatever converts to one. Only `as_tensor` imports torch."""
+"""Host arrays: NumPy's, torch's, and whatever converts to one. Torch is imported on demand."""
 
 from __future__ import annotations
 
@@ -40,9 +40,16 @@ def host_array(value: Any) -> np.ndarray | None:
     return np.from_dlpack(value) if hasattr(value, "__dlpack__") else None
 
 
-def as_tensor(array: np.ndarray) -> Any:
-    import torch
+def import_torch(needed_by: str) -> Any:
+    try:
+        import torch
+    except ImportError as error:
+        raise ImportError(f"{needed_by} needs PyTorch: `pip install 'pywgsl[torch]'`") from error
+    return torch
 
+
+def as_tensor(array: np.ndarray) -> Any:
+    torch = import_torch("A tensor")
     if element_of(array.dtype) is BF16:
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(array)

@@ -4,10 +4,10 @@ PyTorch traces a model and takes it apart into Core ATen. `_graphs` lowers that 
 rules in `_aten`, `_pointwise` and `_layers`. `_source` writes the steps as a kernel.
 """
 
-try:
-    import torch  # noqa: F401
-except ImportError as error:
-    raise ImportError("`pywgsl.torch` needs PyTorch: `pip install 'pywgsl[torch]'`") from error
+# ruff: noqa: E402
+from ..runtime.tensors import import_torch
+
+import_torch("`pywgsl.torch`")
 
 from ._backend import backend
 from ._modules import from_module
