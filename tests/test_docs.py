@@ -13,7 +13,7 @@ from pywgsl import ops
 from pywgsl.frontend import calls
 from pywgsl.language.primitive import PRIMITIVES
 
-from .support import ROOT, assert_golden, load_module
+from .support import ROOT, assert_golden, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
@@ -23,14 +23,29 @@ def blocks(page, kind):
     return re.findall(rf"```{kind}\n(.*?)```", TEXTS[page], re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [x for x in PAGES if blocks(x, "python")], ids=lambda x: x.name)
-def test_the_python_of_a_page_runs_as_one_script(page, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def run_python_of(page, folder):
+    """In another process, since pygfx takes a device of its own. A debugger reads `c`."""
     # An `except` in the manual shows an error, so the `try` has to raise it.
     source = "\n".join(blocks(page, "python")).replace("\nexcept ", "\n    1 / 0\nexcept ")
-    load_module(tmp_path / "page.py", source)
-    printed = capsys.readouterr().out
-    assert all(shader in printed for shader in blocks(page, "wgsl"))
+    (folder / "page.py").write_text(source, encoding="utf-8")
+    result = python("page.py", cwd=folder, input="c\n", PYTHONUTF8="1")
+    assert result.returncode == 0, result.stderr
+    return result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("page", [x for x in PAGES if blocks(x, "python")], ids=lambda x: x.name)
+def test_the_python_of_a_page_runs_as_one_script(page, tmp_path):
+    printed = run_python_of(page, tmp_path)
+    for shown in (*blocks(page, "wgsl"), *blocks(page, "text")):
+        assert shown in printed
+    for shown in re.findall(r"^print\(.*\)  # (.*)", "".join(blocks(page, "python")), re.M):
+        assert shown in printed
+
+
+def test_each_block_is_of_a_kind_that_a_test_runs():
+    for page, text in TEXTS.items():
+        kinds = {*re.findall(r"^ *```(\w*)", text, re.M)[::2]}
+        assert kinds <= {"python", "wgsl", "text", "js", "html", "sh", "diagram"}, page.name
 
 
 def test_links_lead_to_files_and_headings():
@@ -42,12 +57,12 @@ def test_links_lead_to_files_and_headings():
             if anchor:
                 headings = re.findall(r"^#+ (.*)", TEXTS[target].lower(), re.MULTILINE)
                 assert anchor in [each.replace(" ", "-") for each in headings], (page.name, anchor)
-    assert all(f"docs/{page.name}" in TEXTS[PAGES[0]] for page in PAGES[1:])
+    assert all(f"docs/{page.name}" in TEXTS[PAGES[0]] for page in PAGES[1:] if page.stem != "index")
 
 
 def test_every_example_is_listed():
     names = (path.name for path in (ROOT / "examples").glob("*.py"))
-    assert all(f"`{name}`" in TEXTS[ROOT / "docs/tutorial.md"] for name in names)
+    assert all(f"`{name}`" in TEXTS[ROOT / "docs/examples.md"] for name in names)
 
 
 def test_every_public_name_is_in_the_docs():

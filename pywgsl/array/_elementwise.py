@@ -101,6 +101,7 @@ class Map(ArrayFunction):
 
     def __init__(self, name: str, row: _Row, parameters: Sequence[str]) -> None:
         super().__init__(_applied, True)  # type: ignore[arg-type]
+        del self.__dict__["__wrapped__"]  # or documentation tools describe `_applied`
         kind, _ROWS[name] = inspect.Parameter.POSITIONAL_ONLY, row
         self.__name__ = self.__qualname__ = self._planner.name = name
         self.__doc__ = f"NumPy's `{name}` of each element."

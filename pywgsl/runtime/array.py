@@ -40,7 +40,8 @@ else:
 class DeviceArray(_Base):  # type: ignore[misc]
     """An array in a device's memory. `asarray`, `empty`, `zeros` and `full` make one.
 
-    Indexing, `reshape`, `view` and `transpose` give views of the same memory, as in NumPy.
+    It has NumPy's `shape`, `dtype` and `strides`. Indexing, `reshape`, `view` and `transpose` give
+    views of the same memory, as in NumPy.
     Operators and methods such as `sum` queue the functions of `pywgsl.array`.
     """
 

@@ -32,15 +32,17 @@ def _check_transfer(what: str) -> None:
 
 
 class Device(ABC):
-    """An open GPU, or the simulator. `current_device()` and `use_device()` give one."""
+    """An open GPU, or the simulator. `current_device()` and `use_device()` give one.
+
+    It has a `name`, a set of `features`, and a `backend`: "vulkan", "metal", "d3d12", "gl" or
+    "sim". `wgpu` is the underlying `wgpu.GPUDevice`, or None for the simulator.
+    """
 
     __module__ = "pywgsl"
     name: str
     backend: str
-    """"vulkan", "metal", "d3d12", "gl" or "sim"."""
     features: frozenset[str]
     wgpu: Any = None
-    """The underlying `wgpu.GPUDevice`; None for the simulator."""
 
     def __repr__(self) -> str:
         return f"<Device {self.name} ({self.backend})>"

@@ -22,14 +22,16 @@ def _duration(seconds: float) -> str:
 
 
 class Timing(NamedTuple):
-    """What `benchmark` gives. Times are seconds a call, and the median of the samples."""
+    """What `benchmark` gives. Times are seconds a call, and the median of the samples.
+
+    - `wall` is of calls that are queued one after another: the slower of the host and the device.
+    - `gpu` is between timestamps around the queued work. None if there is none, or no timestamps.
+    - `spread` is the range of the samples of `wall`, as a share of it.
+    """
 
     wall: float
-    """Of calls that are queued one after another: the slower of the host and the device."""
     gpu: float | None
-    """Between timestamps around the queued work. None if there is none, or no timestamps."""
     spread: float
-    """The range of the samples of `wall`, as a share of it."""
 
     def __str__(self) -> str:
         gpu = "" if self.gpu is None else f", {_duration(self.gpu)} on the GPU"
