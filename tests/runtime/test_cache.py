@@ -296,7 +296,7 @@ def test_a_recording_keeps_what_ran(again, cache):
     with pywgsl.record() as recording:
         outcome(module := again(EXAMPLE))
     module.SCALE = 12345
-    assert "v * 2.0" in recording.launches[-1].wgsl
+    assert "const SCALE = 2;" in recording.launches[-1].wgsl
 
 
 @pytest.mark.parametrize("damage", [b"", b"\xff\x00", b"[]", "cut", "flipped", "swapped", "folder"])
