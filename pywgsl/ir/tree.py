@@ -239,7 +239,7 @@ class View(Expr):
     @property
     def is_new(self) -> bool:
         """Whether it always has memory of its own."""
-        return self.method in ("copied", "snapshot", "saved", "zeroed")
+        return self.method in ("copied", "snapshot", "saved", "unset", "zeroed")
 
     @property
     def writes(self) -> bool:

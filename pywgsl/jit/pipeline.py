@@ -36,6 +36,7 @@ from ..transforms.copies import propagate_copies
 from ..transforms.dead_code import remove_unused
 from ..transforms.division import divide_unsigned
 from ..transforms.expressions import rebuild_expressions
+from ..transforms.gathering import gather_gradients
 from ..transforms.inlining import inline_helpers
 from ..transforms.jumps import remove_regions
 from ..transforms.layout import lay_out, place_elements
@@ -75,6 +76,8 @@ def compile_program(
         passes.run(program, remove_unused, functions, Effects())
         if evaluated.has_array_functions:
             fuse_program(program)
+        if evaluated.has_derivatives:
+            passes.run(program, gather_gradients, program, passes.from_library)
         passes.run(program, split_reductions, program, passes.from_library)
         passes.run(program, keep_on_device, program, passes.from_library)
         functions = ir.functions(host)

@@ -108,3 +108,9 @@ def flush_copies(
 def functions_for(kind: str, type: Type) -> tuple[Any, Any]:
     """The last two arguments of `flush_copies`."""
     return COMBINERS[primitive_for(kind, type)], getattr(parallel, f"atomic_{kind}")
+
+
+def piece_length(terms: int, elements: int) -> int:
+    """How many terms of a sum one thread takes, so that the sums together keep any GPU busy."""
+    pieces = cdiv(256 * BUSY, max(elements, 1))
+    return min(max(cdiv(terms, pieces), 32), 1024)

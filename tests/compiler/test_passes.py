@@ -93,6 +93,8 @@ PROGRAMS = {
     "equate_sizes": "assert len(n) == len(x)\nfor i in threads(5):\n    x[i] = len(n)",
     "split_reductions": "total = 0\nfor i in threads(5):\n    total += i\nreturn total",
     "fuse_loops": "return x * 2 + 1",
+    "gather_gradients": "def f(y):\n    t = 0.0\n    for i in threads(4):\n"
+    "        t += y[i] * y[i + 1]\n    return t\nreturn grad(f)(x)",
     "form_teams": "return x[None].sum(1)",
     "keep_on_device": "half = x[0] / 2\nfor i in threads(n[0]):\n    x[i] = half",
 }
@@ -165,7 +167,8 @@ def test_every_pass_has_a_case(module, monkeypatch):
     monkeypatch.setattr(
         passes, "run_on", lambda *args: names.add(args[2].__qualname__) or run_on(*args)
     )
-    program_of(module, PROGRAMS["fuse_loops"], on_host=True)
+    for name in ("fuse_loops", "gather_gradients"):
+        program_of(module, PROGRAMS[name], on_host=True)
     (launch,) = ir.launches(program_of(module, "n[i] = 1"))
     for checked in (False, True):
         pipeline.compile_shader(

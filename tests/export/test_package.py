@@ -226,6 +226,20 @@ def test_state(module, web):
     assert stored["weight"].tolist() == model.weight.tolist() and stored["points"].shape == (2, 2)
 
 
+def test_a_gradient_that_gathers(module, web):
+    found = module("""
+        def steps(x: Array[f32]) -> float:
+            total = 0.0
+            for i in threads(len(x) - 1):
+                total += (x[i + 1] - x[i]) ** 2 / 2
+            return total
+    """)
+    export(web, grad(found.steps))
+    calls = [("steps_grad", floats(n)) for n in (300, 7, 1)]
+    for (_, x), slopes in zip(calls, node.results(web, *calls), strict=True):
+        close(slopes, -np.diff(np.diff(x), prepend=0, append=0))
+
+
 def test_gradients(module, web):
     found = module("""
         @kernel

@@ -9,28 +9,30 @@ import pywgsl
 from pywgsl.jit import passes
 
 from .. import tint
-from . import arrays, differential, exported, gradients, loops, rounds, whole
-
-passes.VALIDATE = True
+from . import arrays, differential, exported, gradients, loops, rounds, scatters, whole
 
 parser = argparse.ArgumentParser(description="Compare CPython with the GPU on random kernels.")
 parser.add_argument("first", type=int, help="the first seed")
 parser.add_argument("stop", type=int, help="the seed after the last")
 parser.add_argument("--device", action="append", help="may be repeated")
 parser.add_argument("--show", action="store_true", help="print each program")
-parser.add_argument("--whole", action="store_true", help="programs with many loops")
-parser.add_argument("--gradients", action="store_true", help="derivatives, against dual numbers")
-parser.add_argument("--loops", action="store_true", help="loops over arrays, tuned and plain")
-parser.add_argument("--rounds", action="store_true", help="unrolled loops, tuned and plain")
-parser.add_argument("--arrays", action="store_true", help="array functions, against NumPy")
-parser.add_argument("--exported", action="store_true", help="as JavaScript, in Node with Dawn")
+parser.add_argument("--quick", action="store_true", help="validate only finished IR")
+FUZZERS = {
+    whole: "programs with many loops",
+    gradients: "derivatives, against dual numbers",
+    scatters: "derivatives of stencils and sums, against dual numbers",
+    loops: "loops over arrays, tuned and plain",
+    rounds: "unrolled loops, tuned and plain",
+    arrays: "array functions, against NumPy",
+    exported: "as JavaScript, in Node with Dawn",
+}
+for module, text in FUZZERS.items():
+    flag = f"--{module.__name__.rpartition('.')[2]}"
+    parser.add_argument(flag, dest="fuzzer", action="store_const", const=module, help=text)
 options = parser.parse_args()
-devices = options.device or [pywgsl.current_device(), "sim"]
-fuzzer = gradients if options.gradients else whole if options.whole else differential
-fuzzer = loops if options.loops else arrays if options.arrays else fuzzer
-fuzzer = rounds if options.rounds else fuzzer
-if options.exported:
-    fuzzer, devices = exported, ["Dawn"]
+passes.VALIDATE, passes.VALIDATE_STAGES = not options.quick, options.quick
+fuzzer = options.fuzzer or differential
+devices = ["Dawn"] if fuzzer is exported else options.device or [pywgsl.current_device(), "sim"]
 
 failed, shaders, compared, programs = [], {}, 0, 0
 with tempfile.TemporaryDirectory() as folder:

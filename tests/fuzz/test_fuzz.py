@@ -5,7 +5,7 @@ import pytest
 import pywgsl
 
 from .. import tint
-from . import arrays, exported, gradients, loops, rounds, whole
+from . import arrays, exported, gradients, loops, rounds, scatters, whole
 from .differential import check, source_of
 from .programs import generate
 
@@ -49,6 +49,12 @@ def test_derivatives_agree_with_dual_numbers(tmp_path):
     seeds = (1_000_006, 2, 3, 9, 14, 16, 55, 4078)
     results = [gradients.check(seed, [pywgsl.current_device()], tmp_path) for seed in seeds]
     assert all(threads for threads, _ in results)
+    tint.assert_accepts(*(wgsl for _, wgsl in results if wgsl))
+
+
+@pytest.mark.slow
+def test_gathered_derivatives_agree_with_dual_numbers(tmp_path):
+    results = [scatters.check(seed, [pywgsl.current_device()], tmp_path) for seed in (1, 2, 3, 15)]
     tint.assert_accepts(*(wgsl for _, wgsl in results if wgsl))
 
 

@@ -135,8 +135,12 @@ def snapshot(x: DeviceArray, rank: int) -> DeviceArray:
 
 
 def zeroed(x: DeviceArray, rank: int, element: Type) -> DeviceArray:
-    """Zeros of the same shape, which can take the same views."""
-    return cleared(_laid_like(x, rank, x.dtype if element.shape else dtype_of(element)))
+    return cleared(unset(x, rank, element))
+
+
+def unset(x: DeviceArray, rank: int, element: Type) -> DeviceArray:
+    """A new array of the same shape, which can take the same views."""
+    return _laid_like(x, rank, x.dtype if element.shape else dtype_of(element))
 
 
 def _laid_like(x: DeviceArray, rank: int, dtype: Any) -> DeviceArray:

@@ -71,6 +71,10 @@ export class Host {
     return make(x.transpose(...order)).transpose(...axes.map((k) => order.indexOf(k)));
   }
 
+  unset(x, itemsize) {
+    return this.#laidLike(x, ({ shape }) => this.empty(shape, itemsize));
+  }
+
   zeroed(x, itemsize) {
     return this.#laidLike(x, ({ shape }) => this.zeros(shape, itemsize));
   }

@@ -1,0 +1,71 @@
+"""Where two loops of a workgroup add to the same elements, leaves both sums to the later one.
+
+The gradient of a norm goes through a row, waits for the workgroup, and goes through it again.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+from ... import ir
+from ...analysis.effects import Effects
+from ...language import operators as ops
+from ..tuning.code import assigned_in, shared_by_copies, weight
+from .slices import HEAVIEST, Slices, Unfit
+
+
+class _Sum(NamedTuple):
+    loop: ir.For
+    statement: ir.Stmt
+
+
+def defer_sums(entry: ir.Entry, slices: Slices) -> None:
+    for block in ir.blocks(entry.body):
+        last: dict[Hashable, _Sum] = {}
+        for loop in (each for each in reversed(block) if type(each) is ir.For):
+            for statement in [each for each in loop.blocks[0] if _is_sum(each, slices)]:
+                atomic: Any = statement.args[0]
+                place = (_key(x, loop, slices) for x in (atomic.args[0], *loop.args))
+                later = last.setdefault((atomic.array, *place), own := _Sum(loop, statement))
+                if later.loop is not loop:
+                    with contextlib.suppress(Unfit):
+                        _defer(own, later, block, slices)
+
+
+def _is_sum(statement: ir.Stmt, slices: Slices) -> bool:
+    value = statement.args[0] if type(statement) is ir.Eval else None
+    return type(value) is ir.Atomic and not value.part and slices.only_collects(value.array)
+
+
+def _key(expr: Any, loop: ir.For, slices: Slices) -> Any:
+    """It is equal for the same integer in the same round of two loops."""
+    made = slices.made.get(expr, expr)
+    if type(made) is ir.Const:
+        return made.type, repr(made.value)
+    if type(made) in (ir.Index, ir.Position, ir.Op) and not Effects().acts(made):
+        details = (getattr(made, name, None) for name in ("primitive", "array", "axis"))
+        return type(made), *details, *(_key(arg, loop, slices) for arg in made.args)
+    if expr is loop.var:
+        return "counter"
+    return object() if slices.counts[expr] > 1 or expr in assigned_in([loop]) else expr
+
+
+def _defer(own: _Sum, later: _Sum, block: ir.Block, slices: Slices) -> None:
+    body, value = own.loop.blocks[0], own.statement.args[0].args[1]
+    wanted: set[ir.Expr] = set(ir.variables([value]))
+    steps = slices.needed(body[: body.index(own.statement)], wanted, (), early=False)
+    slices.refuse_carried(own.loop, wanted)
+    changing = assigned_in(block[block.index(own.loop) : block.index(later.loop) + 1])
+    if weight(steps) > HEAVIEST or changing & wanted - {own.loop.var, *assigned_in(steps)}:
+        raise Unfit
+    atomic, total = later.statement.args[0], ir.Var("total", value.type)
+    steps.append(ir.Assign(total, value).at(own.statement.span))
+    made = shared_by_copies(steps, assigned_in(steps)) | {own.loop.var: later.loop.var}
+    steps = ir.clone(steps, made)
+    both = ir.Op(ops.ADD, [made[total], atomic.args[1]], value.type)
+    steps.append(ir.Assign(total, both).at(own.statement.span))
+    atomic.args[1], at = total, later.loop.blocks[0].index(later.statement)
+    later.loop.blocks[0][at:at] = steps
+    body.remove(own.statement)
