@@ -105,6 +105,9 @@ def _index_part(part: Any) -> Any:
 
 
 def _getitem(x: DeviceArray, index: Any) -> Any:
+    # The device idles while this runs, since no plan can span the wait for a mask's count.
+    if type(index) is DeviceArray and index.dtype == bool and index.shape == x.shape != ():
+        return _indexing.masked(x, index)
     view, arrays, *rest = _selection(x, index)
     return _indexing.select(view, arrays, *rest) if arrays else view
 

@@ -18,7 +18,7 @@ from ...runtime.device import may_transfer
 
 
 def allocated(device: Any, shape: tuple[int, ...], element: Type, zeroed: bool) -> DeviceArray:
-    array = allocate(device, shape, class_of(element))
+    array = allocate(device, shape, (class_of if len(element.shape) == 2 else dtype_of)(element))
     return cleared(array) if zeroed else array
 
 
