@@ -11,12 +11,12 @@ from ..analysis.effects import Effects
 from ..analysis.ranges import find_ranges
 from ..ir.target import Layout, Target
 from ..stdlib.tuning import LANES
+from ..transforms.code import has_loops
 from ..transforms.dead_code import remove_unused
 from ..transforms.lowering import drop_needless_bounds, settle_signs
 from ..transforms.reporting import drop_faults
 from ..transforms.tuning import atomics, hoisting, lanes, unrolling
 from ..transforms.tuning.accesses import name_accesses
-from ..transforms.tuning.code import has_loops
 from ..transforms.tuning.registers import keep_in_registers
 from ..transforms.tuning.schedule import Schedule, keep_threads, sink_guard
 from ..transforms.tuning.values import number_values

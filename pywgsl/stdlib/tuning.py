@@ -110,7 +110,7 @@ def functions_for(kind: str, type: Type) -> tuple[Any, Any]:
     return COMBINERS[primitive_for(kind, type)], getattr(parallel, f"atomic_{kind}")
 
 
-def piece_length(terms: int, elements: int) -> int:
-    """How many terms of a sum one thread takes, so that the sums together keep any GPU busy."""
+def piece_length(terms: int, elements: int, rounds: int) -> int:
+    """How many terms of a sum, of so many `rounds` each, one thread takes to keep any GPU busy."""
     pieces = cdiv(256 * BUSY, max(elements, 1))
-    return min(max(cdiv(terms, pieces), 32), 1024)
+    return min(max(cdiv(terms, pieces), cdiv(32, rounds)), cdiv(1024, rounds))

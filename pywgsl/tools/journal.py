@@ -20,7 +20,7 @@ from ..runtime.contexts import setting
 from ..runtime.device import Driver
 from ..runtime.limits import DEFAULT_LIMITS
 from ..runtime.memory import Allocation
-from .reading import Reading
+from .aftermath import Reading
 
 
 @dataclass

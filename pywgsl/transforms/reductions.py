@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Callable, Container
+from collections.abc import Container
 from typing import Any
 
 from .. import ir
@@ -17,9 +17,8 @@ from ..language import operators as ops
 from ..language.datatypes import BOOL, F32, I32, array_of
 from ..language.primitive import host_value
 from ..stdlib import reductions
+from .code import Compile
 
-Compile = Callable[..., ir.Function]
-"""Gives a library function for types, arrays and constants. With `within=`, for an entry point."""
 SHORT, TOGETHER = 60, 4
 """A body of so many statements runs so many times a turn. On an H100, a sum gains a quarter."""
 

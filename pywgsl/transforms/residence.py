@@ -14,7 +14,7 @@ from .. import ir
 from ..analysis.residence import device_values
 from ..language import operators as ops
 from ..language.datatypes import BOOL, RecordType, array_of
-from .reductions import Compile
+from .code import Compile
 from .steps import Places, Steps
 
 

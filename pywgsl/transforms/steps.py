@@ -14,7 +14,8 @@ from ..ir.source import Span
 from ..language import operators as ops
 from ..language.datatypes import BOOL, F32, I32, I32_MAX, Type, array_of
 from ..stdlib import reductions
-from .reductions import Compile, local_id_of, neutral
+from .code import Compile
+from .reductions import local_id_of, neutral
 
 FINISHING_THREADS = 256
 

@@ -95,6 +95,7 @@ PROGRAMS = {
     "fuse_loops": "return x * 2 + 1",
     "gather_gradients": "def f(y):\n    t = 0.0\n    for i in threads(4):\n"
     "        t += y[i] * y[i + 1]\n    return t\nreturn grad(f)(x)",
+    "prune_program": "def f(y):\n    return y[0] * 2\nreturn grad(f)(x)",
     "form_teams": "return x[None].sum(1)",
     "keep_on_device": "half = x[0] / 2\nfor i in threads(n[0]):\n    x[i] = half",
 }

@@ -63,6 +63,32 @@ def differences(x: Array[f32], count: int):
     return total
 
 
+def filtered(x, w, by):
+    total = 0.0
+    for i in threads(len(x)):
+        for k in range(len(w)):
+            if w[k] > 0:
+                total += x[i + k] * x[i + k + by] * w[k]
+    return total
+
+
+def weighted(x, w):
+    total = 0.0
+    for n, channel in threads(x.shape[:2]):
+        for k in range(x.shape[2]):
+            total += x[n, channel, k] * w[channel]
+    return total
+
+
+def by_one_thread(x):
+    total = 0.0
+    for i in threads(len(x)):
+        if i == 0:
+            for k in range(len(x)):
+                total += x[k] * x[k]
+    return total
+
+
 def noise(*shape):
     return np.random.default_rng(shape).uniform(-1, 1, shape).astype(np.float32)
 
@@ -122,7 +148,7 @@ def test_two_passes_through_a_row_share_one_atomic():
 
 
 @pytest.mark.parametrize("by", [0, 2, -2, 10**9, -(10**9)])
-def test_indices_that_a_test_keeps_out_get_no_threads(by):
+def test_indices_that_a_test_keeps_out(by):
     x = torch.tensor(noise(5, 6), requires_grad=True)
     gap = min(abs(by), 5)
     (x[gap:, gap:] * x[: 5 - gap, : 6 - gap]).sum().backward()
@@ -135,3 +161,19 @@ def test_an_index_out_of_range_is_still_a_fault():
         np.testing.assert_array_equal(pywgsl.grad(differences)(noise(4), 3), [-1, 1, 1, 2])
         with pytest.raises(IndexError, match=r"index 4 is out of range (.*\n)+ +\^{8}$"):
             pywgsl.grad(differences)(noise(4), 4)
+        with pytest.raises(IndexError, match=r"index 10[0-9] is out of range"):
+            pywgsl.grad(filtered)(noise(9), np.ones(1, np.float32), 100)
+
+
+def test_a_thread_takes_fewer_terms_if_each_is_a_long_loop():
+    """Mesa would cut a thread's loops short."""
+    found = pywgsl.grad(weighted, 1)(np.ones((32, 3, 10_000), np.float32), noise(3))
+    np.testing.assert_array_equal(found, 320_000)
+
+
+def test_a_gather_does_no_more_work_than_its_loop():
+    with pywgsl.record() as recording:
+        pywgsl.grad(by_one_thread)(asarray(noise(5)))
+    assert not any("_d_x" in each.name for each in recording.launches)
+    with pywgsl.use_device("sim"):  # which would take days over all between the two indices
+        assert not pywgsl.grad(filtered)(noise(8), noise(0), 2 * 10**9).any()

@@ -31,8 +31,8 @@ from ...language.exports import is_exporting
 from ...runtime.contexts import setting
 from ...runtime.selection import is_checked
 from . import signatures
+from .copying import gather
 from .files import replace_files
-from .gathering import gather
 from .programs import Programs, Reach, argument_of
 from .shaders import FORMULA, HEADER, Shaders, file_of
 from .state import State

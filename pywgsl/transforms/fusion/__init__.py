@@ -13,7 +13,7 @@ reduction is a map too, whose body has a `fold`. `jit/fuser.py` calls the passes
 from __future__ import annotations
 
 from ... import ir
-from ..reductions import Compile
+from ..code import Compile
 from .order import Order
 from .producers import fuse_producers
 from .shapes import Shapes

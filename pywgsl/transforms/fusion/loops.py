@@ -10,9 +10,9 @@ from ...analysis.access import entry_access
 from ...language import operators as ops
 from ...language.datatypes import I32
 from ...runtime.limits import DEFAULT_LIMITS
+from ..code import assigned_in, everything_in, named, op, placed, with_callees
 from ..copies import propagate_copies
 from ..parameters import replace_twins
-from ..tuning.code import assigned_in, everything_in, named, op, placed, with_callees
 from .shapes import ONE, Shapes, Size
 from .teams import after_folds, spread_loops
 

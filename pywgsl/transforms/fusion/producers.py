@@ -21,8 +21,7 @@ from ...language.datatypes import BOOL, I32, array_of
 from ...language.elements import class_of
 from ...language.intrinsics import MAX, MIN
 from ...stdlib import storage
-from ..reductions import Compile
-from ..tuning.code import LOOPS, assigned_in, named, op, placed, weight, with_callees
+from ..code import LOOPS, Compile, assigned_in, bind, op, placed, weight, with_callees
 from .loops import MOST_FOLDS, Nest, positions
 from .order import Order, only_describes
 from .shapes import ONE, Shapes
@@ -306,7 +305,7 @@ class _Join:
         point = [] if self._is_pushed(site.array) else self._point(site, made, block)
         for own, index in zip(producer.indices, point, strict=False):
             if own in producer.point:
-                made[own] = index if type(index) is ir.Var else _bound(block, index)
+                made[own] = index if type(index) is ir.Var else bind(block, "index", index)
         trivial = producer.trivial(producer.body)
         for statement in (*trivial, *producer.body):
             at: Any = next(iter(statement.args), None)
@@ -361,15 +360,9 @@ class _Join:
                 flat = op(ops.ADD, op(ops.MULTIPLY, flat, length), index) if axis else index
             else:
                 flat = op(ops.ADD, flat, op(ops.MULTIPLY, index, described("stride", axis)))
-        flat, point = _bound(block, op(MAX, flat, 0) if not is_flat else flat), list[ir.Expr]()
+        flat = bind(block, "index", flat if is_flat else op(MAX, flat, 0))
+        point: list[ir.Expr] = []
         for length in lengths[:0:-1]:
             point.insert(0, op(ops.REMAINDER, flat, length))
-            flat = _bound(block, op(ops.QUOTIENT, flat, length))
+            flat = bind(block, "index", op(ops.QUOTIENT, flat, length))
         return [flat, *point]
-
-
-def _bound(block: ir.Block, value: ir.Expr) -> ir.Var:
-    """It has a name, so that WGSL does not compute with a constant and refuse what overflows."""
-    block.append(statement := ir.Assign(var := named("index"), value))
-    statement.trusted = True
-    return var

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ... import ir
-from ..tuning.code import assigned_in, weight
+from ..code import assigned_in, weight
 
 MOST_ROWS, HEAVIEST = 2, 150
 """Each loop is written out for all its rounds, so together they may only have so much `weight`."""

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from ... import ir
-from ..tuning.code import weight
+from ..code import JUMPS, weight
 from .loops import MOST_FOLDS, Nest
 from .order import Order
 from .producers import HEAVIEST
 from .teams import after_folds
 
-_JUMPS = ir.Break, ir.Continue, ir.Return, ir.Leave
 NEAR = 8
 """A launch looks for a sibling among so many that follow it."""
 
@@ -35,7 +34,7 @@ def _may_join(order: Order, first: Nest, second: Nest) -> bool:
     later = (x for each in order.between(first, second) for x in order.touched_by(each))
     return (
         not roots[0].isdisjoint(roots[1])
-        and not any(type(x) in _JUMPS for x in ir.statements(order.between(first, second)))
+        and not any(type(x) in JUMPS for x in ir.statements(order.between(first, second)))
         and all(type(shapes.made.get(x)) is ir.Alloc for x in first.written + second.written)
         and not shapes.overlap(first.written, [*arrays[1], *later])
         and not shapes.overlap(second.written, arrays[0])

@@ -16,8 +16,8 @@ from ...language import operators as ops
 from ...language.datatypes import BOOL, I32, I32_MAX, array_of
 from ...language.intrinsics import MAX, MIN, SELECT
 from ...stdlib import reductions, teams
-from ..reductions import Compile, local_id_of
-from ..tuning.code import named, op, operand, placed
+from ..code import Compile, bind, named, op, operand, placed
+from ..reductions import local_id_of
 from .rereads import Read, reread_rows
 
 
@@ -45,7 +45,7 @@ def _in_teams(launch: Any, compile: Compile) -> ir.Block:
             counts = (general.on_host(x.loop.args[1]) for x in (first, other))
             arrays = [general.given[x.position.array] for x in (first, other)]
             tests += op(ops.EQUAL, *counts), ir.View("is_same", (ir.View.OPERAND,), arrays, BOOL)  # type: ignore[arg-type]
-    fits = _bind(before, "fits", functools.reduce(functools.partial(op, ops.BIT_AND), tests))  # type: ignore[arg-type]
+    fits = bind(before, "fits", functools.reduce(functools.partial(op, ops.BIT_AND), tests))  # type: ignore[arg-type]
     return placed([*before, ir.If(fits, keeping.launched(), general.launched())], launch.span)
 
 
@@ -66,16 +66,10 @@ def _total_of(fold: ir.For) -> ir.Var:
     return fold.blocks[0][-1].var  # type: ignore[attr-defined]
 
 
-def _bind(block: ir.Block, name: str, value: ir.Expr) -> ir.Var:
-    block.append(statement := ir.Assign(var := named(name, value.type), value))
-    statement.trusted = True
-    return var
-
-
 def _if(test: ir.Expr, then: ir.Block, orelse: ir.Block | None = None) -> ir.Block:
     block: ir.Block = []
     if test.args:
-        (test := _bind(block, "test", test)).named = False
+        (test := bind(block, "test", test)).named = False
     return [*block, ir.If(test, then, orelse or [])]
 
 
@@ -98,7 +92,7 @@ class _Teams:
         self.kept: list[tuple[ir.Array, list[Read]]] = []
         self.before: ir.Block = []
         lengths = (self.on_host(each.args[1]) for each in self.loops)
-        terms = functools.reduce(lambda a, b: _bind(self.before, "terms", op(MAX, a, b)), lengths)
+        terms = functools.reduce(lambda a, b: bind(self.before, "terms", op(MAX, a, b)), lengths)
         self.sizes = launch.args[0], terms, self.rows_abreast(self.before)
         """The rows, the terms of each, and how many rows lie abreast."""
 
@@ -113,7 +107,7 @@ class _Teams:
             self.kept.append((ir.Array(name, memory, element, (teams.KEPT,), raw=True), reads))
 
     def call(self, block: ir.Block, name: str, function: Callable[..., int], *args: Any) -> ir.Var:
-        return _bind(block, name, ir.Call(self.compile(function, *[I32] * len(args)), args))
+        return bind(block, name, ir.Call(self.compile(function, *[I32] * len(args)), args))
 
     def launched(self) -> ir.Block:
         rows, terms, _ = self.sizes
@@ -130,14 +124,14 @@ class _Teams:
         (rows, terms, abreast), last = self.sizes, ir.integer(len(self.folds))
         team = self.call(before, "team", teams.team_for, rows, terms, abreast)
         parts = splits = self.call(before, "splits", teams.splits_for, rows, terms, team)
-        is_split, phase = _bind(before, "is_split", op(ops.GREATER, splits, 1)), named("phase")
-        first = _bind(before, "first", op(SELECT, last, 0, is_split))
+        is_split, phase = bind(before, "is_split", op(ops.GREATER, splits, 1)), named("phase")
+        first = bind(before, "first", op(SELECT, last, 0, is_split))
 
         if self.loops == self.folds:  # the last phase then needs one team for each row
-            gathers = _bind(each_phase, "gathers", op(ops.EQUAL, phase, last))
-            gathers = _bind(each_phase, "gathers", op(ops.BIT_AND, gathers, is_split))
+            gathers = bind(each_phase, "gathers", op(ops.EQUAL, phase, last))
+            gathers = bind(each_phase, "gathers", op(ops.BIT_AND, gathers, is_split))
             terms, abreast, parts = (
-                _bind(each_phase, name, op(SELECT, usual, other, gathers))
+                bind(each_phase, name, op(SELECT, usual, other, gathers))
                 for name, usual, other in (
                     ("terms", terms, splits),
                     ("abreast", abreast, 1),
@@ -149,8 +143,8 @@ class _Teams:
         groups = self.call(each_phase, "workgroup_count", teams.groups_for, rows, team, parts)
 
         words = sum(len(ir.scalars_of(_total_of(each))) for each in self.folds)
-        room = _bind(before, "room", op(ops.MULTIPLY, op(ops.MULTIPLY, rows, splits), words))
-        room = _bind(before, "room", op(SELECT, 1, room, is_split))
+        room = bind(before, "room", op(ops.MULTIPLY, op(ops.MULTIPLY, rows, splits), words))
+        room = bind(before, "room", op(SELECT, 1, room, is_split))
         before.append(ir.Alloc(handle := ir.Var("partials", array_of(I32, 1)), [room], False))
         memory = ir.Memory("partials", "storage", I32)
         self.partials = ir.Array("partials", memory, I32, (I32_MAX,), raw=True)
@@ -193,7 +187,7 @@ class _Teams:
                     facts = [ir.Extent(array, across[-1])]
                     facts += (ir.View("stride", (x[-1],), [array], I32) for x in (across, along))  # type: ignore[misc]
                     own = self.call(block, "abreast", teams.rows_abreast, *facts)
-                    found = _bind(block, "abreast", op(MAX, found, own))
+                    found = bind(block, "abreast", op(MAX, found, own))
         return found
 
     def rewrite_entry(self) -> None:
@@ -203,18 +197,18 @@ class _Teams:
         entry.index, entry.count = group, own["workgroup_count"]
         entry.grouped, entry.size, entry.body = True, teams.SIZE, []
         thread, team, gap = local_id_of(entry), own["team"], own["gap"]
-        lane = _bind(body, "lane", op(ops.REMAINDER, op(ops.QUOTIENT, thread, gap), team))
+        lane = bind(body, "lane", op(ops.REMAINDER, op(ops.QUOTIENT, thread, gap), team))
         seat = op(ops.MULTIPLY, op(ops.QUOTIENT, thread, op(ops.MULTIPLY, gap, team)), gap)
         seat = op(ops.ADD, seat, op(ops.REMAINDER, thread, gap))
         given = named("group")
-        across = _bind(body, "across", op(ops.QUOTIENT, own["workgroup_count"], own["parts"]))
+        across = bind(body, "across", op(ops.QUOTIENT, own["workgroup_count"], own["parts"]))
         top = op(ops.MULTIPLY, op(ops.REMAINDER, given, across), op(ops.QUOTIENT, teams.SIZE, team))
-        wanted = _bind(body, "row", op(ops.ADD, top, seat))
-        part = _bind(body, "part", op(ops.QUOTIENT, given, across))
+        wanted = bind(body, "row", op(ops.ADD, top, seat))
+        part = bind(body, "part", op(ops.QUOTIENT, given, across))
         own |= {"lane": lane, "part": part, "row": row}
-        own["first"] = _bind(body, "first", op(ops.ADD, op(ops.MULTIPLY, part, team), lane))
-        own["stride"] = _bind(body, "stride", op(ops.MULTIPLY, own["parts"], team))
-        own["has_row"] = _bind(body, "has_row", op(ops.LESS, wanted, own["rows"]))
+        own["first"] = bind(body, "first", op(ops.ADD, op(ops.MULTIPLY, part, team), lane))
+        own["stride"] = bind(body, "stride", op(ops.MULTIPLY, own["parts"], team))
+        own["has_row"] = bind(body, "has_row", op(ops.LESS, wanted, own["rows"]))
         body.append(ir.Comment("A team past the last row repeats it, and stores nothing."))
         body.append(ir.Assign(row, op(MAX, op(MIN, wanted, op(ops.SUBTRACT, own["rows"], 1)), 0)))
 
@@ -256,9 +250,9 @@ class _Teams:
         """No load waits for a test, so all are under way at once."""
         turn, at, body = named("turn"), ir.copied(read.position), list[ir.Stmt]()
         wanted = op(ops.ADD, self.own["first"], op(ops.MULTIPLY, turn, self.own["stride"]))
-        k = _bind(body, "k", op(MAX, op(MIN, wanted, op(ops.SUBTRACT, read.loop.args[1], 1)), 0))
+        k = bind(body, "k", op(MAX, op(MIN, wanted, op(ops.SUBTRACT, read.loop.args[1], 1)), 0))
         at.args = [k if each is read.loop.var else each for each in at.args]
-        value = _bind(body, "value", ir.Load(read.position.array, _bind(body, "index", at)))
+        value = bind(body, "value", ir.Load(read.position.array, bind(body, "index", at)))
         return [_unrolled(turn, [*body, ir.Store(row, turn, value)])]
 
     def rounds(self, k: ir.Var, first: Any, stop: Any, stride: Any, body: ir.Block) -> ir.Block:
@@ -291,7 +285,7 @@ class _Teams:
             total.type,
             lambda type: ir.from_word(ir.Load(self.partials, place(next(remaining), split)), type),
         )
-        value = _bind(gathering, "partial", value)
+        value = bind(gathering, "partial", value)
         combine = self.compile(loop.combine, total.type, total.type)
         gathering.append(ir.Assign(total, ir.Call(combine, [total, value])))
         gather = self.rounds(split, own["lane"], own["splits"], own["team"], gathering)

@@ -20,8 +20,7 @@ from typing import Any
 from ... import ir
 from ...analysis.flow import Flow
 from ...analysis.residence import device_values
-from ..reductions import Compile
-from ..tuning.code import placed, with_callees
+from ..code import Compile, placed, with_callees
 from .bounds import Bounds
 from .deferring import defer_sums
 from .gathers import Gather

@@ -13,8 +13,7 @@ from ...language import operators as ops
 from ...language.datatypes import I32
 from ...language.intrinsics import MAX, MIN
 from ...language.primitive import Primitive
-from ..reductions import Compile
-from ..tuning.code import op
+from ..code import Compile, op
 
 ONE = poly.number(1)
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ... import ir
 from ...analysis.effects import Effects
 from ...language import operators as ops
-from ..tuning.code import assigned_in, shared_by_copies, weight
+from ..code import assigned_in, shared_by_copies, weight
 from .slices import HEAVIEST, Slices, Unfit
 
 

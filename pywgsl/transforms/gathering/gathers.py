@@ -15,9 +15,9 @@ from ...language.intrinsics import MAX, MIN
 from ...language.primitive import host_value
 from ...stdlib.numeric import cdiv
 from ...stdlib.tuning import piece_length
-from ..tuning.code import assigned_in, named, op, placed, shared_by_copies
+from ..code import assigned_in, named, op, placed, shared_by_copies
 from .bounds import ONE, Bounds, Range
-from .scatters import Scatter, Subscript
+from .scatters import NEAR, Scatter, Subscript
 
 
 class Gather:
@@ -33,8 +33,8 @@ class Gather:
         self.given = dict(zip(own, launch.args[1:], strict=True))
         """The host's value for each parameter and array."""
         self.array, self.subscripts = model.update.array, model.subscripts
-        self.summed = model.summed
-        self.ranges = [self._range(group, axis) for axis in range(len(self.subscripts))]
+        self.summed, rank = model.summed, len(model.subscripts)
+        self.ranges = [self._range([x.subscripts[k] for x in group]) for k in range(rank)]
         pairs = list(zip(self.subscripts, self.ranges, strict=True))
         from_zero = all(x.solved and not y.start for x, y in pairs)
         self.fills = is_zeros and from_zero and not self.summed
@@ -65,28 +65,14 @@ class Gather:
         start, stop = self.bounds.counting[var]
         return self.uniform(start, f"{var.name}_start"), self.uniform(stop, f"{var.name}_stop")
 
-    def _reach(self, subscript: Subscript) -> Range:
-        """The values that an index takes."""
-        start, stop = self.bounds.counting.get(subscript.solved) or ({}, ONE)  # type: ignore[arg-type]
-        if subscript.offset:
-            first, end = self.bounds.counting[subscript.offset]
-            low, high = (first, poly.add(end, ONE, -1))[:: subscript.sign]
-            start, stop = poly.add(start, low, subscript.sign), poly.add(stop, high, subscript.sign)
-        return Range(poly.add(start, subscript.shift), poly.add(stop, subscript.shift))
-
-    def _range(self, group: list[Scatter], axis: int) -> Range:
-        """The indices that get a thread."""
-        bounds, subscripts = self.bounds, [each.subscripts[axis] for each in group]
-        starts, stops = zip(*map(self._reach, subscripts), strict=True)
-        start, stop = bounds.extreme(MIN, starts), bounds.extreme(MAX, stops)
-        if not subscripts[0].solved:
-            return Range(start, stop)
-        if any(type(x) is ir.If for each in group for x in each.steps):
-            # A test may keep out indices that lie far beyond. One is left, to be a fault.
-            beyond = poly.add(subscripts[0].length, ONE)
-            start = bounds.apply(MAX, start, poly.add({}, beyond, -1))
-            stop = bounds.apply(MIN, stop, beyond)
-        return Range({} if all(each.is_never_negative for each in subscripts) else start, stop)
+    def _range(self, subscripts: list[Subscript]) -> Range:
+        """The indices that get a thread. Those beyond the array do too, as they may be faults."""
+        bounds, (starts, stops) = self.bounds, zip(*(x.reach for x in subscripts), strict=True)
+        start = bounds.extreme(MIN, starts)
+        if subscripts[0].solved and all(each.is_never_negative for each in subscripts):
+            is_near = (least := poly.constant(start)) is not None and least <= NEAR
+            start = {} if is_near else bounds.apply(MAX, start, {})
+        return Range(start, bounds.extreme(MAX, stops))
 
     def _body(self, thread: ir.Var, group: list[Scatter]) -> tuple[Polynomial, ir.Block]:
         """With the count of threads."""
@@ -105,7 +91,8 @@ class Gather:
         if self.summed:
             lengths = {each: bounds.counting[each].stop for each in self.summed}
             whole, elements = (functools.reduce(poly.product, x.values()) for x in (lengths, grid))
-            length = bounds.apply(piece_length, whole, elements)
+            rounds = functools.reduce(poly.add, map(self._rounds, group))
+            length = bounds.apply(piece_length, whole, elements, rounds)
             grid = {(piece := named("piece")): bounds.apply(cdiv, whole, length)} | grid
             sums = self._piece(piece, self.uniform(length, "piece_length"), whole, lengths, sums)
         zero = ir.Const(host_value(0.0, self.total.type), self.total.type)
@@ -118,6 +105,13 @@ class Gather:
             *sums,
             *self._result(),
         ]
+
+    def _rounds(self, scatter: Scatter) -> Polynomial:
+        """How often one thread may run its steps, for one iteration of the summed axes."""
+        solved = [each.solved for each in scatter.subscripts]
+        ranges = (self.bounds.counting[x] for x in scatter.counters if x not in solved)
+        lengths = (self.bounds.apply(MAX, each.length, ONE) for each in ranges)
+        return functools.reduce(poly.product, lengths, ONE)
 
     def _unravel(self, flat: ir.Var, lengths: dict[ir.Var, Polynomial]) -> ir.Block:
         block, (first, *others) = list[ir.Stmt](), lengths
@@ -168,7 +162,7 @@ class Gather:
             rest = _bind(block, op(ops.SUBTRACT, rest, self.uniform(shift, "shift")))
         start, stop = self._limits(solved)
         if not offset:
-            if self._reach(subscript) != self.ranges[axis]:
+            if subscript.reach != self.ranges[axis]:
                 inner = _within(solved, start, stop, inner)
             return [*block, ir.Assign(solved, rest), *inner]
         first, end = self._limits(offset)

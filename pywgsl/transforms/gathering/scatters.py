@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
@@ -16,11 +17,13 @@ from ...analysis.ranges import ANY, Facts, find_ranges
 from ...language import operators as ops
 from ...language.datatypes import I32
 from ...language.intrinsics import MAX
-from ..tuning.code import assigned_in, weight, with_callees
-from .bounds import ONE, Bounds
+from ..code import assigned_in, weight, with_callees
+from .bounds import ONE, Bounds, Range
 from .slices import HEAVIEST, Slices, Unfit
 
 MOST_UPDATES, MOST_GATHERS = 32, 8
+NEAR = 32
+"""Indices that start further from each other share no gather, whose threads would lie between."""
 
 Path = tuple[tuple[ir.Block, ir.Stmt], ...]
 """The way to a statement: each block from the outermost, with its statement that leads on."""
@@ -33,6 +36,8 @@ class Subscript(NamedTuple):
     offset: ir.Var | None
     sign: int
     shift: Polynomial
+    reach: Range
+    """The values that it takes."""
     check: ir.Index | None
     length: Polynomial
     """That of the array's axis."""
@@ -127,6 +132,10 @@ class Scatters:
         loops: list[Any] = [x for _, x in path[:-1] if type(x) is not ir.If]
         if update.part or any(getattr(x, "var", None) not in self.bounds.counting for x in loops):
             raise Unfit
+        # A gather would go through all the rounds of a loop that a test skips.
+        tested = itertools.dropwhile(lambda x: type(x) is not ir.If, (x for _, x in path))
+        if not all(self.bounds.counting[x.var].is_short for x in tested if type(x) is ir.For):
+            raise Unfit
         subscripts = list(map(self._subscript, self._indices(update.args[0])))
         used = [x for each in subscripts for x in each[:2] if x]
         counters, steps = [each.var for each in loops], self._steps(path)
@@ -159,12 +168,20 @@ class Scatters:
         if not self.bounds.is_shared(shift) or (solved and not index):
             raise Unfit
         least = self.facts.get(index, [ANY])[0][0] if index else 0
-        return Subscript(solved, offset, sign, shift, index, length, least >= 0)
+        start, stop = self.bounds.counting.get(solved) or (poly.number(0), ONE)
+        if offset:
+            first, end = self.bounds.counting[offset]
+            low, high = (first, poly.add(end, ONE, -1))[::sign]
+            start, stop = poly.add(start, low, sign), poly.add(stop, high, sign)
+        reach = Range(poly.add(start, shift), poly.add(stop, shift))
+        return Subscript(solved, offset, sign, shift, reach, index, length, least >= 0)
 
     def _role(self, subscript: Subscript) -> Hashable:
         if subscript.solved is None:
             return poly.frozen(subscript.shift)
-        return subscript.solved if subscript.solved in self.axes else "a counter"
+        start = dict(subscript.reach.start)
+        near = round(start.pop(frozenset(), 0) / (2 * NEAR))
+        return subscript.solved in self.axes and subscript.solved, poly.frozen(start), near
 
     def _steps(self, path: Path) -> ir.Block:
         steps: ir.Block = [update := path[-1][1]]

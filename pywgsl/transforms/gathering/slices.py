@@ -9,11 +9,10 @@ from ... import ir
 from ...analysis.effects import Effects
 from ...language import operators as ops
 from ...language.datatypes import F32
-from ..tuning.code import LOOPS, with_callees
+from ..code import JUMPS, LOOPS, with_callees
 
 HEAVIEST = 80
 """The most `weight` to repeat in place of one atomic."""
-_JUMPS = {ir.Break, ir.Continue, ir.Return, ir.Leave}
 
 
 class Unfit(Exception):
@@ -30,7 +29,7 @@ class Slices:
         assignments = (x for x in self.places if type(x) is ir.Assign and self.counts[x.var] == 1)
         self.made: dict[ir.Expr, Any] = {each.var: each.args[0] for each in assignments}
         """The value of each variable that is assigned once."""
-        self.has_jumps = not _JUMPS.isdisjoint(map(type, self.places))
+        self.has_jumps = any(isinstance(each, JUMPS) for each in self.places)
         self.has_jumps |= ir.Raise in map(type, self._nodes)
         self._changes: dict[Hashable, int] = {}
         """For each memory, the first place that may come after a write to it."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from ... import ir
 from ...language import operators as ops
-from .code import is_stored
+from ..code import is_stored
 
 
 def name_accesses(block: ir.Block) -> None:

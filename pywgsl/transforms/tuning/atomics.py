@@ -16,8 +16,7 @@ from ...language import subgroups
 from ...language.datatypes import BOOL, F32, I32, U32
 from ...language.primitive import PRIMITIVES, host_value
 from ...stdlib import reductions, tuning
-from ..reductions import Compile
-from .code import everything_in, named, op, placed, with_callees
+from ..code import Compile, everything_in, named, op, placed, with_callees
 from .schedule import Schedule
 
 _JUMPS = ir.Return, ir.Break, ir.Continue

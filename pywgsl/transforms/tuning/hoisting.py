@@ -13,7 +13,7 @@ from typing import Any
 from ... import ir
 from ...analysis.effects import Effects
 from ...language import operators as ops
-from .code import LOOPS, assigned_in, is_stored, with_callees, written_by
+from ..code import LOOPS, assigned_in, is_stored, with_callees, written_by
 
 _SELDOM = ops.EQUAL, ops.NOT_EQUAL
 

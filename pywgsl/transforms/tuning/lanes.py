@@ -17,11 +17,9 @@ from ...language.datatypes import I32
 from ...runtime.shader import COUNT
 from ...stdlib import tuning
 from ...stdlib.tuning import LANES
-from ..inlining import without_returns
-from ..jumps import remove_regions
-from ..reductions import Compile
-from .code import (
+from ..code import (
     LOOPS,
+    Compile,
     assigned_in,
     everything_in,
     has_loops,
@@ -34,6 +32,8 @@ from .code import (
     weight,
     with_callees,
 )
+from ..inlining import without_returns
+from ..jumps import remove_regions
 from .hoisting import hoist_guarded_loads
 from .schedule import Schedule, as_function
 from .vectors import Vectors
@@ -50,7 +50,7 @@ WIDE = 4
 def axes_of(entry: ir.Entry) -> list[ir.Expr]:
     """The lengths of the loop's last axis and of the one before it, unless that is its first.
 
-    Until signs are settled, only the loop's own indices come from a `QUOTIENT`.
+    Until signs are settled, a `QUOTIENT` of the thread's number is only there to take it apart.
     """
     whole, found = entry.index, []
     for each in entry.body:

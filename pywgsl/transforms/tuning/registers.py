@@ -8,8 +8,8 @@ from typing import Any
 
 from ... import ir
 from ...language.datatypes import BOOL
+from ..code import LOOPS, assigned_in, everything_in, is_stored, named, placed, with_callees
 from .atomics import combined, is_neutral, neutral
-from .code import LOOPS, assigned_in, everything_in, is_stored, named, placed, with_callees
 
 
 def keep_in_registers(block: ir.Block, combinable: Container[ir.Memory]) -> None:

@@ -11,8 +11,8 @@ from ...language import operators as ops
 from ...language.datatypes import I32, I32_MAX
 from ...runtime.shader import COUNT, Source
 from ...stdlib import tuning
+from ..code import LOOPS, assigned_in, everything_in, op, placed, with_callees
 from ..reductions import local_id_of
-from .code import LOOPS, assigned_in, everything_in, op, placed, with_callees
 
 _ENDING = ir.Store, ir.Atomic, ir.Raise, ir.Print, ir.Loop
 

@@ -14,10 +14,9 @@ from ...analysis.scopes import declarations
 from ...language import operators as ops
 from ...language.datatypes import BOOL, I32
 from ...stdlib import tuning
-from ..jumps import remove_regions
-from ..reductions import Compile
-from .code import (
+from ..code import (
     LOOPS,
+    Compile,
     assigned_in,
     named,
     op,
@@ -27,6 +26,7 @@ from .code import (
     weight,
     with_callees,
 )
+from ..jumps import remove_regions
 
 MOST_ROUNDS, WRITTEN_OUT = 32, 400
 """A loop is written out if it has at most so many rounds, and so much `weight` in all."""

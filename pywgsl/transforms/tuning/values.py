@@ -18,7 +18,7 @@ from ...analysis import polynomials as poly
 from ...analysis.polynomials import Polynomial
 from ...language import operators as ops
 from ...language.datatypes import BOOL, I32, I32_MAX
-from .code import LOOPS, assigned_in, is_stored, op, with_callees, written_by
+from ..code import LOOPS, assigned_in, is_stored, op, with_callees, written_by
 
 MOST_TERMS, MOST_FACTORS = 16, 10
 _TRUTHS = {*ops.OPPOSITES, ops.AND, ops.OR, ops.NOT}

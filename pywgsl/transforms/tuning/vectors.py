@@ -16,8 +16,7 @@ from ...language import operators as ops
 from ...language.datatypes import I32, I32_MAX, U32
 from ...stdlib import storage, tuning
 from ...stdlib.tuning import LANES
-from ..reductions import Compile
-from .code import is_stored, op, with_callees
+from ..code import Compile, is_stored, op, with_callees
 
 
 @dataclass

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import Any
 
-from ... import ir
-from ...language import operators as ops
-from ...language.datatypes import BOOL, I32
+from .. import ir
+from ..language import operators as ops
+from ..language.datatypes import BOOL, I32
 
+Compile = Callable[..., ir.Function]
+"""Gives a library function for types, arrays and constants. With `within=`, for an entry point."""
 LOOPS = ir.For, ir.Loop
+JUMPS = ir.Break, ir.Continue, ir.Return, ir.Leave
 
 
 def operand(value: ir.Expr | int) -> ir.Expr:
@@ -34,6 +37,13 @@ def plus(start: ir.Expr, count: int, step: ir.Expr | int = 1) -> ir.Expr:
 
 def named(name: str, type: Any = I32) -> ir.Var:
     return ir.Var(name, type, named=True)
+
+
+def bind(block: ir.Block, name: str, value: ir.Expr) -> ir.Var:
+    """It has a name, so that WGSL does not compute with a constant and refuse what overflows."""
+    block.append(statement := ir.Assign(var := named(name, value.type), value))
+    statement.trusted = True
+    return var
 
 
 def placed(block: ir.Block, span: Any) -> ir.Block:
