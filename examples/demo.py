@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import pywgsl
-from pywgsl import Array3D, DeviceArray, f32, kernel, ops, threads, unroll, vec2f
+from pywgsl import Array3D, DeviceArray, f32, kernel, ops, threads, vec2f
 
 
 @kernel
@@ -23,7 +23,7 @@ def julia(image: Array3D[f32], c: vec2f, limit: int = 100) -> None:
         while steps < limit and z @ z < 16.0:
             z = vec2f(z.x * z.x - z.y * z.y, 2.0 * z.x * z.y) + c
             steps += 1
-        for channel in unroll(range(3)):
+        for channel in range(3):
             image[channel, y, x] = 0.5 + 0.5 * math.cos(3.0 + 0.12 * steps + 0.7 * channel)
 
 

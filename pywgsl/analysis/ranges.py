@@ -95,7 +95,8 @@ class _Analysis:
         self.changing: dict[ir.Function, set[ir.Var]] = {}
         self.fixed: State = {}
         """Variables with one assignment. The states hold the others, and what tests have shown."""
-        self.tests: dict[ir.Expr, ir.Expr] = {}
+        self.made: dict[ir.Expr, Any] = {}
+        """The value of each bool and integer that depends on no variable that changes."""
         self.heads: dict[ir.Stmt, State] = {}
         self.mutable: set[ir.Var] = set()
         self.returns: list[Bounds] = []
@@ -151,6 +152,8 @@ class _Analysis:
             self.note(expr, args)
             return _operate(expr.primitive, args)
         if isinstance(expr, ir.Index):
+            if args[0][0] == -1 and self.is_clamped(*expr.args):
+                args[0] = 0, args[0][1]
             self.note(expr, args)
             return 0, I32_MAX
         if isinstance(expr, ir.Extent):
@@ -169,13 +172,25 @@ class _Analysis:
             return (0, 1) if source == BOOL else (0, args[0][1])
         return ANY
 
+    def is_clamped(self, index: ir.Expr, length: ir.Expr) -> bool:
+        """Whether it is only negative by being `length - 1`, where any index is a fault."""
+        made = self.made.get(index, index)
+        if getattr(made, "primitive", None) not in (intrinsics.MIN, CLAMP):
+            return False
+        last = ir.Op(ops.SUBTRACT, [length, ir.integer(1)], I32)
+        bounded = zip(made.args, self.facts[made], strict=True)
+        limits = list(bounded)[made.primitive is CLAMP :]
+        return length not in self.mutable and all(
+            low >= 0 or ir.same(self.made.get(x, x), last) for x, (low, _) in limits
+        )
+
     def assuming(self, test: ir.Expr, holds: bool, state: State) -> State:
         state = dict(state)
         self.narrow(test, holds, state)
         return state
 
     def narrow(self, test: ir.Expr, holds: bool, state: State) -> None:
-        test = self.tests.get(test, test)
+        test = self.made.get(test, test)
         if not isinstance(test, ir.Op):
             return
         primitive = test.primitive
@@ -249,8 +264,8 @@ class _Analysis:
             return
         state.pop(var, None)
         self.fixed[var] = bounds
-        if var.type == BOOL and self.mutable.isdisjoint(ir.subexpressions([value])):
-            self.tests[var] = value
+        if var.type in (BOOL, I32) and self.mutable.isdisjoint(ir.subexpressions([value])):
+            self.made[var] = value
 
     def loop(self, loop: ir.Stmt, state: State) -> State | None:
         outer = self.breaks, self.continues

@@ -5,6 +5,7 @@ with the kernel's own loops. There is no float64 or complex128.
 """
 
 from math import e, inf, nan, pi
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 import numpy as _np
 
@@ -151,6 +152,26 @@ uint64 = _np.dtype("uint64")
 float16 = _np.dtype("float16")
 float32 = _np.dtype("float32")
 complex64 = _np.dtype("complex64")
+
+_NUMPYS_NAMES = {
+    "absolute": "abs",
+    "arctan2": "atan2",
+    "array": "asarray",
+    "concatenate": "concat",
+    "cumprod": "cumulative_prod",
+    "cumsum": "cumulative_sum",
+    "dot": "matmul",
+    "power": "pow",
+    "transpose": "permute_dims",
+    "unique": "unique_values",
+}
+
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> None:
+        hint = f"; the standard has `{_NUMPYS_NAMES[name]}`" if name in _NUMPYS_NAMES else ""
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}{hint}")
+
 
 __all__ = [
     "__array_api_version__",

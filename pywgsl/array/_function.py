@@ -110,6 +110,15 @@ class ArrayFunction:
     def _signature(self) -> inspect.Signature:
         return inspect.signature(self)
 
+    @property
+    def _usage(self) -> str:
+        plain = (x.replace(annotation=x.empty) for x in self._signature.parameters.values())
+        return f"{self.__name__}{inspect.Signature(list(plain))}"
+
+    def __get__(self, instance: Any, owner: Any = None) -> ArrayFunction:
+        """With this, `help` shows it as a function. Like a built-in, it is never bound."""
+        return self
+
     @functools.cached_property
     def _kinds(self) -> dict[str, Any]:
         return annotations_of(self._function)
@@ -138,7 +147,7 @@ class ArrayFunction:
         try:
             bound = self._signature.bind(*args, **keywords)
         except TypeError as error:
-            raise TypeError(f"`{self.__name__}` cannot be called like this: {error}") from None
+            raise TypeError(f"`{self._usage}` cannot be called like this: {error}") from None
         given, device = bound.arguments, bound.arguments.pop("device", None)
         if device is None:
             device = next((x.device for x in arrays_in(given.values())), None) or current_device()
@@ -165,6 +174,12 @@ class ArrayFunction:
             refusal = TypeError(f"`{self.__name__}` cannot take these arguments: {error.cause}")
             error = error.reason or refusal
         error.__dict__.pop("__notes__", None)
+        wide = [x.dtype for x in arrays_in(values) if narrowest(x.dtype) != x.dtype]
+        if wide and isinstance(error, TypeError):
+            return TypeError(
+                f"`{self.__name__}` cannot compute with a device array of {wide[0]}; convert it "
+                f"with `.astype(np.{narrowest(wide[0])})`"
+            )
         shapes = " and ".join(str(each.shape) for each in arrays_in(values)[:4])
         if shapes and isinstance(error, ValueError) and not re.search(r"\(\d*,|\(\)", str(error)):
             return type(error)(f"{error}; `{self.__name__}` was given {shapes}")

@@ -33,6 +33,7 @@ from .classes import rank_of
 from .unsupported import TEXT_HINT
 from .values import (
     AnyArray,
+    ArrayRef,
     Range,
     Value,
     a_type,
@@ -50,6 +51,12 @@ def numeric_type(b: Builder, value: Value, what: str) -> Type:
     found = type_of(value)
     if found is not None:
         return found
+    if isinstance(value, ArrayRef) and value.depth:
+        raise b.error(
+            f"this works on single values, but this part of `{value.name}` is still an array",
+            f"Give `{value.name}` {len(value.array.shape)} indices. A last axis of 2 to 4 can also "
+            "be a vector, as in `Array2D[vec3f]`.",
+        )
     if isinstance(value, AnyArray):
         raise b.error(
             f"this works on single values, not on the whole array `{value.name}`",
@@ -62,7 +69,7 @@ def numeric_type(b: Builder, value: Value, what: str) -> Type:
 
 def hint_for_number(value: Value) -> str:
     """For a value that stands where a number should."""
-    if isinstance(value, tuple) and len(value) == 1:
+    if isinstance(value, tuple) and (len(value) == 1 or {*map(type_of, value)} == {I32}):
         return "`threads(x.shape)` yields tuples. For a plain index, write `threads(len(x))`."
     if isinstance(value, FunctionType):
         return f"Call it: `{value.__name__}()`."

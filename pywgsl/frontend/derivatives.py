@@ -11,7 +11,7 @@ from typing import Any
 from .. import ir
 from ..analysis.flow import is_array
 from ..language import derivatives
-from ..language.datatypes import F32
+from ..language.datatypes import F32, I32
 from ..transforms.derivatives import functions, normal
 from ..transforms.derivatives.code import Library
 from . import outside
@@ -159,9 +159,10 @@ def _gradient(e: Evaluator, derivative: Derivative, traced: _Traced) -> Value:
         loss = result[0]
     is_boxed = isinstance(loss, HostArray) and not loss.shape
     if (loss.item.loaded if is_boxed else type_of(loss)) is not F32:
+        hint = "Return a sum, or use `vjp`. A kernel must return its results, not only write them."
         raise b.error(
             f"`grad` needs a function that returns one float, but `{name}` gives {describe(loss)}",
-            "Return a sum, or use `vjp`. A kernel has to return its results, not only write them.",
+            "Pass floats, as in `3.0`, or return one." if type_of(loss) is I32 else hint,
         )
     for (position,), value in zip(derivative.paths, traced.chosen, strict=True):
         if not any(map(has_floats, items_of(value))):

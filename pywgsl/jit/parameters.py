@@ -222,9 +222,10 @@ class ArrayParameter(Parameter):
     def take(self, value: Any, name: str, call: Gathered) -> Argument:
         array = value if type(value) in (DeviceArray, _StandIn) else host_array(value)
         if array is None:
+            hint = ", or a tuple of several" * isinstance(value, list | dict)
             raise TypeError(
                 f"`{name}` must be an array, not {type(value).__name__}; pass a NumPy array, a "
-                "tensor or a DeviceArray"
+                f"tensor or a DeviceArray{hint}"
             )
         own, element = (
             element_of(storable(array.dtype)) if not array.dtype.hasobject else None,

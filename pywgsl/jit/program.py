@@ -154,7 +154,8 @@ class Compiled:
         programs = self._with_parts({})
         pairs = [x for each in programs for x in each._example_layouts()]
         modules = [lower_entry(entry, layouts, target).module for entry, layouts in pairs]
-        if len(modules) == 1 and not self.has_variants:
+        is_plain = any(type(x) is ir.Launch for x in self._evaluated().program.host.body)
+        if len(modules) == 1 and is_plain and not self.has_variants:  # in no loop or branch
             return write_modules(modules)
         limits = dict(sorted(pair for each in modules for pair in each.limits.items()))
 

@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import pydoc
 
 import array_api_compat
 import array_api_extra
@@ -37,6 +38,17 @@ def test_every_name_and_signature_is_the_standards():
     public = {x for x in strict if not x.startswith("_") or x.endswith("__")}
     assert public - set(dir(pywgsl.DeviceArray)) <= {"__annotations__", "__dict__", "__buffer__"}
     assert {*OPERATORS, *METHODS} <= TABLE.keys()
+
+
+def test_what_a_user_of_numpy_tries_first_is_explained():
+    x = asarray(np.ones(3))
+    with pytest.raises(TypeError, match=r"of float64; convert it with `.astype\(np.float32\)`"):
+        x * 2
+    with pytest.raises(TypeError, match=r"`sum\(x, /, \*, axis=None, .*too many positional"):
+        xp.sum(x, 0)
+    with pytest.raises(AttributeError, match="the standard has `concat`"):
+        xp.concatenate([x])
+    assert "normal(seed" in pydoc.plain(pydoc.render_doc(xp.random.normal))
 
 
 def test_inspection():

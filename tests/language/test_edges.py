@@ -409,3 +409,29 @@ def test_numpys_round_keeps_an_int():
     whole = np.int32([2**24 + 1, -7])
     rounded = elementwise(lambda n: np.round(n))(whole)
     np.testing.assert_array_equal(rounded, whole, strict=True)
+
+
+@pytest.mark.usefixtures("everywhere")
+@pytest.mark.parametrize(
+    ("index", "wraps"),
+    [
+        ("min(max(i - 2, 0), n - 1)", False),
+        ("min(n - 1, i + 2)", False),
+        ("clamp(i - 2, 0, n - 1)", False),
+        ("clamp(i - 2, -1, n - 1)", True),
+        ("min(i - 1, n - 1)", True),
+        ("min(i, len(empty) - 1)", True),
+    ],
+)
+def test_an_index_that_is_clamped_to_its_array_is_not_wrapped(module, index, wraps):
+    take = module(f"""
+        @kernel
+        def take(x: Array[f32], empty: Array[f32]):
+            n, out = len(x), empty_like(x)
+            for i in threads(n):
+                out[i] = x[{index}]
+            return out
+    """).take
+    x, names = np.float32([1, 2, 3, 4]), {"n": 4, "empty": (), "clamp": np.clip}
+    assert take(x, x[:0]).tolist() == [x[eval(index, names | {"i": i})] for i in range(4)]
+    assert ("wrap_index" in take.wgsl) == wraps

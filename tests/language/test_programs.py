@@ -651,3 +651,14 @@ def test_a_helper_that_always_raises():
 
     with pytest.raises(ValueError, match=r"one axis, not \(2, 3\)"):
         kernel(lambda x: zeros(length_of(x)))(ramp(2, 3))
+
+
+def test_the_shader_shows_a_host_loop_around_its_one_launch(module):
+    halve = module("""
+        @kernel
+        def halve(x: Array[f32], steps: int):
+            for _ in range(steps):
+                for i in threads(len(x)):
+                    x[i] /= 2
+    """).halve
+    assert "//     for _ in range(steps):\n//         halve(x)" in halve.wgsl

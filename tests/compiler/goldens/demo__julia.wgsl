@@ -20,8 +20,7 @@ fn julia(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grou
         steps += 1;
     }
     for (var channel = 0; channel < 3; channel++) {
-        let item = array<f32, 3>(0.0, 0.7, 1.4)[channel];
         image[(channel * params.height + y) * params.width + x] =
-            0.5 + 0.5 * cos(3.0 + 0.12 * f32(steps) + item);
+            0.5 + 0.5 * cos(3.0 + 0.12 * f32(steps) + 0.7 * f32(channel));
     }
 }
