@@ -38,7 +38,7 @@ def test_tuned_loops_mean_what_python_means(tmp_path):
 @pytest.mark.slow
 def test_loops_that_are_put_back_mean_what_python_means(tmp_path):
     shaders = [rounds.check(seed, [pywgsl.current_device()], tmp_path)[1] for seed in range(12)]
-    for sign in ("const TILE", "k < TILE", "row[k", "array<array<"):
+    for sign in ("const TILE", " < TILE;", "row[k", "array<array<"):
         assert any(sign in each for each in shaders), sign
     tint.assert_accepts(*shaders)
 
