@@ -244,7 +244,7 @@ xp.ones(-1) | ValueError | negative
 xp.arange(0, 1, 0) | ZeroDivisionError | step
 xp.take(x, v, axis=0) | IndexError | must hold integers
 xp.zeros(2, dtype=np.float64) | TypeError | use float32
-xp.sum(x, 0) | TypeError | `sum` cannot be called like this
+xp.sum(x, 0) | TypeError | `sum.x, .*` cannot be called like this
 xp.sum(pywgsl.zeros(2, pywgsl.vec3f)) | TypeError | take `.components`
 xp.random.integers(0, 3, 0) | ValueError | no integer from 0 up to 0
 """
