@@ -85,7 +85,7 @@ class _Writer:
                 f"u = math.cos(u + {x})",
                 f"out[i, a] += out[i, a] * {x}",
             )
-            rounds = self.pick(*["range(n)"] * 4, "range(3)")
+            rounds = self.pick(*["range(local_id(), n, 1)"] * 4, "range(3)")
             body += nested(f"for a in {rounds}:", [line]), self.pick("u = math.cos(t)", "pass")
         return nested("for i in workgroups(n, size=1):", [*body, "total += t * u"])
 

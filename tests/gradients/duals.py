@@ -129,6 +129,7 @@ NAMES = {
     "f32": float,
     "threads": _threads,
     "workgroups": lambda count, size: range(count),  # of one thread
+    "local_id": lambda: 0,
     "unroll": tuple,
     "zeros": _zeros,
     "empty": _zeros,

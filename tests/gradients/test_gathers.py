@@ -142,9 +142,10 @@ def test_pairs_of_bodies_are_summed_in_registers():
     assert ["d_bodies" in each.name for each in recording.launches] == [True, True]
 
 
-def test_two_passes_through_a_row_share_one_atomic():
+def test_two_passes_through_a_row_share_one_store():
     (shader,) = shaders_of(rms_norm, noise(2, 8), noise(2, 8), noise(8))
-    assert shader[shader.index("@compute") :].count("_d_x(") == 1
+    assert shader[shader.index("@compute") :].count("d_x[") == 1
+    assert "atomic_add_f32_d_x" not in shader
 
 
 @pytest.mark.parametrize("by", [0, 2, -2, 10**9, -(10**9)])

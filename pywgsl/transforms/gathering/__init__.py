@@ -22,7 +22,7 @@ from ...analysis.flow import Flow
 from ...analysis.residence import device_values
 from ..code import Compile, placed, with_callees
 from .bounds import Bounds
-from .deferring import defer_sums
+from .deferring import defer_sums, store_single_sum
 from .gathers import Gather
 from .scatters import Scatters
 from .slices import Slices
@@ -42,6 +42,10 @@ def gather_gradients(program: ir.Program, compile: Compile) -> None:
                 continue
             if launch.entry.grouped:
                 defer_sums(launch.entry, slices)
+                before, arrays = block[: block.index(launch)], launch.entry.arrays
+                for array, handle in zip(arrays, launch.arrays, strict=True):
+                    if launch.arrays.count(handle) == 1 and _untouched_zeros(handle, before):
+                        store_single_sum(launch.entry, array, slices)
             else:
                 _gather(launch, block, Bounds(launch, on_device, compile), slices)
 

@@ -37,6 +37,8 @@ class Bounds:
         self._compile, self._on_device = compile, on_device
         self._atoms: dict[Any, ir.Var] = {}
         self._statements: ir.Block = []
+        self._variables = list(launch.args)
+        """In an order that is the same in every process."""
         self.known: dict[ir.Expr, Polynomial | None] = {
             param: self.of_host(value)
             for param, value in zip(launch.entry.params, launch.args[1:], strict=False)
@@ -95,20 +97,20 @@ class Bounds:
         total = None
         for term, coefficient in value.items():
             factors = [ir.integer(coefficient)] * (coefficient != 1 or not term)
-            factors += [x for x, power in sorted(term, key=_by_name) for _ in range(power)]
+            factors += [x for x, power in sorted(term, key=self._age) for _ in range(power)]
             part = functools.reduce(lambda a, b: self._bound(op(ops.MULTIPLY, a, b)), factors)
             total = part if total is None else self._bound(op(ops.ADD, total, part))
         return total or ir.integer(0)
 
     def _bound(self, value: ir.Expr) -> Any:
         self._statements.append(ir.Assign(var := ir.Var("count", I32), value))
+        self._variables.append(var)
         return var
+
+    def _age(self, factor: tuple[Any, int]) -> int:
+        return self._variables.index(factor[0])
 
     def take_statements(self) -> ir.Block:
         """What the host has to do before it can use the variables made so far."""
         taken, self._statements = self._statements, []
         return taken
-
-
-def _by_name(factor: tuple[Any, int]) -> str:
-    return factor[0].name

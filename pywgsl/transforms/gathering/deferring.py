@@ -1,6 +1,7 @@
-"""Where two loops of a workgroup add to the same elements, leaves both sums to the later one.
+"""Spares a `workgroups` loop the atomics with which it adds to the gradient of its own row.
 
-The gradient of a norm goes through a row, waits for the workgroup, and goes through it again.
+The gradient of a norm goes through a row, waits for the workgroup, and goes through it again. Both
+sums can be left to the later loop.
 """
 
 from __future__ import annotations
@@ -32,6 +33,24 @@ def defer_sums(entry: ir.Entry, slices: Slices) -> None:
                 if later.loop is not loop:
                     with contextlib.suppress(Unfit):
                         _defer(own, later, block, slices)
+
+
+def store_single_sum(entry: ir.Entry, zeros: ir.Array, slices: Slices) -> None:
+    """Where each thread adds just once to its own columns of the workgroup's row, it can store."""
+    accesses = ir.accesses(each.body for each in ir.functions(entry))
+    if sum(type(x) is ir.Atomic and x.array is zeros for x in accesses) != 1:
+        return
+    for loop in (each for each in entry.body if type(each) is ir.For):
+        (start, _, step), body = loop.args, loop.blocks[0]
+        is_shared_out = getattr(start, "builtin", "") == "local_invocation_index"
+        is_shared_out &= getattr(step, "value", 0) == entry.size
+        for k, statement in enumerate(body if is_shared_out else ()):
+            if _is_sum(statement, slices) and (atomic := statement.args[0]).array is zeros:  # type: ignore[attr-defined]
+                position = slices.made.get(atomic.args[0])
+                checks = map(slices.made.get, position.args[1:] if position else ())
+                indices = {each.args[0] for each in checks if type(each) is ir.Index}
+                if type(position) is ir.Position and {entry.index, loop.var} <= indices:
+                    body[k] = ir.Store(zeros, *atomic.args).at(statement.span)
 
 
 def _is_sum(statement: ir.Stmt, slices: Slices) -> bool:
