@@ -168,3 +168,12 @@ def test_a_block_may_decorate_a_function(recwarn):
 
     assert backend() == backend() == "sim"
     assert not recwarn
+
+
+def test_a_large_launch_starts_at_once_unless_work_is_held_to_be_timed():
+    device, x = pywgsl.current_device(), pywgsl.zeros(2**21)
+    for hold in (False, True):
+        device.wait(hold)
+        for _ in range(2):
+            x += 1
+        assert device._batch.submits == (not hold)

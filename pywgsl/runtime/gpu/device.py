@@ -17,7 +17,7 @@ from ..memory import Allocation, Contents, Pool
 from ..shader import Shader
 from . import adapter
 from .adapter import DeviceLost, backend_of, guarded
-from .batch import LARGEST_BATCH, Batch
+from .batch import FIRST_BATCH, LARGEST_BATCH, Batch
 from .locking import locked
 from .pipelines import BufferRange, Pipelines
 from .reports import Log, Reports
@@ -107,7 +107,7 @@ class GpuDevice(Driver):
                         memory.filled = True
                         key += (memory.shared or memory.buffer,)
                     may_wait = len(batch.steps) + 1 < batch.limit and (
-                        batch.submits or columns < LARGE
+                        batch.limit > FIRST_BATCH or columns < LARGE
                     )
                     if rows and may_wait and (bound := known.get(key)):
                         batch.steps.append((bound, uniforms, columns, rows))
@@ -139,7 +139,8 @@ class GpuDevice(Driver):
             batch.steps.append(self._pipelines.clearing(memories[0].buffer, work.size, most))
         # Work that is being timed stays in one pass with the stamp that follows it.
         timed = len(batch.steps) > 1 and type(batch.steps[-2]) is Stamp
-        is_due = isinstance(work, Dispatch) and work.columns >= LARGE and not batch.submits
+        is_idle = batch.limit == FIRST_BATCH  # and not being held
+        is_due = is_idle and isinstance(work, Dispatch) and work.columns >= LARGE
         if urgent or ((is_due or len(batch.steps) >= batch.limit) and not timed):
             self._submit()
 
