@@ -31,6 +31,12 @@ def is_array(expr: Any) -> bool:
     return isinstance(expr.type, ArrayType)
 
 
+def from_outside(host: ir.Function) -> list[ir.Var]:
+    """The variables for what it has not made itself. Any two arrays among them may overlap."""
+    calls = (x for x in ir.statements(host.body) if type(x) is ir.Assign)
+    return [*host.params, *(x.var for x in calls if type(x.args[0]) is ir.Variant)]
+
+
 def everywhere(block: ir.Block) -> Iterator[ir.Stmt]:
     """Every statement of a block, and of the entry points that it launches."""
     for statement in ir.statements(block):

@@ -13,7 +13,7 @@ from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 from ... import ir
-from ...analysis.flow import Flow, is_array
+from ...analysis.flow import Flow, from_outside, is_array
 from ...analysis.residence import device_values
 from ...language import operators as ops
 from ...language.datatypes import I32
@@ -59,8 +59,7 @@ class Shapes:
     def __init__(self, host: ir.Function) -> None:
         self.on_device, flow = device_values(host), Flow(host.body)
         self._counts, self._flow = ir.assignments(host.body), flow
-        calls = (x for x in ir.statements(host.body) if type(x) is ir.Assign)
-        given = [*host.params, *(x.var for x in calls if type(x.args[0]) is ir.Variant)]
+        given = from_outside(host)
         self.outside = [each for each in given if is_array(each)]
         """Arrays that stand for all that the program has not made itself."""
         self._outside = set(map(flow.contents, given))

@@ -18,7 +18,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from ... import ir
-from ...analysis.flow import Flow
+from ...analysis.flow import Flow, from_outside
 from ...analysis.residence import device_values
 from ..code import Compile, placed, with_callees
 from .bounds import Bounds
@@ -65,9 +65,7 @@ def _gather(launch: ir.Launch, block: ir.Block, bounds: Bounds, slices: Slices) 
 def _memories(host: ir.Function) -> Callable[[Any], Hashable]:
     """Gives what is equal for any arrays that may overlap, as all that come from outside may."""
     flow = Flow(host.body)
-    calls = (x for x in ir.statements(host.body) if type(x) is ir.Assign)
-    given = [*host.params, *(x.var for x in calls if type(x.args[0]) is ir.Variant)]
-    outside = set(map(flow.contents, given))
+    outside = set(map(flow.contents, from_outside(host)))
     return lambda array: None if flow.contents(array) in outside else flow.contents(array)
 
 
