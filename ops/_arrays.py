@@ -67,7 +67,7 @@ def refuse(dtype: Any, name: str, supported: str) -> Exception:
 
 
 def floats(value: Any, name: str) -> Operand:
-    array = operand(value, name)
+    array = value if type(value) is DeviceArray else operand(value, name)
     if array.dtype not in FLOATS:
         raise refuse(array.dtype, name, "float32 or float16")
     return array

@@ -62,6 +62,9 @@ class Interface:
         self.free = inspect.Signature(kept)
         """What a call passes."""
         self.bind = _binder(function, self.signature, kept, self.fixed)
+        is_plain = not self.fixed and all(x.kind <= x.POSITIONAL_OR_KEYWORD for x in kept)
+        self.positional = len(kept) if is_plain else None
+        """So many arguments, and no keywords, are their own values."""
         self.recognise = _recogniser([None if x in self.fixed else y for x, y in self.parameters])
         self.recognised: dict[Any, tuple[Any, Any]] = {}
         """For each key of `recognise`, the compiled kernel and the device."""

@@ -149,7 +149,8 @@ class Kernel(Inspectable, Generic[R]):
 
     def _call(self, args: Any, keywords: dict[str, Any]) -> R:
         interface = self._interface
-        values = interface.bind(*args, **keywords)
+        is_bound = len(args) == interface.positional and not keywords
+        values = args if is_bound else interface.bind(*args, **keywords)
         if (quick := interface.recognise(*values)) and not captures.get():
             compiled, device = interface.recognised.get((quick[0], chosen.get()), (None, None))
             if compiled and compiled.still_valid():

@@ -18,7 +18,6 @@ from ..errors import DeviceError
 from ..ir.target import Layout, Target
 from ..language.datatypes import Type
 from ..runtime.array import DeviceArray
-from ..runtime.commands import dispatch_of
 from ..runtime.device import Driver
 from ..runtime.selection import is_checked
 from ..runtime.shader import Shader
@@ -118,7 +117,7 @@ class Launcher:
             memories, values = (*memories, count._memory), (None, *values[1:])
         elif count <= 0:
             return
-        device.queue_all((dispatch_of(memories, shader, ranges, values + rest),))
+        device.launch(memories, shader, ranges, values + rest)
 
     def shader(self, layouts: tuple[Layout, ...], target: Target) -> Shader:
         def portable(**options: bool) -> Shader:

@@ -19,6 +19,8 @@ from ..runtime.commands import (
     Called,
     Capture,
     Command,
+    Dispatch,
+    Routine,
     Transferred,
     Work,
     always_valid,
@@ -76,11 +78,14 @@ class _Plan(Capture):
         """A class of `Work`, its memories and the rest of it. With None, memory is made or
         freed."""
         self.tests: list[Callable[[], bool]] = []
+        self.still_valid = always_valid
         self.result: Any = None
-        self.made: list[Any] | None = None
-        """If temporaries share buffers: what to allocate at the start, or None, for each place."""
-        self.works: list[tuple[Any, Any, Any]] = []
-        """And then the steps that are work, on those buffers."""
+        self.kept: list[int] = []
+        """The places of the arguments and of the result, which is built from their memories."""
+        self.routine: Routine | None = None
+        """The steps that are work, if the temporaries can share a few buffers."""
+        self.results: list[Any] = []
+        """What to allocate for each memory that the result lies in."""
 
     def add(self, command: Command) -> None:
         if type(command) is Allocated and (made := command.memories[0]).device is self.device:
@@ -100,13 +105,13 @@ class _Plan(Capture):
             )
 
     def finish(self, arrays: list[DeviceArray], result: Any) -> None:
-        needed = set(range(len(arrays)))
+        needed = {k: k for k in range(len(arrays))}  # for each place, a number without gaps
 
         def template(value: Any) -> Any:
             if type(value) is tuple:
                 return [template(each) for each in value]
             if isinstance(value, DeviceArray) and value._memory in self.places:
-                needed.add(place := self.places[value._memory])
+                place = needed.setdefault(self.places[value._memory], len(needed))
                 given = [position for position, each in enumerate(arrays) if each is value]
                 if not given and id(value) in built:  # one array twice has to stay one
                     raise _Unplannable
@@ -124,69 +129,60 @@ class _Plan(Capture):
         if not self.is_whole:
             raise _Unplannable
         self.result = template(result)
+        self.kept, tests = list(needed), self.tests or [always_valid]
+        self.still_valid = (lambda: all(map(operator.call, tests))) if tests[1:] else tests[0]
         self._share_buffers(len(arrays), needed)
+        used = set(needed)
         for position, (_, places, _) in reversed(list(enumerate(self.steps))):
-            if ended := [each for each in places if each not in needed]:
-                needed.update(ended)
+            if ended := [each for each in places if each not in used]:
+                used.update(ended)
                 if any(cls is None and rest for cls, _, rest in self.steps[position:]):
                     self.steps.insert(position + 1, (None, ended, ()))
-        self.steps = [(x, _getter(places) if x else places, rest) for x, places, rest in self.steps]
 
-    def _share_buffers(self, given: int, results: set[int]) -> None:
-        made = [(k, rest) for k, (cls, _, rest) in enumerate(self.steps) if not cls]
-        lives = {
-            place: Life(rest[0], k, k)
-            for place, (k, rest) in enumerate(made, given)
-            if place not in results
-        }
+    def _share_buffers(self, given: int, kept: dict[int, int]) -> None:
+        allocations = ((k, rest) for k, (cls, _, rest) in enumerate(self.steps) if not cls)
+        made = dict(enumerate(allocations, given))
+        lives = {x: Life(rest[0], k, k) for x, (k, rest) in made.items() if x not in kept}
         for k, (_, places, _) in enumerate(self.steps):
             lives |= {x: lives[x]._replace(last=k) for x in places if x in lives}
         # The simulator finds what is read before it is written by the memory being new.
         if self.device.backend != "sim" and (found := owners(lives)) is not None:
-            self.made = [
-                rest if found.get(x, x) == x else None for x, (_, rest) in enumerate(made, given)
-            ]
-            self.works = [
-                (x, _getter([found.get(k, k) for k in places]), rest)
-                for x, places, rest in self.steps
-                if x
-            ]
-
-    def still_valid(self) -> bool:
-        return all(map(operator.call, self.tests))
+            temporaries = sorted(set(found.values()))
+            numbers = kept | {x: k for k, x in enumerate(temporaries, len(kept))}
+            self.results = [made[x][1] for x in kept if x >= given]
+            self.routine = Routine(
+                [
+                    (cls, [numbers[found.get(x, x)] for x in places], rest)
+                    for cls, places, rest in self.steps
+                    if cls
+                ],
+                [made[x][1] for x in temporaries],
+            )
 
     def repeat(self, arrays: list[DeviceArray], memories: list[Any]) -> Any:
         device: Any = self.device
-        if self.made is not None and not captures.get():  # a capture tells arrays apart by memory
-            memories += [rest and device.allocate(*rest) for rest in self.made]
-            device.queue_all([tuple.__new__(x, (y(memories), *rest)) for x, y, rest in self.works])
+        if self.routine and not captures.get():  # a capture tells arrays apart by memory
+            for size, contents in self.results:
+                memories.append(device.allocate(size, contents))
+            device.repeat(self.routine, memories)
             return _built(self.result, arrays, memories)
-        works = []
         for cls, places, rest in self.steps:
-            if cls:
-                works.append(tuple.__new__(cls, (places(memories), *rest)))
-                continue
-            if works:  # which keep their memories from the pool
-                device.queue_all(works)
-                works = []
-            if rest:
+            if cls is Dispatch:
+                device.launch(tuple([memories[k] for k in places]), *rest[:3])
+            elif cls:
+                device.queue(cls(tuple([memories[k] for k in places]), *rest))
+            elif rest:
                 memories.append(device.allocate(*rest))
             else:
                 for k in places:
                     memories[k] = None
-        device.queue_all(works)
-        return _built(self.result, arrays, memories)
-
-
-def _getter(places: list[int]) -> Callable[[list[Any]], tuple[Any, ...]]:
-    return (
-        operator.itemgetter(*places) if places[1:] else lambda x: tuple(map(x.__getitem__, places))
-    )
+        return _built(self.result, arrays, [memories[k] for k in self.kept])
 
 
 def _built(template: Any, arrays: list[DeviceArray], memories: list[Allocation]) -> Any:
     if type(template) is tuple:
-        return DeviceArray(memories[template[0]], *template[1:])
+        place, shape, strides, offset, dtype = template
+        return DeviceArray(memories[place], shape, strides, offset, dtype)
     if type(template) is list:
         return tuple([_built(each, arrays, memories) for each in template])
     return None if template is None else arrays[template]
@@ -205,8 +201,16 @@ class Planner:
 
     def __call__(self, args: Any, keywords: dict[str, Any]) -> Any:
         arrays: list[DeviceArray] = []
+        key: list[Any] = [len(args), chosen.get(), is_checked.get(), is_portable.get()]
         try:
-            key = [x if type(x) in _THEMSELVES else _key(x, arrays) for x in args]
+            for value in args:  # with the usual kinds written out, since calls take time
+                if (cls := type(value)) is DeviceArray:
+                    arrays.append(value)
+                    key.append(value._key or value._layout_key())
+                elif cls in _THEMSELVES:
+                    key.append(value)
+                else:
+                    key.append((cls, value) if cls is bool else _key(value, arrays))
             for keyword in keywords:
                 key += keyword, _key(keywords[keyword], arrays)
         except _Unplannable:
@@ -219,8 +223,7 @@ class Planner:
                 *map(memories.index, memories),
                 *map(list(map(id, arrays)).index, map(id, arrays)),
             )
-        whole = (*key, len(args), chosen.get(), is_checked.get(), is_portable.get())
-        plan = self.plans.get(whole, self.eager or None)
+        plan = self.plans.get(whole := tuple(key), self.eager or None)
         if type(plan) is _Plan and plan.still_valid():
             if not captures.get():
                 return plan.repeat(arrays, memories)

@@ -19,11 +19,13 @@ import numpy as np
 from ..errors import DeviceError
 from ..language.datatypes import I32_MAX, I32_MIN
 from .contexts import setting
-from .memory import Allocation
+from .memory import Allocation, Contents
 from .shader import Shader
 
 Memories = tuple[Allocation, ...]
 MAX_COLUMNS = 65535
+UNPACKABLE = struct.error, OverflowError, TypeError
+"""What `Shader.prepare` raises for a value that does not fit, or a count that the device has."""
 
 
 class Dispatch(NamedTuple):
@@ -92,6 +94,41 @@ class Called(NamedTuple):
 Command = Work | Allocated | Transferred | Called
 
 
+class Routine:
+    """Work that is queued again and again on one device, each time with other memories."""
+
+    def __init__(
+        self, steps: list[tuple[Any, list[int], Any]], temporaries: list[tuple[int, Contents]]
+    ) -> None:
+        self.steps = steps
+        """A class of `Work`, its memories and the rest of it. A memory is named by its place among
+        those that are given, and then the temporaries."""
+        self.temporaries = temporaries
+        """What to allocate for each."""
+        self.prepared: dict[Any, Any] = {}
+        """What the device keeps for the buffers that it was given before."""
+        self.needs_host = any(
+            cls is Detour or (cls is Dispatch and rest[0].prints) for cls, _, rest in steps
+        )
+        """Whether the host has more to do than to queue the steps."""
+
+    def on(self, memories: Sequence[Allocation]) -> list[Work]:
+        return [
+            tuple.__new__(cls, (tuple([memories[k] for k in places]), *rest))
+            for cls, places, rest in self.steps
+        ]
+
+
+def routine_of(works: Iterable[Work]) -> tuple[Routine, list[Allocation]]:
+    """And the memories on which it is that work."""
+    places: dict[Allocation, int] = {}
+    steps = [
+        (type(work), [places.setdefault(x, len(places)) for x in work.memories], work[1:])
+        for work in works
+    ]
+    return Routine(steps, []), list(places)
+
+
 class Capture:
     """The commands of a `with` block."""
 
@@ -150,12 +187,10 @@ def dispatch_of(
     memories: Memories, shader: Shader, ranges: Any, values: tuple[Any, ...]
 ) -> Dispatch:
     """The count must be positive, or None if the last memory says how many workgroups to run."""
-    try:
+    with contextlib.suppress(*UNPACKABLE):
         columns, uniforms = shader.prepare(values)
-        if columns <= MAX_COLUMNS and values[0] <= I32_MAX:  # the constructor is slower
-            return tuple.__new__(Dispatch, (memories, shader, ranges, values, uniforms, columns, 1))
-    except (struct.error, OverflowError, TypeError):
-        pass
+        if columns <= MAX_COLUMNS and values[0] <= I32_MAX:
+            return Dispatch(memories, shader, ranges, values, uniforms, columns, 1)
     unit = 1 if shader.grouped else shader.workgroup_size
     columns, rows = folded(shader.workgroups(values)) if values[0] else (0, 0)
     if rows and (rows * columns * unit > I32_MAX or values[0] > I32_MAX):

@@ -12,7 +12,18 @@ from typing import Any
 import numpy as np
 
 from ..errors import DeviceError
-from .commands import Allocated, Copy, Detour, Transferred, Work, captures, note
+from .commands import (
+    Allocated,
+    Copy,
+    Detour,
+    Memories,
+    Routine,
+    Transferred,
+    Work,
+    captures,
+    dispatch_of,
+    note,
+)
 from .contexts import setting
 from .limits import BINDING_SIZE, DEFAULT_LIMITS
 from .memory import Allocation, Contents, Pool
@@ -150,8 +161,11 @@ class Driver(Device):
             for capture in watching:
                 capture.add(work)
 
-    def queue_all(self, works: Iterable[Work]) -> None:
-        for work in works:
+    def launch(self, memories: Memories, shader: Shader, ranges: Any, values: Any) -> None:
+        self.queue(dispatch_of(memories, shader, ranges, values))
+
+    def repeat(self, routine: Routine, memories: list[Allocation]) -> None:
+        for work in routine.on(memories + [self.allocate(*x) for x in routine.temporaries]):
             self.queue(work)
 
     def upload(self, memory: Allocation, offset: int, data: np.ndarray) -> None:

@@ -65,10 +65,10 @@ class Allocation:
 
 
 @functools.lru_cache(maxsize=1024)
-def size_class(size: int) -> int:
+def size_class(size: int, largest: int) -> int:
     """Round up by at most a sixteenth, so that similar sizes share buffers."""
     step = max(ALIGNMENT, 1 << max(size.bit_length() - 5, 0))
-    return max(-(-size // step) * step, ALIGNMENT)
+    return min(max(-(-size // step) * step, ALIGNMENT), largest)
 
 
 class Pool:
@@ -95,7 +95,7 @@ class Pool:
                 f"an array of {size:,} bytes is over this device's max-buffer-size of "
                 f"{self._largest:,}"
             )
-        size = min(size_class(size), self._largest)
+        size = size_class(size, self._largest)
         if len(self.released) == 1:
             buffer, shared = self.released[0]
             if not shared and buffer.size == size and buffer in self._in_use:
@@ -113,6 +113,15 @@ class Pool:
         self.used_bytes += size
         self.peak_bytes = max(self.peak_bytes, self.used_bytes)
         return buffer
+
+    def lends(self, buffers: frozenset[Any], size: int) -> bool:
+        """Whether these are free, for work that is queued before anything else is taken."""
+        if self.released:
+            self.collect()
+        if not buffers <= self._by_age.keys():
+            return False
+        self.peak_bytes = max(self.peak_bytes, self.used_bytes + size)
+        return True
 
     def collect(self) -> None:
         while self.released:

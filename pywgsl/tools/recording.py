@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import itertools
+import operator
 import os
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from ..runtime.array import DeviceArray
-from ..runtime.commands import Dispatch, Work
+from ..runtime.commands import Dispatch, Routine, routine_of
 from ..runtime.contexts import context, setting
-from ..runtime.device import is_portable
+from ..runtime.device import Driver, is_portable
+from ..runtime.memory import Allocation
 from .journal import Journal
 
 
@@ -28,6 +30,8 @@ class Recording:
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
+        self._repeated: tuple[int, list[tuple[Driver, Routine, list[Allocation]]]] = 0, []
+        """So many commands, as one routine for each run of them on one device."""
 
     @property
     def launches(self) -> list[Launch]:
@@ -40,9 +44,12 @@ class Recording:
 
         Transfers to and from the host are not part of it.
         """
-        works, start = cast(list[Work], self._journal.commands.copy()), 0
-        for device, run in itertools.groupby(self._journal.devices[: len(works)]):
-            device.queue_all(works[start : (start := start + len(list(run)))])
+        if self._repeated[0] != len(self._journal.commands):
+            pairs = list(zip(self._journal.devices, self._journal.work, strict=False))
+            runs = itertools.groupby(pairs, operator.itemgetter(0))
+            self._repeated = len(pairs), [(x, *routine_of(y for _, y in run)) for x, run in runs]
+        for device, routine, memories in self._repeated[1]:
+            device.repeat(routine, memories)
 
     def export(
         self,

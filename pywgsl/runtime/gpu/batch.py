@@ -26,6 +26,14 @@ class Encoded(NamedTuple):
     args: tuple[Any, ...]
 
 
+def copying(source: Any, start: int, target: Any, offset: int, size: int) -> Encoded:
+    return Encoded("copy_buffer_to_buffer", (source, start, target, offset, size))
+
+
+def clearing(buffer: Any, size: int) -> Encoded:
+    return Encoded("clear_buffer", (buffer, 0, size))
+
+
 class Batch:
     def __init__(self, gpu: Any) -> None:
         self._gpu = gpu
@@ -50,10 +58,10 @@ class Batch:
             self._gpu.queue.write_buffer(buffer, offset, data)
 
     def copy(self, source: Any, start: int, target: Any, offset: int, size: int) -> None:
-        self.steps.append(Encoded("copy_buffer_to_buffer", (source, start, target, offset, size)))
+        self.steps.append(copying(source, start, target, offset, size))
 
     def clear(self, buffer: Any, size: int) -> None:
-        self.steps.append(Encoded("clear_buffer", (buffer, 0, size)))
+        self.steps.append(clearing(buffer, size))
 
     def submit(self) -> None:
         if not self.steps and not self.written:

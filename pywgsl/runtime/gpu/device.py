@@ -5,22 +5,33 @@ from __future__ import annotations
 import functools
 import warnings
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ...errors import DeviceError
-from ..commands import Clear, Copy, Dispatch, Work, captures
+from ...language.datatypes import I32_MAX
+from ..commands import (
+    MAX_COLUMNS,
+    UNPACKABLE,
+    Clear,
+    Copy,
+    Dispatch,
+    Memories,
+    Routine,
+    captures,
+)
 from ..device import Driver, Mailbox, Stamp
 from ..memory import Allocation, Contents, Pool
 from ..shader import Shader
 from . import adapter
 from .adapter import DeviceLost, backend_of, guarded
-from .batch import FIRST_BATCH, LARGEST_BATCH, Batch
+from .batch import FIRST_BATCH, LARGEST_BATCH, Batch, clearing, copying
 from .locking import locked
 from .pipelines import BufferRange, Pipelines
 from .reports import Log, Reports
+from .routines import Routines
 from .transfer import Transfers
 
 MAX_SUBMITS = 64
@@ -47,7 +58,8 @@ class GpuDevice(Driver):
         self._transfers = Transfers(gpu, self._batch, self._create_buffer)
         self._pipelines = Pipelines(gpu, self._batch.ring, self.immediate_bytes)
         largest = self.own_limits["max-buffer-size"] // 4 * 4
-        self.pool = Pool(self._create_buffer, self._pipelines.forget, largest)
+        self.pool = Pool(self._create_buffer, self._forget, largest)
+        self._routines = Routines(self, self._step)
         self._log: Log | None = None
         self._shared: weakref.WeakValueDictionary[Any, Allocation] = weakref.WeakValueDictionary()
         """The memory of buffers that other wgpu code also holds."""
@@ -92,51 +104,86 @@ class GpuDevice(Driver):
             self._submit()
         return memory
 
-    def queue(self, work: Work) -> None:
-        self.queue_all((work,))
+    # Most of a small call's time is spent in the next two, so each has a short way for work that
+    # was queued on the same buffers before.
 
-    def queue_all(self, works: Iterable[Work]) -> None:
-        """Most of a small launch's time is spent here, so the usual kind takes the shortest way."""
-        batch, known, is_watched = self._batch, self._pipelines.known, captures.get()
+    def launch(self, memories: Memories, shader: Shader, ranges: Any, values: Any) -> None:
+        try:
+            columns, uniforms = shader.prepare(values)
+        except UNPACKABLE:
+            return super().launch(memories, shader, ranges, values)
+        if columns > MAX_COLUMNS or values[0] > I32_MAX or captures.get():
+            return super().launch(memories, shader, ranges, values)
+        key: tuple[Any, ...] = shader, ranges
         with locked():
-            for work in works:
-                if type(work) is Dispatch and not is_watched:
-                    memories, shader, ranges, _, uniforms, columns, rows = work
-                    key: tuple[Any, ...] = shader, ranges
-                    for memory in memories:
-                        memory.filled = True
-                        key += (memory.shared or memory.buffer,)
-                    may_wait = len(batch.steps) + 1 < batch.limit and (
-                        batch.limit > FIRST_BATCH or columns < LARGE
-                    )
-                    if rows and may_wait and (bound := known.get(key)):
-                        batch.steps.append((bound, uniforms, columns, rows))
-                        continue
-                super().queue(work)
+            for memory in memories:
+                memory.filled = True
+                key += (memory.shared or memory.buffer,)
+            steps, limit, bound = (
+                self._batch.steps,
+                self._batch.limit,
+                self._pipelines.known.get(key),
+            )
+            if bound and len(steps) + 1 < limit and (columns < LARGE or limit > FIRST_BATCH):
+                return steps.append((bound, uniforms, columns, 1))
+            super().launch(memories, shader, ranges, values)
+
+    def repeat(self, routine: Routine, memories: list[Allocation]) -> None:
+        with locked():
+            key = tuple([memory.shared or memory.buffer for memory in memories])
+            ready = routine.prepared.get(key)
+            if captures.get() or (not ready and (routine.needs_host or True in key)):
+                return super().repeat(routine, memories)
+            if (
+                not ready
+                or (ready.temporaries and not self.pool.lends(ready.temporaries, ready.size))
+                or (ready.reporting and ready.mailbox is not self.mailbox(()))
+            ):
+                ready = self._routines.prepare(routine, memories, key)
+            for k in ready.used:
+                memories[k].filled = True
+            if ready.reporting:
+                ready.mailbox.expected |= ready.reporting
+                for k in ready.used:
+                    memories[k].mailbox = ready.mailbox
+            batch, steps, done = self._batch, ready.steps, 0
+            while len(steps) - done >= (room := batch.limit - len(batch.steps)):
+                batch.steps += steps[done : (done := done + max(room, 0))]
+                self._submit()
+            batch.steps += steps[done:]
+            if batch.limit == FIRST_BATCH and ready.columns >= LARGE:
+                self._submit()
+
+    def _forget(self, buffer: Any) -> None:
+        self._pipelines.forget(buffer)
+        self._routines.forget(buffer)
+
+    def _step(self, work: Dispatch | Clear | Copy, is_shared: bool = False) -> Any:
+        """As a batch holds it."""
+        buffers = [memory.buffer for memory in work.memories]
+        if isinstance(work, Dispatch):
+            memories, shader, ranges, _, uniforms, columns, rows = work
+            channels = self._channels(shader, memories) if shader.prints or shader.reports else ()
+            bound = self._pipelines.bound(shader, ranges, buffers, channels)
+            return bound, uniforms, columns or buffers[-1], rows
+        if isinstance(work, Copy):
+            return copying(buffers[0], work.source_offset, buffers[1], *work[2:])
+        if is_shared or work.size > self.largest_binding - 16:
+            return clearing(buffers[0], work.size)
+        most = min(work.memories[0].size, self.largest_binding)
+        return self._pipelines.clearing(buffers[0], work.size, most)
 
     def _execute(self, work: Dispatch | Clear | Copy) -> None:
-        batch, memories, urgent = self._batch, work.memories, False
-        for memory in memories:
+        batch, urgent = self._batch, False
+        for memory in work.memories:
             if memory.shared:
                 usage = "STORAGE" if type(work) is Dispatch else "COPY_SRC|COPY_DST"
                 self._pipelines.check_usable(memory.buffer, usage)
                 urgent = True
-        if isinstance(work, Dispatch):
-            _, shader, ranges, _, uniforms, columns, rows = work
-            channels = self._channels(shader, memories) if shader.prints or shader.reports else ()
-            buffers = [memory.buffer for memory in memories]
-            bound = self._pipelines.bound(shader, ranges, buffers, channels)
-            batch.steps.append((bound, uniforms, columns or buffers[-1], rows))
-            if shader.prints and self._log:
-                self._log.deliver(shader)
-        elif isinstance(work, Copy):
-            source, target = (each.buffer for each in memories)
-            batch.copy(source, work.source_offset, target, work.target_offset, work.size)
-        elif urgent or work.size > self.largest_binding - 16:
-            batch.clear(memories[0].buffer, work.size)
-        else:
-            most = min(memories[0].size, self.largest_binding)
-            batch.steps.append(self._pipelines.clearing(memories[0].buffer, work.size, most))
+        step = self._step(work, urgent)
+        batch.steps.append(step)
+        if isinstance(work, Dispatch) and work.shader.prints and self._log:
+            self._log.deliver(work.shader)
         # Work that is being timed stays in one pass with the stamp that follows it.
         timed = len(batch.steps) > 1 and type(batch.steps[-2]) is Stamp
         is_idle = batch.limit == FIRST_BATCH  # and not being held

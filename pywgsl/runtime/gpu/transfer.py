@@ -59,7 +59,7 @@ class Transfers:
         # It is put back only after a whole transfer: one left mapped would abort the next submit.
         buffer = self.staging[usage].pop() if self.staging[usage] else None
         if buffer is None or buffer.size < min(size, CHUNK_BYTES):
-            buffer = self._create(min(size_class(size), CHUNK_BYTES), usage)
+            buffer = self._create(size_class(size, CHUNK_BYTES), usage)
         return buffer
 
     def upload(self, buffer: Any, offset: int, data: np.ndarray) -> None:
