@@ -43,7 +43,10 @@ _TRICUBIC["how"] = Sampling("bicubic", "reflection", True)
 COMPILED: dict[str, tuple[Any, dict[str, Any]]] = {
     "saxpy": (saxpy, {}),
     "tricubic sampling": (sampling.sample, _TRICUBIC | {"together": 2, "repeats": 1}),
-    "its gradient for the grid": (sampling.sample_slopes, _TRICUBIC),
+    "its gradient for the grid": (
+        sampling.sample_slopes,
+        _TRICUBIC | {"totals": None, "noted": None},
+    ),
 }
 
 

@@ -6,6 +6,7 @@ from pywgsl import (
     Array3D,
     ascontiguousarray,
     cdiv,
+    empty,
     f32,
     kernel,
     pieces,
@@ -13,18 +14,23 @@ from pywgsl import (
     zeros,
 )
 
+from ._layout import can_bind
+
 TERMS = 32
 
 
 @kernel
-def add_folded(source: Array3D[f32], out: Array3D[f32]) -> None:
-    """Fold the middle axis onto the shorter one of `out`. Neighbouring threads read neighbours."""
+def add_folded(source: Array3D[f32], out: Array3D[f32], is_new: bool) -> None:
+    """Fold the middle axis onto the shorter one of `out`, which counts as zeros if it is new.
+
+    Neighbouring threads read neighbours.
+    """
     length, folded = source.shape[1], out.shape[1]
     for outer, k, inner in threads(out.shape):
-        total = 0.0
+        total = 0.0 if is_new else out[outer, k, inner]
         for j in range(k, length, max(folded, 1)):
             total += source[outer, j, inner]
-        out[outer, k, inner] += total
+        out[outer, k, inner] = total
 
 
 def sum_to_shape(array: Any, shape: tuple[int, ...]) -> Any:
@@ -39,9 +45,10 @@ def sum_to_shape(array: Any, shape: tuple[int, ...]) -> Any:
         length *= array.shape[axis] if shape[axis] == 1 else 1
         while length > 1 and (shape[axis] > 1 or axis == array.ndim - 1):
             source, length = flat.reshape(outer, length, -1), cdiv(length, TERMS)
-            folded = zeros((outer, length, source.shape[2]))
+            whole, fits = (outer, length, source.shape[2]), can_bind(4 * source.size)
+            folded = empty(whole) if fits else zeros(whole)
             for piece in pieces((source, "oni"), (folded, "o.i")):
-                add_folded(*piece)
+                add_folded(*piece, fits)
             flat = folded.reshape(-1)
         outer *= shape[axis]
     return flat.reshape(shape)

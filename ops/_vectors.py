@@ -79,10 +79,10 @@ def in_lanes(function: Const[Any], counts: Const[tuple[int, ...]], *args: Any) -
 def filling(function: Const[Any], counts: Const[tuple[int, ...]], *args: Any) -> None:
     """The same, for a function that fills the last of them.
 
-    On many devices a lone f16 is slow to store, so f32 stands in for that.
+    In standard WGSL a lone f16 takes atomics to store, so there f32 stands in for that.
     """
     last = len(counts) - 1
-    if args[last].dtype == f16 and counts[last] == 1:
+    if exporting() and args[last].dtype == f16 and counts[last] == 1:
         wide = empty_like(args[last], f32)
         in_lanes(function, counts, *args[:last], wide, *args[last + 1 :])
         convert(wide, out=args[last])

@@ -97,7 +97,7 @@ def pool_tiles(
 
 
 @kernel
-def pool_planes(input: Array[In], out: Array[f32], area: Const[int], divisor: float) -> None:
+def pool_planes(input: Array[In], out: Array[Out], area: Const[int], divisor: float) -> None:
     """For a window that is a whole small plane. Direct loads would lie far apart, so a workgroup
     copies some planes to shared memory, and a thread adds up each.
     """
@@ -147,7 +147,7 @@ def pool_windows(
 @kernel
 def pool_large_windows(
     input: Array4D[In],
-    out: Array4D[f32],
+    out: Array4D[Out],
     down: Axis,
     across: Axis,
     with_padding: Const[bool],

@@ -5,7 +5,7 @@ from typing import Any
 from pywgsl import Const, custom_vjp, empty, kernel, threads, vjp
 
 from .._arrays import check_floats, check_gradient, dtype_name, floats, operand, run
-from . import choice
+from . import choice, gradient_choice
 from .kernels import pixels_at, positions_of, taps_around
 from .taps import Sampling, blend
 
@@ -107,4 +107,4 @@ def gradients(
     how = sampling(mode, padding, align_corners)
     check_floats(input.dtype, "input")
     check_gradient(grad, output_shape(input, grid))
-    return choice.backward(how, *wanted, grad, input, grid)
+    return gradient_choice.backward(how, *wanted, grad, input, grid)

@@ -17,14 +17,15 @@ from pywgsl import (
     bitcast,
     cdiv,
     f32,
+    i32,
     kernel,
     threads,
     u32,
     unroll,
 )
 
-from .._vectors import floats_in, lanes, narrowed, vector, widened
-from .taps import Sampling, Tap, blend, nan_bits, pixel_position, slopes_at, taps_at
+from .._vectors import floats_in, lanes, vector, widened
+from .taps import Sampling, Tap, blend, cell_along, nan_bits, pixel_position, slopes_at, taps_at
 
 Pixel = TypeVar("Pixel")
 Point = TypeVar("Point")
@@ -78,30 +79,25 @@ def sample(
     together: Const[int],
     repeats: Const[int],
 ) -> None:
-    """A thread finds the taps of the points in `repeats` elements of `out`, and samples there."""
+    """A thread finds the taps of `repeats` points, and samples `together` elements there."""
     batch, planes, *sizes = input.shape
-    _, channels, slots = out.shape
-    if planes == 0 or slots == 0 or any(size == 0 for size in sizes):
+    _, channels, points = out.shape
+    if planes == 0 or points == 0 or any(size == 0 for size in sizes):
         return
-    groups, bands, count = cdiv(planes, together), cdiv(slots, repeats), lanes(out.dtype)
+    groups, bands = cdiv(planes, together), cdiv(points, repeats)
     for n, group, band in threads(batch, groups, bands):
         first = group * together
         own = [band + k * bands for k in range(repeats)]
         # All loads come before the first store, so that they are in flight together.
         samples = [
-            [
-                sample_point(
-                    input[n], grid[n, min(slot, slots - 1) * count + k], first, together, how
-                )
-                for k in range(count)
-            ]
-            for slot in own
+            sample_point(input[n], grid[n, min(point, points - 1)], first, together, how)
+            for point in own
         ]
-        for slot, points in zip(own, samples, strict=True):
-            for k, values in enumerate(zip(*points, strict=True)):
+        for point, values in zip(own, samples, strict=True):
+            for k, value in enumerate(values):
                 channel = first * lanes(input.dtype) + k
-                if channel < channels and slot < slots:
-                    out[n, channel, slot] = narrowed(vector(values), out.dtype)
+                if channel < channels and point < points:
+                    out[n, channel, point] = value
 
 
 def scatter_row(row: Array[f32], taps: list[Tap], grad: float) -> None:
@@ -115,6 +111,11 @@ def scatter(plane: ArrayND[f32], axes: list[list[Tap]], grad: float) -> None:
         if all(tap.inside for tap in outer):
             row = plane[tuple(tap.index for tap in outer)]
             scatter_row(row, axes[-1], grad * math.prod(tap.weight for tap in outer))
+
+
+def is_left(noted: Any, n: int, point: int, axes: list[list[Tap]]) -> bool:
+    """Whether the pixels have not gathered from a point. They have from none if `noted` is None."""
+    return noted is None or noted[(n, *[max(cell_along(x), 0) for x in axes])] != point + 1
 
 
 def store_slopes(
@@ -137,6 +138,7 @@ def scatter_samples(
     how: Const[Sampling],
     abreast: Const[int],
     together: Const[int],
+    noted: ArrayND[i32] | None = None,
 ) -> None:
     """The gradient for the input. A thread takes `together` channels of one point.
 
@@ -148,13 +150,14 @@ def scatter_samples(
         return
     groups = cdiv(channels, abreast * together)
     for n, group, point, lane in threads(batch, groups, grid.shape[1], abreast):
-        own = [(group * together + k) * abreast + lane for k in range(together)]
-        grads = [grad[n, min(channel, channels - 1), point] for channel in own]
         positions = positions_of(grid[n, point], sizes, how)
-        axes, nan = taps_around(positions, sizes, how), nan_bits(positions, how)
-        for channel, value in zip(own, grads, strict=True):
-            if channel < channels and not nan:
-                scatter(totals[n, channel], axes, value)
+        axes = taps_around(positions, sizes, how)
+        if is_left(noted, n, point, axes):
+            own = [(group * together + k) * abreast + lane for k in range(together)]
+            grads = [grad[n, min(channel, channels - 1), point] for channel in own]
+            for channel, value in zip(own, grads, strict=True):
+                if channel < channels and not nan_bits(positions, how):
+                    scatter(totals[n, channel], axes, value)
 
 
 def are_alike(first: list[Tap], second: list[Tap]) -> bool:
@@ -190,7 +193,7 @@ def scatter_runs(
     batch, channels, *sizes = totals.shape
     if channels == 0 or any(size == 0 for size in sizes):
         return
-    points, width = grid.shape[1], 2 if how.mode == "bilinear" else 4
+    points, width = grid.shape[1], how.width
     for n, group, run, lane in threads(batch, cdiv(channels, abreast), cdiv(points, RUN), abreast):
         channel = group * abreast + lane
         if channel >= channels:
@@ -223,8 +226,13 @@ def sample_slopes(
     parts: Array4D[f32],
     how: Const[Sampling],
     together: int,
+    totals: ArrayND[f32] | None = None,
+    noted: ArrayND[i32] | None = None,
 ) -> None:
-    """The gradient for the grid, in one part for each `together` elements of channels."""
+    """The gradient for the grid, in one part for each `together` elements of channels.
+
+    It can also add to `totals` the points that those have not gathered.
+    """
     batch, planes, *sizes = input.shape
     if together <= 0 or any(size == 0 for size in sizes):
         return
@@ -234,6 +242,7 @@ def sample_slopes(
         axes = taps_around(positions, sizes, how)
         # The weights are the same for all channels, so they are applied last.
         sums = [0.0 for _ in itertools.product(*axes)]
+        scatters = totals is not None and is_left(noted, n, point, axes)
         for plane in range(group * together, min((group + 1) * together, planes)):
             grads = vector([grad[n, plane * count + k, point] for k in range(count)])
             pixels = pixels_at(input[n, plane], axes)
@@ -241,6 +250,8 @@ def sample_slopes(
                 total + sum(floats_in(grads * pixel))
                 for total, pixel in zip(sums, pixels, strict=True)
             ]
+            if totals is not None and scatters and not nan_bits(positions, how):
+                scatter(totals[n, plane], axes, grads)
         store_slopes(parts[n, group, point], sums, positions, sizes, how)
 
 
@@ -253,6 +264,7 @@ def both_gradients(
     slopes: Array3D[f32],
     how: Const[Sampling],
     channels: Const[int],
+    noted: ArrayND[i32] | None = None,
 ) -> None:
     """With few channels the taps are much of the work, and loads can hide behind the atomics."""
     batch, _, *sizes = input.shape
@@ -263,7 +275,7 @@ def both_gradients(
         axes = taps_around(positions, sizes, how)
         grads = [grad[n, channel, point] for channel in range(channels)]
         terms = [[grads[k] * x for x in pixels_at(input[n, k], axes)] for k in range(channels)]
-        if not nan_bits(positions, how):
+        if not nan_bits(positions, how) and is_left(noted, n, point, axes):
             for channel, value in enumerate(grads):
                 scatter(totals[n, channel], axes, value)
         sums = [sum(each) for each in zip(*terms, strict=True)]

@@ -23,6 +23,11 @@ class Sampling(NamedTuple):
     padding: str
     align_corners: bool
 
+    @property
+    def width(self) -> int:
+        """How many taps an axis has."""
+        return 1 if self.mode == "nearest" else 2 if self.mode == "bilinear" else 4
+
 
 class Tap(NamedTuple):
     """One pixel along one axis. Its index is always in range; it counts as 0 unless `inside`."""
@@ -100,6 +105,16 @@ def taps_at(position: float, size: int, how: Sampling) -> list[Tap]:
         Tap(clamp(index, 0, size - 1), padded or 0 <= index < size, weight)
         for index, weight in zip(indices, weights, strict=True)
     ]
+
+
+def cell_along(taps: list[Tap]) -> int:
+    """Where the last tap lies, even past the edge; or -1 if that does not tell all their pixels.
+
+    It does not if none is inside, or if padding has moved some.
+    """
+    ends = [tap.index + len(taps) - 1 - k if tap.inside else -1 for k, tap in enumerate(taps)]
+    end = max([-1, *ends])
+    return end if all(each == end or each < 0 for each in ends) else -1
 
 
 def padding_slope(position: float, size: int, how: Sampling) -> float:

@@ -18,6 +18,7 @@ from pywgsl import (
     kernel,
     pieces,
     u8,
+    u16,
     u32,
     vec2u,
     vec4i,
@@ -26,9 +27,12 @@ from pywgsl import (
 )
 
 from .._casts import cast
-from .._layout import can_bind, memory_order
+from .._layout import can_bind, memory_order, span
 from .._vectors import in_lanes, widest
 from . import gradients, kernels
+
+CACHE = 2**23
+"""About how many bytes stay in a GPU's cache while a result streams through it."""
 
 
 def _around(array: Any, dim: int) -> Any:
@@ -64,6 +68,11 @@ def forward(dim: int, shape: tuple[int, ...], input: Any, index: Any) -> Any:
 
 
 def _select(dim: int, shape: tuple[int, ...], input: Any, index: Any) -> Any:
+    if input.ndim > 1 and input.itemsize == 4 and not exporting() and not input.contiguous:
+        if input.size and can_bind(max(span(input), 4 * math.prod(shape))) and _fit(index):
+            out = empty(shape, input.dtype)
+            kernels.select_strided(input.view(u32), index, out.view(u32), dim)
+            return out
     source = _around(input, dim).view(u8)
     width, size = source.shape[2], math.prod(shape) * input.itemsize
     if exporting():
@@ -89,16 +98,32 @@ def _power_of_two_below(n: int) -> int:
     return 1 << 31 - count_leading_zeros(n)
 
 
+def _stage_for(rows: int, length: int, reads: int) -> tuple[int, int]:
+    """The words and the threads of a workgroup that reads a row from shared memory, or zeros."""
+    room, limits = 2 * _power_of_two_below(max(length - 1, 1)), current_device().limits
+    fits = 1024 <= room <= min(limits["max-compute-workgroup-storage-size"] // 4, 2**15)
+    if not fits or rows < 64 or not length // 2 <= reads <= 64 * length:
+        return 0, 0
+    most = _power_of_two_below(limits["max-compute-invocations-per-workgroup"])
+    return room, min(room // 8, most)
+
+
+def _chunk(length: int, width: int) -> int:
+    """So many bytes of all slices stay in the cache. Short chunks have to be aligned."""
+    chunk = _power_of_two_below(max(CACHE // length, min(width // 16, 2048), 256))
+    return chunk if width % chunk == 0 or 2048 <= chunk <= width // 8 else width
+
+
 def _select_piece(part: Any, index: Any, into: Any, length: int, start: int) -> None:
-    (rows, held, inner), limits = part.shape, current_device().limits
-    room = 2 * _power_of_two_below(max(length - 1, 1))
-    stages = part.dtype is u32 and not exporting()  # which takes a shader for each length
-    fits = stages and 1024 <= room <= limits["max-compute-workgroup-storage-size"] // 4
+    rows, held, inner = part.shape
+    room, size = _stage_for(rows, length, len(index))
     if inner > 1 or held < length or rows < 4:
-        kernels.select_slices(part, index, into, length, start, 2 if part.dtype is vec4u else 4)
-    elif fits and rows >= 64 and length // 2 <= len(index) <= 64 * length:
-        most = _power_of_two_below(limits["max-compute-invocations-per-workgroup"])
-        kernels.select_staged(part[..., 0], index, into[..., 0], room, min(room // 8, most))
+        chunk = _chunk(held, inner * part.itemsize) // part.itemsize
+        kernels.select_slices(
+            part, index, into, length, start, chunk, 2 if part.dtype is vec4u else 4
+        )
+    elif part.dtype is u32 and not exporting() and room:  # which takes a shader for each length
+        kernels.select_staged(part[..., 0], index, into[..., 0], room, size)
     else:
         kernels.select_columns(part[..., 0], index, into[..., 0], rows=4)
 
@@ -116,11 +141,19 @@ def backward(dim: int, shape: tuple[int, ...], dtype: Any, grad: Any, index: Any
     if _gathers(grad, length) and _fit(grad, index) and can_bind(4 * math.prod(shape)):
         result = empty(shape)
         total = _around(result, dim)
-        count = min(widest(grad), widest(total))
-        counts, takers = zeros(length + 1, i32), zeros((length, 4), i32)
-        others = empty(len(index), i32)
-        gradients.invert_index(index, counts, takers, others)
-        in_lanes(gradients.gather_slices, (count, 1, count), grad, takers.view(vec4i)[:, 0], total)
+        counts, others = zeros(length + 1, i32), empty(len(index), i32)
+        room, size = _stage_for(len(grad), len(index), length)
+        if not exporting() and room and grad.shape[2] == 1:
+            short = zeros((length, 4), u16)
+            gradients.invert_index(index, counts, short, others)
+            gradients.gather_staged(
+                grad[..., 0], short.view(vec2u)[:, 0], total[..., 0], room, size
+            )
+        else:
+            takers, count = zeros((length, 4), i32), min(widest(grad), widest(total))
+            gradients.invert_index(index, counts, takers, others)
+            listed = takers.view(vec4i)[:, 0]
+            in_lanes(gradients.gather_slices, (count, 1, count), grad, listed, total)
         gradients.add_others(grad, index, counts, others, total)
         return cast(result, dtype)
     cleared = zeros(shape)

@@ -2,10 +2,25 @@
 
 from typing import TypeVar
 
-from pywgsl import Array, Array2D, Array3D, atomic_add, f32, i32, kernel, threads, vec4i
+from pywgsl import (
+    Array,
+    Array2D,
+    Array3D,
+    Const,
+    atomic_add,
+    f32,
+    i32,
+    kernel,
+    local_id,
+    shared,
+    threads,
+    vec2u,
+    vec4i,
+    workgroups,
+)
 
 from .._vectors import widened, zero
-from .kernels import Position, checked_position
+from .kernels import Position, checked_position, fill_stage
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -24,7 +39,7 @@ def add_slices(
 
 @kernel
 def invert_index(
-    index: Array[Position], counts: Array[i32], takers: Array2D[i32], others: Array[i32]
+    index: Array[Position], counts: Array[i32], takers: Array2D[Out], others: Array[i32]
 ) -> None:
     """Note for each slice the first few that took it, counting from 1, and list the others.
 
@@ -47,6 +62,25 @@ def gather_slices(grad: Array3D[In], takers: Array[vec4i], total: Array3D[Out]) 
     for outer, position, inner in threads(total.shape):
         terms = [widened(grad[outer, k - 1, inner]) if k > 0 else nothing for k in takers[position]]
         total[outer, position, inner] = sum(terms)
+
+
+@kernel
+def gather_staged(
+    grad: Array2D[In], takers: Array[vec2u], total: Array2D[f32], room: Const[int], size: Const[int]
+) -> None:
+    """The same for slices of one element, from a row in shared memory. A taker has 16 bits."""
+    height, length = total.shape
+    assert 0 < grad.shape[1] <= room and length > 0
+    stage = shared(f32, room, zero=False)
+    for row in workgroups(height, size=size):
+        fill_stage(stage, grad[row], size)
+        for first in range(local_id(), length, 4 * size):
+            places = [first + k * size for k in range(4)]
+            packed = [takers[min(place, length - 1)] for place in places]
+            for place, words in zip(places, packed, strict=True):
+                listed = [int(word >> shift & 0xFFFF) for word in words for shift in (0, 16)]
+                if place < length:
+                    total[row, place] = sum(stage[k - 1] if k > 0 else 0.0 for k in listed)
 
 
 @kernel

@@ -6,6 +6,7 @@ from pywgsl import (
     Array,
     Array2D,
     Array3D,
+    ArrayND,
     Const,
     barrier,
     cdiv,
@@ -42,23 +43,36 @@ def select_slices(
     out: Array3D[T],
     length: int,
     start: int,
+    chunk: int,
     together: Const[int],
 ) -> None:
     """A thread moves one element, as wide a vector as they allow, of each of `together` slices.
 
-    `source` holds the slices from `start` on, of `length` in all.
+    `source` holds the slices from `start` on, of `length` in all. The threads finish `chunk`
+    elements of every slice before the next, so that a slice that is taken again is still in cache.
     """
     rows, count, width = out.shape
     held, bands = source.shape[1], cdiv(count, together)
-    assert count > 0 and held > 0
-    for outer, band, inner in threads(rows, bands, width):
-        slots = [band + k * bands for k in range(together)]
+    assert count > 0 and held > 0 and chunk > 0
+    for outer, part, band, lane in threads(rows, cdiv(width, chunk), bands, chunk):
+        slots, inner = [band + k * bands for k in range(together)], part * chunk + lane
         positions = [index[min(slot, count - 1)] for slot in slots]
         places = [checked_position(position, length) - start for position in positions]
-        values = [source[outer, clamp(place, 0, held - 1), inner] for place in places]
-        for slot, place, value in zip(slots, places, values, strict=True):
-            if slot < count and 0 <= place < held:
-                out[outer, slot, inner] = value
+        if inner < width:
+            values = [source[outer, clamp(place, 0, held - 1), inner] for place in places]
+            for slot, place, value in zip(slots, places, values, strict=True):
+                if slot < count and 0 <= place < held:
+                    out[outer, slot, inner] = value
+
+
+@kernel
+def select_strided(
+    source: ArrayND[T], index: Array[Position], out: ArrayND[T], axis: Const[int]
+) -> None:
+    """For a source with gaps, whose axes cannot be merged."""
+    for point in threads(out.shape):
+        position = checked_position(index[point[axis]], source.shape[axis])
+        out[point] = source[(*point[:axis], position, *point[axis + 1 :])]
 
 
 @kernel
@@ -102,6 +116,15 @@ def select_columns(
                 out[band * rows + r, k] = values[r]
 
 
+def fill_stage(stage: Array[Any], row: Array[Any], size: Any) -> None:
+    """Copy a row to shared memory, with all its loads in flight together."""
+    slots = [k * size + local_id() for k in range(len(stage) // size)]
+    loaded = [row[max(min(slot, len(row) - 1), 0)] for slot in slots]
+    for slot, value in zip(slots, loaded, strict=True):
+        stage[slot] = value
+    barrier()
+
+
 @kernel
 def select_staged(
     source: Array2D[u32],
@@ -115,11 +138,7 @@ def select_staged(
     assert 0 < length <= room
     stage = shared(u32, room, zero=False)
     for row in workgroups(height, size=size):
-        slots = [k * size + local_id() for k in range(room // size)]
-        loaded = [source[row, min(slot, length - 1)] for slot in slots]
-        for slot, value in zip(slots, loaded, strict=True):
-            stage[slot] = value
-        barrier()
+        fill_stage(stage, source[row], size)
         for first in range(local_id(), len(index), 4 * size):
             places = [first + k * size for k in range(4)]
             positions = [index[min(place, max(len(index) - 1, 0))] for place in places]

@@ -10,6 +10,7 @@ from pywgsl import (
     Const,
     DeviceArray,
     cdiv,
+    current_device,
     custom_vjp,
     empty,
     exporting,
@@ -192,7 +193,7 @@ def _folded(grad: Any, own: Any, other: Any, axis: int) -> tuple[Any, Any]:
     """Both gradients from one reading, where `own` is repeated and `other` is not."""
     sums = empty(tuple(cdiv(n, TERMS) if k == axis else n for k, n in enumerate(grad.shape)))
     to_other = empty(grad.shape, grad.dtype)
-    order = [axis, *[k + (k >= axis) for k in range(grad.ndim - 1)]]
-    arrays = grad, own.broadcast_to(grad.shape), other, sums, to_other
-    share_and_fold(*[each.transpose(order) for each in arrays])
+    # Large workgroups share fewer lines of the cache, where rows start inside those.
+    size = min(current_device().limits["max-compute-invocations-per-workgroup"], 1024)
+    share_and_fold(grad, own.broadcast_to(grad.shape), other, sums, to_other, axis, size)
     return cast(sum_to_shape(sums, own.shape), grad.dtype), to_other

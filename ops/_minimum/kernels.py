@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pywgsl import Array, elementwise, kernel, threads
+from pywgsl import Array, Const, elementwise, kernel, threads
 
 from .._sums import TERMS
 
@@ -33,15 +33,23 @@ def share_between(grad: Array[T], a: Array[T], b: Array[T], to_a: Array[T], to_b
 
 
 @kernel
-def share_and_fold(grad: Any, own: Any, other: Any, sums: Any, to_other: Any) -> None:
-    """For an `own` that is repeated along the first axis, whose shares it sums in runs.
+def share_and_fold(
+    grad: Any, own: Any, other: Any, sums: Any, to_other: Any, axis: Const[int], size: Const[int]
+) -> None:
+    """For an `own` that is repeated along an axis, whose shares it sums in runs.
 
     The same reading gives the gradient for `other`.
     """
-    for run, *rest in threads(sums.shape):
-        total, value = 0.0, own[(0, *rest)]
-        for k in range(run * TERMS, min((run + 1) * TERMS, len(grad))):
-            whole, rival = grad[(k, *rest)], other[(k, *rest)]
-            total += share(whole, value, rival)
-            to_other[(k, *rest)] = share(whole, rival, value)
-        sums[(run, *rest)] = total
+    length = grad.shape[axis]
+    assert length > 0
+    for point in threads(sums.shape, size=size):
+        before, run, after = point[:axis], point[axis], point[axis + 1 :]
+        total, value = 0.0, own[(*before, 0, *after)]
+        for first in range(run * TERMS, min((run + 1) * TERMS, length), 8):
+            places = [(*before, min(first + k, length - 1), *after) for k in range(8)]
+            loaded = [(grad[place], other[place]) for place in places]  # all in flight together
+            for k, (whole, rival) in enumerate(loaded):
+                if first + k < length:
+                    total += share(whole, value, rival)
+                    to_other[places[k]] = share(whole, rival, value)
+        sums[point] = total

@@ -31,6 +31,7 @@ def _calls() -> Iterator[tuple[str, str, tuple[Any, ...]]]:
     yield "index_select", "columns", (empty((1000, 100)), 1, index(1000))
     yield "index_select", "long_rows", (empty((100, 2000)), 1, index(2000))
     yield "index_select", "f16_columns", (halves, 3, index(64))
+    yield "index_select", "strided", (maps[:, :, 1:-1, 1:-1], 1, index(8))
     yield "index_select", "empty", (empty((0, 5)), 1, index(3))
     yield "avg_pool2d", "2x2", (maps, 2)
     yield "avg_pool2d", "3x3", (maps, 3, 1, 1)
@@ -38,8 +39,10 @@ def _calls() -> Iterator[tuple[str, str, tuple[Any, ...]]]:
     yield "avg_pool2d", "channels_last", (channels_last, 3, 2, 1)
     yield "avg_pool2d", "large", (maps, 24, 20)
     yield "avg_pool2d", "wide", (maps, (1, 41), 1)
-    for mode in ("bilinear", "nearest", "bicubic"):
+    for mode in ("bilinear", "nearest"):
         yield "grid_sample", mode, (maps, flow, mode)
+    yield "grid_sample", "bicubic", (maps, empty((8, 96, 96, 2)), "bicubic")
+    yield "grid_sample", "warp", (empty((8, 3, 256, 256)), empty((8, 256, 256, 2)))
     yield "grid_sample", "rgb_reflection", (empty((8, 3, 64, 64)), flow, "bilinear", "reflection")
     for label, mode in (("trilinear", "bilinear"), ("tricubic", "bicubic")):
         yield "grid_sample", label, (volume, empty((1, 32, 32, 32, 3)), mode, "border", True)

@@ -84,6 +84,25 @@ def test_positions_that_are_not_finite_or_far_away(mode, padding, rank):
             np.testing.assert_equal(actual, expected)
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("always_gathering")
+@pytest.mark.parametrize(("mode", "padding", "aligned"), SETTINGS[::3])
+def test_gathering_agrees_with_atomics_even_on_what_is_not_finite(mode, padding, aligned):
+    """An input with its channels last takes atomics alone."""
+    x, grid = noise(2, 12, 7, 6), noise(2, 6, 7, 2, seed=1)
+    grad = noise(2, 12, 6, 7, seed=2)
+    grid[0, 0, :5, 0] = grid[1, 2, :5, 1] = NAN, INF, -INF, 1e30, 1.0
+    grad[0, 1, 0, 0] = grad[1, 2, 3, 3] = INF
+    results = []
+    for input in (x, np.ascontiguousarray(x.transpose(0, 2, 3, 1)).transpose(0, 3, 1, 2)):
+        with record(portable=False) as recording:
+            options = mode, padding, aligned
+            total, _ = ops.grid_sample_backward(grad, input, grid, *options, wanted=(True, False))
+        assert ("gather_points" in [each.name for each in recording.launches]) == (input is x)
+        results.append(total)
+    np.testing.assert_allclose(*results, atol=1e-5)
+
+
 def test_a_pixel_outside_counts_as_zero_even_beside_a_nan():
     x = floats(NAN, 1, 2, INF).reshape(1, 1, 1, 4)
     assert ops.grid_sample(x, along_x(2, [-3, 3])).ravel().tolist() == [0, 0]

@@ -12,6 +12,8 @@ from pywgsl import Kernel, checked, ops, record
 
 from .. import tint
 
+pytestmark = pytest.mark.usefixtures("always_gathering")
+
 
 def data(*shape):
     return torch.randn(shape)
@@ -41,8 +43,13 @@ def case(forward, backward, operator, *arguments):
     return pytest.param(operator, arguments, forward, backward, id=f"{forward}-{backward}")
 
 
+def sampled(backward, input, grid, mode, padding, aligned=False):
+    return case("sample", backward, "grid_sample", input, grid, mode, padding, aligned)
+
+
 torch.manual_seed(0)
-SELECT, POOL, SAMPLE = "index_select", "avg_pool2d", "grid_sample"
+SELECT, POOL = "index_select", "avg_pool2d"
+GATHER = "note_points gather_points "
 BOTH, RUNS = "scatter_samples sample_slopes", "scatter_runs sample_slopes"
 CASES = [
     case("smaller_runs", "share_between", "minimum", last(2, 3, 4), last(2, 3, 4)),
@@ -76,44 +83,24 @@ CASES = [
     case("pool_windows", "spread_planes_runs", POOL, last(2, 8, 9, 10), (9, 10)),
     case("pool_large_windows", "spread_windows", POOL, data(1, 30, 31), 20, 9, 7, True),
     case("pool_large_windows", "spread_planes_runs", POOL, data(1, 70, 60), (70, 60)),
-    case(
-        "sample",
-        "both_gradients",
-        SAMPLE,
-        data(2, 3, 5, 6),
-        grid(2, 3, 3, 2),
-        "bilinear",
-        "zeros",
-        False,
-    ),
-    case("sample", RUNS, SAMPLE, data(1, 21, 5, 6), grid(1, 2, 4, 2), "bicubic", "border", True),
-    case("sample", BOTH, SAMPLE, last(2, 6, 4, 5), grid(2, 3, 2, 2), "bilinear", "border", True),
-    case(
-        "sample", BOTH, SAMPLE, last(1, 4, 3, 4, 5), grid(1, 2, 3, 4, 3), "bilinear", "zeros", True
-    ),
-    case(
-        "sample", BOTH, SAMPLE, data(1, 2, 3, 4, 5), grid(1, 2, 1, 3, 3), "bicubic", "border", True
-    ),
-    case(
-        "sample",
-        "scatter_samples",
-        SAMPLE,
-        data(1, 9, 5, 6),
-        grid(1, 4, 4, 2),
-        "nearest",
-        "zeros",
-        False,
-    ),
-    case(
-        "sample", RUNS, SAMPLE, data(1, 24, 3, 4), grid(1, 7, 6, 2), "bilinear", "reflection", False
-    ),
-    case("sample", RUNS, SAMPLE, data(1, 8, 3, 8), shifted(3, 8), "bicubic", "zeros", False),
-    case(
-        "sample", RUNS, SAMPLE, last(1, 8, 2, 2, 8), shifted(2, 2, 8), "bilinear", "border", False
-    ),
+    sampled("both_gradients", data(2, 2, 5, 6), grid(2, 3, 3, 2), "bilinear", "zeros", False),
+    sampled(RUNS, data(1, 21, 3, 4), grid(1, 4, 4, 2), "bicubic", "border", True),
+    sampled(BOTH, last(2, 6, 4, 5), grid(2, 3, 2, 2), "bilinear", "border", True),
+    sampled(BOTH, last(1, 4, 3, 4, 5), grid(1, 2, 3, 4, 3), "bilinear", "zeros", True),
+    sampled(BOTH, data(1, 2, 3, 4, 5), grid(1, 2, 1, 3, 3), "bicubic", "border", True),
+    sampled("scatter_samples", data(1, 9, 5, 6), grid(1, 4, 4, 2), "nearest", "zeros", False),
+    sampled(RUNS, data(1, 24, 3, 4), grid(1, 7, 6, 2), "bilinear", "reflection", False),
+    sampled(RUNS, last(1, 8, 3, 8), shifted(3, 8), "bicubic", "zeros", False),
+    sampled(RUNS, last(1, 8, 2, 2, 8), shifted(2, 2, 8), "bilinear", "border", False),
+    sampled(GATHER + "both_gradients", data(1, 3, 3, 5, 4), shifted(3, 5, 4), "bilinear", "zeros"),
+    sampled(GATHER + "sample_slopes", data(2, 19, 5, 4), grid(2, 4, 5, 2), "bilinear", "border"),
+    sampled(GATHER + "both_gradients", data(1, 1, 6, 7), shifted(6, 7), "bicubic", "reflection"),
+    sampled(GATHER + "scatter_samples", data(2, 13, 3, 4), grid(2, 4, 3, 2), "nearest", "zeros"),
 ]
 # With whole words in f32 these take another path in f16, or the other way round.
-SINGLE = [case("select_staged", "gather_slices", SELECT, data(64, 520), 1, pick(520, 301))]
+SINGLE = [case("select_staged", "gather_staged", SELECT, data(64, 520), 1, pick(520, 701))]
+SINGLE += [case("select_strided", "add_slices", SELECT, data(3, 7, 6)[1:, 1:, :5], 1, pick(6, 4))]
+SINGLE += [case("select_slices", "", SELECT, data(2100, 1024), 0, pick(2100, 3))]
 SINGLE += [case("smaller_elements", "", "minimum", (2e10 * last(2, 3, 4)).long(), pick(9, 4) << 31)]
 HALF = [
     case("select_bytes", "gather_slices", SELECT, data(17, 9), 1, pick(9, 7)),

@@ -114,6 +114,11 @@ def test_grid_sample_cut_along_any_axis(tiny, x, grid):
     check(tiny, ops.grid_sample, sampled, data(*x), data(*grid, seed=1))
 
 
+@pytest.mark.usefixtures("always_gathering")
+def test_a_warp_gathers_image_by_image(tiny):
+    check(tiny, ops.grid_sample, sampled, data(9, 3, 9, 9), data(9, 9, 9, 2, seed=1))
+
+
 @pytest.mark.parametrize("window", [(3, 1, 1), (7, 1, 3)])
 def test_pooling_in_pieces(tiny, window):
     check(

@@ -1,7 +1,7 @@
 // pool_planes, from kernels.py
 // For a window that is a whole small plane. Direct loads would lie far apart, so a workgroup copies
 // some planes to shared memory, and a thread adds up each.
-// With In=vec4f, area=49
+// With In=vec4f, Out=f32, area=49
 
 const AREA = 49;
 

@@ -1,6 +1,6 @@
 // pool_large_windows, from kernels.py
 // For large windows: a workgroup adds up one.
-// With In=f32, with_padding=True, divisor=None, size=64
+// With In=f32, Out=f32, with_padding=True, divisor=None, size=64
 
 const SIZE = 64;
 

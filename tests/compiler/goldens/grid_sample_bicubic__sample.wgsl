@@ -1,11 +1,10 @@
 // sample, from kernels.py
-// A thread finds the taps of the points in `repeats` elements of `out`, and samples there.
-// With Pixel=f32, Point=vec2f, Out=f32, how=Sampling(mode='bicubic', padding='zeros',
-// align_corners=False), together=8, repeats=1
+// A thread finds the taps of `repeats` points, and samples `together` elements there.
+// With Pixel=vec4f, Point=vec2f, Out=f32, how=Sampling(mode='bicubic', padding='zeros',
+// align_corners=False), together=1, repeats=1
 
 const A = -0.75;
 const FAR = 1000000000.0;
-const TOGETHER = 8;
 
 struct Params {
     planes: i32,
@@ -14,14 +13,19 @@ struct Params {
     grid_shape1: i32,
     grid_shape2: i32,
     channels: i32,
-    slots: i32,
+    points: i32,
     groups: i32,
     bands: i32,
     thread_count: i32,
+    input_stride0: i32,
+    input_stride1: i32,
+    input_stride2: i32,
+    input_stride3: i32,
+    input_offset: i32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
-@group(0) @binding(1) var<storage, read> input: array<f32>;
+@group(0) @binding(1) var<storage, read> input: array<vec4f>;
 @group(0) @binding(2) var<storage, read> grid: array<vec2f>;
 @group(0) @binding(3) var<storage, read_write> out: array<f32>;
 
@@ -76,17 +80,16 @@ fn nan_bits(positions: array<f32, 2>) -> u32 {
     return select(0x7FC00000u, 0u, is_finite(positions[0]) && is_finite(positions[1]));
 }
 
-fn weighted(values: array<f32, 4>, taps: array<Tap, 4>) -> f32 {
-    var total = 0.0;
-    for (var k = 0; k < 4; k++) {
-        total += taps[k].weight * select(0.0, values[k], taps[k].inside);
-    }
-    return total;
+fn weighted(values: array<vec4f, 4>, taps: array<Tap, 4>) -> vec4f {
+    return taps[0].weight * select(vec4f(0.0), values[0], taps[0].inside)
+        + taps[1].weight * select(vec4f(0.0), values[1], taps[1].inside)
+        + taps[2].weight * select(vec4f(0.0), values[2], taps[2].inside)
+        + taps[3].weight * select(vec4f(0.0), values[3], taps[3].inside);
 }
 
 // The sample, from a value for each combination of taps, last axis fastest.
-fn blend(values: array<f32, 16>, axes: array<array<Tap, 4>, 2>) -> f32 {
-    var other_values = array<f32, 4>();
+fn blend(values: array<vec4f, 16>, axes: array<array<Tap, 4>, 2>) -> vec4f {
+    var other_values = array<vec4f, 4>();
     for (var k = 0; k < 4; k++) {
         other_values[k] = weighted(
             array(values[k * 4], values[k * 4 + 1], values[k * 4 + 2], values[k * 4 + 3]), axes[1],
@@ -97,28 +100,28 @@ fn blend(values: array<f32, 16>, axes: array<array<Tap, 4>, 2>) -> f32 {
 }
 
 // One for each combination of taps, last axis fastest.
-fn pixels_at(plane_start: i32, axes: array<array<Tap, 4>, 2>) -> array<f32, 16> {
+fn pixels_at(plane_start: i32, axes: array<array<Tap, 4>, 2>) -> array<vec4f, 16> {
     var rows_start = array<i32, 4>();
     for (var k = 0; k < 4; k++) {
-        rows_start[k] = plane_start + axes[0][k].index * params.sizes_1;
+        rows_start[k] = plane_start + axes[0][k].index * params.input_stride2;
     }
     return array(
-        input[rows_start[0] + axes[1][0].index],
-        input[rows_start[0] + axes[1][1].index],
-        input[rows_start[0] + axes[1][2].index],
-        input[rows_start[0] + axes[1][3].index],
-        input[rows_start[1] + axes[1][0].index],
-        input[rows_start[1] + axes[1][1].index],
-        input[rows_start[1] + axes[1][2].index],
-        input[rows_start[1] + axes[1][3].index],
-        input[rows_start[2] + axes[1][0].index],
-        input[rows_start[2] + axes[1][1].index],
-        input[rows_start[2] + axes[1][2].index],
-        input[rows_start[2] + axes[1][3].index],
-        input[rows_start[3] + axes[1][0].index],
-        input[rows_start[3] + axes[1][1].index],
-        input[rows_start[3] + axes[1][2].index],
-        input[rows_start[3] + axes[1][3].index],
+        input[rows_start[0] + axes[1][0].index * params.input_stride3 + params.input_offset],
+        input[rows_start[0] + axes[1][1].index * params.input_stride3 + params.input_offset],
+        input[rows_start[0] + axes[1][2].index * params.input_stride3 + params.input_offset],
+        input[rows_start[0] + axes[1][3].index * params.input_stride3 + params.input_offset],
+        input[rows_start[1] + axes[1][0].index * params.input_stride3 + params.input_offset],
+        input[rows_start[1] + axes[1][1].index * params.input_stride3 + params.input_offset],
+        input[rows_start[1] + axes[1][2].index * params.input_stride3 + params.input_offset],
+        input[rows_start[1] + axes[1][3].index * params.input_stride3 + params.input_offset],
+        input[rows_start[2] + axes[1][0].index * params.input_stride3 + params.input_offset],
+        input[rows_start[2] + axes[1][1].index * params.input_stride3 + params.input_offset],
+        input[rows_start[2] + axes[1][2].index * params.input_stride3 + params.input_offset],
+        input[rows_start[2] + axes[1][3].index * params.input_stride3 + params.input_offset],
+        input[rows_start[3] + axes[1][0].index * params.input_stride3 + params.input_offset],
+        input[rows_start[3] + axes[1][1].index * params.input_stride3 + params.input_offset],
+        input[rows_start[3] + axes[1][2].index * params.input_stride3 + params.input_offset],
+        input[rows_start[3] + axes[1][3].index * params.input_stride3 + params.input_offset],
     );
 }
 
@@ -127,25 +130,17 @@ fn marked(value: f32, nan: u32) -> f32 {
 }
 
 // The channels in `together` elements of an image, from the element `first` on.
-fn sample_point(image_start: i32, point_start: i32, first: i32) -> array<f32, 8> {
+fn sample_point(image_start: i32, point_start: i32, first: i32) -> array<f32, 4> {
     let sizes = array(params.sizes_0, params.sizes_1);
     let positions = positions_of(point_start, sizes);
     let axes = taps_around(positions, sizes);
     let nan = nan_bits(positions);
-    var samples = array<f32, 8>();
-    for (var k = 0; k < TOGETHER; k++) {
-        samples[k] = blend(
-            pixels_at(
-                image_start + min(first + k, params.planes - 1) * params.sizes_0 * params.sizes_1,
-                axes,
-            ),
-            axes,
-        );
-    }
+    let samples = blend(
+        pixels_at(image_start + min(first, params.planes - 1) * params.input_stride1, axes), axes,
+    );
     return array(
-        marked(samples[0], nan), marked(samples[1], nan), marked(samples[2], nan),
-        marked(samples[3], nan), marked(samples[4], nan), marked(samples[5], nan),
-        marked(samples[6], nan), marked(samples[7], nan),
+        marked(samples.x, nan), marked(samples.y, nan), marked(samples.z, nan),
+        marked(samples.w, nan),
     );
 }
 
@@ -157,17 +152,17 @@ fn sample(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gro
     let rest = thread / params.bands;
     let group = rest % params.groups;
     let n = rest / params.groups;
-    let first = group * TOGETHER;
     // All loads come before the first store, so that they are in flight together.
     let samples = sample_point(
-        n * params.planes * params.sizes_0 * params.sizes_1,
-        (n * params.grid_shape1 + min(band, params.slots - 1)) * params.grid_shape2,
-        first,
+        n * params.input_stride0,
+        (n * params.grid_shape1 + min(band, params.points - 1)) * params.grid_shape2,
+        group,
     );
-    for (var k = 0; k < 8; k++) {
-        let channel = first + k;
-        if channel < params.channels && band < params.slots {
-            out[(n * params.channels + channel) * params.slots + band] = samples[k];
+    for (var k = 0; k < 4; k++) {
+        let value = samples[k];
+        let channel = group * 4 + k;
+        if channel < params.channels && band < params.points {
+            out[(n * params.channels + channel) * params.points + band] = value;
         }
     }
 }

@@ -1,7 +1,7 @@
 // sample_slopes, from kernels.py
 // The gradient for the grid, in one part for each `together` elements of channels.
-// With Out=f32, Pixel=f32, Point=vec2f, how=Sampling(mode='bicubic', padding='zeros',
-// align_corners=False)
+// With Out=f32, Pixel=vec4f, Point=vec2f, how=Sampling(mode='bicubic', padding='zeros',
+// align_corners=False), totals=None, noted=None
 
 const A = -0.75;
 const FAR = 1000000000.0;
@@ -19,11 +19,16 @@ struct Params {
     parts_shape2: i32,
     parts_shape3: i32,
     thread_count: i32,
+    input_stride0: i32,
+    input_stride1: i32,
+    input_stride2: i32,
+    input_stride3: i32,
+    input_offset: i32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> grad: array<f32>;
-@group(0) @binding(2) var<storage, read> input: array<f32>;
+@group(0) @binding(2) var<storage, read> input: array<vec4f>;
 @group(0) @binding(3) var<storage, read> grid: array<vec2f>;
 @group(0) @binding(4) var<storage, read_write> parts: array<f32>;
 
@@ -70,28 +75,28 @@ fn taps_around(positions: array<f32, 2>, sizes: array<i32, 2>) -> array<array<Ta
 }
 
 // One for each combination of taps, last axis fastest.
-fn pixels_at(plane_start: i32, axes: array<array<Tap, 4>, 2>) -> array<f32, 16> {
+fn pixels_at(plane_start: i32, axes: array<array<Tap, 4>, 2>) -> array<vec4f, 16> {
     var rows_start = array<i32, 4>();
     for (var k = 0; k < 4; k++) {
-        rows_start[k] = plane_start + axes[0][k].index * params.sizes_1;
+        rows_start[k] = plane_start + axes[0][k].index * params.input_stride2;
     }
     return array(
-        input[rows_start[0] + axes[1][0].index],
-        input[rows_start[0] + axes[1][1].index],
-        input[rows_start[0] + axes[1][2].index],
-        input[rows_start[0] + axes[1][3].index],
-        input[rows_start[1] + axes[1][0].index],
-        input[rows_start[1] + axes[1][1].index],
-        input[rows_start[1] + axes[1][2].index],
-        input[rows_start[1] + axes[1][3].index],
-        input[rows_start[2] + axes[1][0].index],
-        input[rows_start[2] + axes[1][1].index],
-        input[rows_start[2] + axes[1][2].index],
-        input[rows_start[2] + axes[1][3].index],
-        input[rows_start[3] + axes[1][0].index],
-        input[rows_start[3] + axes[1][1].index],
-        input[rows_start[3] + axes[1][2].index],
-        input[rows_start[3] + axes[1][3].index],
+        input[rows_start[0] + axes[1][0].index * params.input_stride3 + params.input_offset],
+        input[rows_start[0] + axes[1][1].index * params.input_stride3 + params.input_offset],
+        input[rows_start[0] + axes[1][2].index * params.input_stride3 + params.input_offset],
+        input[rows_start[0] + axes[1][3].index * params.input_stride3 + params.input_offset],
+        input[rows_start[1] + axes[1][0].index * params.input_stride3 + params.input_offset],
+        input[rows_start[1] + axes[1][1].index * params.input_stride3 + params.input_offset],
+        input[rows_start[1] + axes[1][2].index * params.input_stride3 + params.input_offset],
+        input[rows_start[1] + axes[1][3].index * params.input_stride3 + params.input_offset],
+        input[rows_start[2] + axes[1][0].index * params.input_stride3 + params.input_offset],
+        input[rows_start[2] + axes[1][1].index * params.input_stride3 + params.input_offset],
+        input[rows_start[2] + axes[1][2].index * params.input_stride3 + params.input_offset],
+        input[rows_start[2] + axes[1][3].index * params.input_stride3 + params.input_offset],
+        input[rows_start[3] + axes[1][0].index * params.input_stride3 + params.input_offset],
+        input[rows_start[3] + axes[1][1].index * params.input_stride3 + params.input_offset],
+        input[rows_start[3] + axes[1][2].index * params.input_stride3 + params.input_offset],
+        input[rows_start[3] + axes[1][3].index * params.input_stride3 + params.input_offset],
     );
 }
 
@@ -203,11 +208,45 @@ fn sample_slopes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
     var sums = array<f32, 16>();
     let min_value = min((group + 1) * params.together, params.planes);
     for (var plane = group * params.together; plane < min_value; plane++) {
-        let grads = grad[(n * params.grad_shape1 + plane) * params.grad_shape2 + point];
-        let pixels = pixels_at((n * params.planes + plane) * params.sizes_0 * params.sizes_1, axes);
-        for (var k = 0; k < 16; k++) {
-            sums[k] += grads * pixels[k];
-        }
+        let grads = vec4f(
+            grad[(n * params.grad_shape1 + plane * 4) * params.grad_shape2 + point],
+            grad[(n * params.grad_shape1 + plane * 4 + 1) * params.grad_shape2 + point],
+            grad[(n * params.grad_shape1 + plane * 4 + 2) * params.grad_shape2 + point],
+            grad[(n * params.grad_shape1 + plane * 4 + 3) * params.grad_shape2 + point],
+        );
+        let pixels = pixels_at(n * params.input_stride0 + plane * params.input_stride1, axes);
+        let product = grads * pixels[0];
+        let other_product = grads * pixels[1];
+        let product_1 = grads * pixels[2];
+        let product_2 = grads * pixels[3];
+        let product_3 = grads * pixels[4];
+        let product_4 = grads * pixels[5];
+        let product_5 = grads * pixels[6];
+        let product_6 = grads * pixels[7];
+        let product_7 = grads * pixels[8];
+        let product_8 = grads * pixels[9];
+        let product_9 = grads * pixels[10];
+        let product_10 = grads * pixels[11];
+        let product_11 = grads * pixels[12];
+        let product_12 = grads * pixels[13];
+        let product_13 = grads * pixels[14];
+        let product_14 = grads * pixels[15];
+        sums[0] += product.x + product.y + product.z + product.w;
+        sums[1] += other_product.x + other_product.y + other_product.z + other_product.w;
+        sums[2] += product_1.x + product_1.y + product_1.z + product_1.w;
+        sums[3] += product_2.x + product_2.y + product_2.z + product_2.w;
+        sums[4] += product_3.x + product_3.y + product_3.z + product_3.w;
+        sums[5] += product_4.x + product_4.y + product_4.z + product_4.w;
+        sums[6] += product_5.x + product_5.y + product_5.z + product_5.w;
+        sums[7] += product_6.x + product_6.y + product_6.z + product_6.w;
+        sums[8] += product_7.x + product_7.y + product_7.z + product_7.w;
+        sums[9] += product_8.x + product_8.y + product_8.z + product_8.w;
+        sums[10] += product_9.x + product_9.y + product_9.z + product_9.w;
+        sums[11] += product_10.x + product_10.y + product_10.z + product_10.w;
+        sums[12] += product_11.x + product_11.y + product_11.z + product_11.w;
+        sums[13] += product_12.x + product_12.y + product_12.z + product_12.w;
+        sums[14] += product_13.x + product_13.y + product_13.z + product_13.w;
+        sums[15] += product_14.x + product_14.y + product_14.z + product_14.w;
     }
     store_slopes(
         ((n * params.parts_shape1 + group) * params.parts_shape2 + point) * params.parts_shape3,

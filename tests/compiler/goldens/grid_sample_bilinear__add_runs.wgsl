@@ -1,4 +1,4 @@
-// add_runs, from choice.py
+// add_runs, from gradient_choice.py
 
 const LENGTH = 4;
 

@@ -1,5 +1,5 @@
 // sample, from kernels.py
-// A thread finds the taps of the points in `repeats` elements of `out`, and samples there.
+// A thread finds the taps of `repeats` points, and samples `together` elements there.
 // With Pixel=f32, Point=vec2f, Out=f32, how=Sampling(mode='bilinear', padding='zeros',
 // align_corners=False), together=8, repeats=1
 
@@ -13,7 +13,7 @@ struct Params {
     grid_shape1: i32,
     grid_shape2: i32,
     channels: i32,
-    slots: i32,
+    points: i32,
     groups: i32,
     bands: i32,
     thread_count: i32,
@@ -133,13 +133,14 @@ fn sample(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gro
     // All loads come before the first store, so that they are in flight together.
     let samples = sample_point(
         n * params.planes * params.sizes_0 * params.sizes_1,
-        (n * params.grid_shape1 + min(band, params.slots - 1)) * params.grid_shape2,
+        (n * params.grid_shape1 + min(band, params.points - 1)) * params.grid_shape2,
         first,
     );
     for (var k = 0; k < 8; k++) {
+        let value = samples[k];
         let channel = first + k;
-        if channel < params.channels && band < params.slots {
-            out[(n * params.channels + channel) * params.slots + band] = samples[k];
+        if channel < params.channels && band < params.points {
+            out[(n * params.channels + channel) * params.points + band] = value;
         }
     }
 }

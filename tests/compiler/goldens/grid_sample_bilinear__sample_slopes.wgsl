@@ -1,7 +1,7 @@
 // sample_slopes, from kernels.py
 // The gradient for the grid, in one part for each `together` elements of channels.
 // With Out=f32, Pixel=f32, Point=vec2f, how=Sampling(mode='bilinear', padding='zeros',
-// align_corners=False)
+// align_corners=False), totals=None, noted=None
 
 const FAR = 1000000000.0;
 

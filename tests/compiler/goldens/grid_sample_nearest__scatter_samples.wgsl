@@ -1,7 +1,7 @@
 // scatter_samples, from kernels.py
 // The gradient for the input. A thread takes `together` channels of one point.
 // With Out=f32, Point=vec2f, how=Sampling(mode='nearest', padding='zeros', align_corners=False),
-// abreast=1, together=4
+// abreast=1, together=4, noted=None
 
 const FAR = 1000000000.0;
 const TOGETHER = 4;
@@ -89,6 +89,9 @@ fn scatter_samples(
     let rest = thread / params.grid_shape1;
     let group = rest % params.groups;
     let n = rest / params.groups;
+    let sizes = array(params.sizes_0, params.sizes_1);
+    let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
+    let axes = taps_around(positions, sizes);
     var own = array<i32, 4>();
     for (var k = 0; k < TOGETHER; k++) {
         own[k] = group * TOGETHER + k;
@@ -99,9 +102,6 @@ fn scatter_samples(
             (n * params.grad_shape1 + min(own[k], params.channels - 1)) * params.grad_shape2 + point
         ];
     }
-    let sizes = array(params.sizes_0, params.sizes_1);
-    let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
-    let axes = taps_around(positions, sizes);
     for (var k = 0; k < 4; k++) {
         if own[k] < params.channels {
             scatter(

@@ -1,7 +1,7 @@
 // both_gradients, from kernels.py
 // With few channels the taps are much of the work, and loads can hide behind the atomics.
 // With Out=f32, Pixel=f32, Point=vec2f, how=Sampling(mode='bilinear', padding='reflection',
-// align_corners=False), channels=3
+// align_corners=False), channels=3, noted=None
 
 const CHANNELS = 3;
 const FAR = 1000000000.0;

@@ -1,7 +1,7 @@
 // sample_slopes, from kernels.py
 // The gradient for the grid, in one part for each `together` elements of channels.
 // With Out=f32, Pixel=f32, Point=f32, how=Sampling(mode='bicubic', padding='border',
-// align_corners=True)
+// align_corners=True), totals=None, noted=None
 
 const A = -0.75;
 const FAR = 1000000000.0;

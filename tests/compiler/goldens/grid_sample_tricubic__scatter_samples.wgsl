@@ -1,7 +1,7 @@
 // scatter_samples, from kernels.py
 // The gradient for the input. A thread takes `together` channels of one point.
 // With Out=f32, Point=f32, how=Sampling(mode='bicubic', padding='border', align_corners=True),
-// abreast=2, together=1
+// abreast=2, together=1, noted=None
 
 const A = -0.75;
 const ABREAST = 2;
@@ -144,14 +144,13 @@ fn scatter_samples(
     rest /= params.grid_shape1;
     let group = rest % params.groups;
     let n = rest / params.groups;
-    let own = group * ABREAST + lane;
-    let grads =
-        grad[(n * params.grad_shape1 + min(own, params.channels - 1)) * params.grad_shape2 + point];
     let sizes = array(params.sizes_0, params.sizes_1, params.sizes_2);
     let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
     let axes = taps_around(positions, sizes);
-    let nan = nan_bits(positions);
-    if own < params.channels && !(nan != 0u) {
+    let own = group * ABREAST + lane;
+    let grads =
+        grad[(n * params.grad_shape1 + min(own, params.channels - 1)) * params.grad_shape2 + point];
+    if own < params.channels && !(nan_bits(positions) != 0u) {
         scatter(n * params.totals_stride0 + own * params.totals_stride1, axes, grads);
     }
 }

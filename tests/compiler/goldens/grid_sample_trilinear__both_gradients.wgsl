@@ -1,7 +1,7 @@
 // both_gradients, from kernels.py
 // With few channels the taps are much of the work, and loads can hide behind the atomics.
 // With Out=f32, Pixel=f32, Point=f32, how=Sampling(mode='bilinear', padding='border',
-// align_corners=True), channels=2
+// align_corners=True), channels=2, noted=None
 
 const CHANNELS = 2;
 const FAR = 1000000000.0;

@@ -11,8 +11,20 @@ struct Params { height: i32, length: i32, index_len: i32, out_columns: i32, kern
 @group(0) @binding(2) var<storage, read> index: array<i32>;
 @group(0) @binding(3) var<storage, read_write> out: array<u32>;
 @group(0) @binding(4) var<storage, read_write> report: array<atomic<u32>>;
-var<private> raised = false;
 var<workgroup> stage: array<u32, 2048>;
+var<private> raised = false;
+
+// Copy a row to shared memory, with all its loads in flight together.
+fn fill_stage(row_start: i32, local_id: i32) {
+    var loaded = array<u32, 8>();
+    for (var k = 0; k < 8; k++) {
+        loaded[k] = source[row_start + min(k * 256 + local_id, params.length - 1)];
+    }
+    for (var k = 0; k < 8; k++) {
+        stage[k * 256 + local_id] = loaded[k];
+    }
+    workgroupBarrier();
+}
 
 // The first error wins. The host finds its message by `site`.
 fn report_error(site: u32, value_0: u32, value_1: u32) {
@@ -42,16 +54,9 @@ fn select_staged(
 ) {
     let row = i32(id.y * groups.x + id.x);
     if row >= params.height { return; }
-    let slot = i32(local_invocation_index);
-    var loaded = array<u32, 8>();
-    for (var k = 0; k < 8; k++) {
-        loaded[k] = source[row * params.length + min(k * 256 + slot, params.length - 1)];
-    }
-    for (var k = 0; k < 8; k++) {
-        stage[k * 256 + slot] = loaded[k];
-    }
-    workgroupBarrier();
-    for (var first = slot; first < params.index_len; first += 4 * SIZE) {
+    let local_id = i32(local_invocation_index);
+    fill_stage(row * params.length, local_id);
+    for (var first = local_id; first < params.index_len; first += 4 * SIZE) {
         var positions = array<i32, 4>();
         for (var k = 0; k < 4; k++) {
             positions[k] = index[min(first + k * 256, max(params.index_len - 1, 0))];

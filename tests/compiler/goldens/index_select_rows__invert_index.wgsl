@@ -1,14 +1,14 @@
 // invert_index, from gradients.py
 // Note for each slice the first few that took it, counting from 1, and list the others.
-// With Position=i32
+// With Position=i32, Out=i32
 
-struct Params { thread_count: i32, length: i32, others_len: i32, kernel_id: i32 }
+struct Params { thread_count: i32, others_len: i32, length: i32, kernel_id: i32 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> index: array<i32>;
 @group(0) @binding(2) var<storage, read_write> counts: array<atomic<i32>>;
-@group(0) @binding(3) var<storage, read_write> takers: array<i32>;
-@group(0) @binding(4) var<storage, read_write> others: array<i32>;
+@group(0) @binding(3) var<storage, read_write> others: array<i32>;
+@group(0) @binding(4) var<storage, read_write> takers: array<i32>;
 @group(0) @binding(5) var<storage, read_write> report: array<atomic<u32>>;
 var<private> raised = false;
 

@@ -9,7 +9,9 @@ struct Params {
     count: i32,
     width: i32,
     start: i32,
+    chunk: i32,
     bands: i32,
+    part_count: i32,
     thread_count: i32,
     kernel_id: i32,
 }
@@ -45,11 +47,14 @@ fn checked_position(position: i32, length: i32) -> i32 {
 fn select_slices(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let inner = thread % params.width;
-    let rest = thread / params.width;
+    let lane = thread % params.chunk;
+    var rest = thread / params.chunk;
     let band = rest % params.bands;
-    let outer = rest / params.bands;
+    rest /= params.bands;
+    let part = rest % params.part_count;
+    let outer = rest / params.part_count;
     let slots = band + params.bands;
+    let inner = part * params.chunk + lane;
     let positions = array(index[min(band, params.count - 1)], index[min(slots, params.count - 1)]);
     var places = array<i32, 2>();
     for (var k = 0; k < 2; k++) {
@@ -57,17 +62,19 @@ fn select_slices(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
         if raised { return; }
         places[k] = checked_position_result - params.start;
     }
-    var values = array<vec4u, 2>();
-    for (var k = 0; k < 2; k++) {
-        values[k] = source[
-            (outer * params.held + clamp(places[k], 0, params.held - 1)) * params.source_shape2
-                + inner
-        ];
-    }
-    for (var k = 0; k < 2; k++) {
-        let value = array<i32, 2>(band, slots)[k];
-        if value < params.count && 0 <= places[k] && places[k] < params.held {
-            out[(outer * params.count + value) * params.width + inner] = values[k];
+    if inner < params.width {
+        var values = array<vec4u, 2>();
+        for (var k = 0; k < 2; k++) {
+            values[k] = source[
+                (outer * params.held + clamp(places[k], 0, params.held - 1)) * params.source_shape2
+                    + inner
+            ];
+        }
+        for (var k = 0; k < 2; k++) {
+            let value = array<i32, 2>(band, slots)[k];
+            if value < params.count && 0 <= places[k] && places[k] < params.held {
+                out[(outer * params.count + value) * params.width + inner] = values[k];
+            }
         }
     }
 }

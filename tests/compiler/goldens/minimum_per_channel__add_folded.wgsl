@@ -1,7 +1,14 @@
 // add_folded, from _sums.py
-// Fold the middle axis onto the shorter one of `out`. Neighbouring threads read neighbours.
+// Fold the middle axis onto the shorter one of `out`, which counts as zeros if it is new.
 
-struct Params { length: i32, source_shape2: i32, folded: i32, out_shape2: i32, thread_count: i32 }
+struct Params {
+    is_new: i32,
+    length: i32,
+    source_shape2: i32,
+    folded: i32,
+    out_shape2: i32,
+    thread_count: i32,
+}
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> source: array<f32>;
@@ -17,15 +24,20 @@ fn advance(value: i32, stop: i32, step: i32) -> i32 {
 fn add_folded(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
+    let is_new = params.is_new != 0;
     let inner = thread % params.out_shape2;
     let rest = thread / params.out_shape2;
     let k = rest % params.folded;
     let outer = rest / params.folded;
-    var total = 0.0;
+    var chosen = 0.0;
+    let out_index = (outer * params.folded + k) * params.out_shape2 + inner;
+    if !is_new {
+        chosen = out[out_index];
+    }
+    var total = chosen;
     let max_value = max(params.folded, 1);
     for (var j = k; j < params.length; j = advance(j, params.length, max_value)) {
         total += source[(outer * params.length + j) * params.source_shape2 + inner];
     }
-    let out_index = (outer * params.folded + k) * params.out_shape2 + inner;
-    out[out_index] += total;
+    out[out_index] = total;
 }

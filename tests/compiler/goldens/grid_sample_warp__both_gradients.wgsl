@@ -1,0 +1,243 @@
+// both_gradients, from kernels.py
+// With few channels the taps are much of the work, and loads can hide behind the atomics.
+// With Out=f32, Pixel=f32, Point=vec2f, how=Sampling(mode='bilinear', padding='zeros',
+// align_corners=False), channels=3
+
+const CHANNELS = 3;
+const FAR = 1000000000.0;
+
+struct Params {
+    grad_shape1: i32,
+    grad_shape2: i32,
+    input_shape1: i32,
+    sizes_0: i32,
+    sizes_1: i32,
+    grid_shape1: i32,
+    grid_shape2: i32,
+    totals_shape1: i32,
+    totals_shape2: i32,
+    totals_shape3: i32,
+    slopes_shape1: i32,
+    slopes_shape2: i32,
+    noted_shape1: i32,
+    noted_shape2: i32,
+    thread_count: i32,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read> grad: array<f32>;
+@group(0) @binding(2) var<storage, read> input: array<f32>;
+@group(0) @binding(3) var<storage, read> grid: array<vec2f>;
+@group(0) @binding(4) var<storage, read_write> totals: array<atomic<u32>>;
+@group(0) @binding(5) var<storage, read_write> slopes: array<f32>;
+@group(0) @binding(6) var<storage, read> noted: array<i32>;
+
+struct Tap { index: i32, inside: bool, weight: f32 }
+
+// From -1 ... 1 to pixels.
+fn pixel_position(coordinate: f32, size: i32) -> f32 {
+    return (coordinate + 1.0) * 0.5 * f32(size) - 0.5;
+}
+
+fn positions_of(point_start: i32, sizes: array<i32, 2>) -> array<f32, 2> {
+    let coordinates = grid[point_start];
+    // The grid lists x first, and the input has it last.
+    return array(pixel_position(coordinates.y, sizes[0]), pixel_position(coordinates.x, sizes[1]));
+}
+
+fn is_nan(x: f32) -> bool {
+    return (bitcast<u32>(x) & 0x7FFFFFFFu) > 0x7F800000u;
+}
+
+fn taps_at(position: f32, size: i32) -> array<Tap, 2> {
+    let base = floor(position);
+    let first = i32(select(clamp(base, -FAR, FAR), -FAR, is_nan(base)));
+    let t = position - base;
+    let indices = first + 1;
+    return array(
+        Tap(clamp(first, 0, size - 1), 0 <= first && first < size, 1.0 - t),
+        Tap(clamp(indices, 0, size - 1), 0 <= indices && indices < size, t),
+    );
+}
+
+fn taps_around(positions: array<f32, 2>, sizes: array<i32, 2>) -> array<array<Tap, 2>, 2> {
+    return array(taps_at(positions[0], sizes[0]), taps_at(positions[1], sizes[1]));
+}
+
+// One for each combination of taps, last axis fastest.
+fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 2>) -> array<f32, 4> {
+    var rows_start = array<i32, 2>();
+    for (var k = 0; k < 2; k++) {
+        rows_start[k] = plane_start + axes[0][k].index * params.sizes_1;
+    }
+    return array(
+        input[rows_start[0] + axes[1][0].index],
+        input[rows_start[0] + axes[1][1].index],
+        input[rows_start[1] + axes[1][0].index],
+        input[rows_start[1] + axes[1][1].index],
+    );
+}
+
+fn is_finite(x: f32) -> bool {
+    return (bitcast<u32>(x) & 0x7FFFFFFFu) < 0x7F800000u;
+}
+
+// What to `|` into a result. Drivers may simplify away the NaN weights of such a position.
+fn nan_bits(positions: array<f32, 2>) -> u32 {
+    return select(0x7FC00000u, 0u, is_finite(positions[0]) && is_finite(positions[1]));
+}
+
+// Where the last tap lies, even past the edge; or -1 if that does not tell all their pixels.
+fn cell_along(taps: array<Tap, 2>) -> i32 {
+    var ends = array<i32, 2>();
+    for (var k = 0; k < 2; k++) {
+        ends[k] = select(-1, taps[k].index + 2 - k - 1, taps[k].inside);
+    }
+    let end = max(max(-1, ends[0]), ends[1]);
+    return select(-1, end, (ends[0] == end || ends[0] < 0) && (ends[1] == end || ends[1] < 0));
+}
+
+// Whether the pixels have not gathered from a point. They have from none if `noted` is None.
+fn is_left(n: i32, point: i32, axes: array<array<Tap, 2>, 2>) -> bool {
+    return noted[
+        (n * params.noted_shape1 + max(cell_along(axes[0]), 0)) * params.noted_shape2
+            + max(cell_along(axes[1]), 0)
+    ] != point + 1;
+}
+
+fn atomic_add_f32(index: i32, value: f32) -> f32 {
+    // WGSL has no atomics on floats: retry until no other thread comes between.
+    var old = atomicLoad(&totals[index]);
+    loop {
+        let wanted = bitcast<u32>(bitcast<f32>(old) + value);
+        let attempt = atomicCompareExchangeWeak(&totals[index], old, wanted);
+        old = attempt.old_value;
+        let exchanged = attempt.exchanged;
+        if exchanged {
+            return bitcast<f32>(old);
+        }
+    }
+    return 0.0;
+}
+
+fn scatter_row(row_start: i32, taps: array<Tap, 2>, grad: f32) {
+    for (var k = 0; k < 2; k++) {
+        if taps[k].inside {
+            atomic_add_f32(row_start + taps[k].index, grad * taps[k].weight);
+        }
+    }
+}
+
+fn scatter(plane_start: i32, axes: array<array<Tap, 2>, 2>, grad: f32) {
+    for (var k = 0; k < 2; k++) {
+        if axes[0][k].inside {
+            let row_start = plane_start + axes[0][k].index * params.totals_shape3;
+            scatter_row(row_start, axes[1], grad * axes[0][k].weight);
+        }
+    }
+}
+
+// The derivatives of the taps' weights by the grid's coordinate.
+fn slopes_at(size: i32) -> array<f32, 2> {
+    let scale = 0.5 * f32(size);
+    return array(-scale, scale);
+}
+
+fn marked(value: f32, nan: u32) -> f32 {
+    return bitcast<f32>(bitcast<u32>(value) | nan);
+}
+
+fn weighted(values: array<f32, 2>, taps: array<Tap, 2>) -> f32 {
+    return taps[0].weight * select(0.0, values[0], taps[0].inside)
+        + taps[1].weight * select(0.0, values[1], taps[1].inside);
+}
+
+// The sample, from a value for each combination of taps, last axis fastest.
+fn blend(values: array<f32, 4>, axes: array<array<Tap, 2>, 2>) -> f32 {
+    var other_values = array<f32, 2>();
+    for (var k = 0; k < 2; k++) {
+        other_values[k] = weighted(array(values[k * 2], values[k * 2 + 1]), axes[1]);
+    }
+    other_values[0] = weighted(other_values, axes[0]);
+    return other_values[0];
+}
+
+// `sums` has, for each combination of taps, its pixel times the gradient over the channels.
+fn store_slopes(
+    point_start: i32,
+    sums: array<f32, 4>,
+    positions: array<f32, 2>,
+    sizes: array<i32, 2>,
+) {
+    let axes = taps_around(positions, sizes);
+    let nan = nan_bits(positions);
+    // The derivative along an axis is a sample with slopes for that axis's weights.
+    var slopes_1 = slopes_at(sizes[0]);
+    slopes[point_start + 1] = marked(
+        blend(
+            sums,
+            array(
+                array(
+                    Tap(axes[0][0].index, axes[0][0].inside, slopes_1[0]),
+                    Tap(axes[0][1].index, axes[0][1].inside, slopes_1[1]),
+                ),
+                axes[1],
+            ),
+        ),
+        nan,
+    );
+    slopes_1 = slopes_at(sizes[1]);
+    slopes[point_start] = marked(
+        blend(
+            sums,
+            array(
+                axes[0],
+                array(
+                    Tap(axes[1][0].index, axes[1][0].inside, slopes_1[0]),
+                    Tap(axes[1][1].index, axes[1][1].inside, slopes_1[1]),
+                ),
+            ),
+        ),
+        nan,
+    );
+}
+
+@compute @workgroup_size(256)
+fn both_gradients(
+    @builtin(global_invocation_id) id: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+) {
+    let thread = i32(id.y * groups.x * 256u + id.x);
+    if thread >= params.thread_count { return; }
+    let point = thread % params.grid_shape1;
+    let n = thread / params.grid_shape1;
+    let sizes = array(params.sizes_0, params.sizes_1);
+    let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
+    let axes = taps_around(positions, sizes);
+    var grads = array<f32, 3>();
+    for (var channel = 0; channel < CHANNELS; channel++) {
+        grads[channel] = grad[(n * params.grad_shape1 + channel) * params.grad_shape2 + point];
+    }
+    var terms = array<array<f32, 4>, 3>();
+    for (var k = 0; k < CHANNELS; k++) {
+        let pixels_at_result =
+            pixels_at((n * params.input_shape1 + k) * params.sizes_0 * params.sizes_1, axes);
+        for (var k_1 = 0; k_1 < 4; k_1++) {
+            terms[k][k_1] = grads[k] * pixels_at_result[k_1];
+        }
+    }
+    if !(nan_bits(positions) != 0u) && is_left(n, point, axes) {
+        for (var k = 0; k < 3; k++) {
+            scatter(
+                (n * params.totals_shape1 + k) * params.totals_shape2 * params.totals_shape3,
+                axes,
+                grads[k],
+            );
+        }
+    }
+    var sums = array<f32, 4>();
+    for (var k = 0; k < 4; k++) {
+        sums[k] = terms[0][k] + terms[1][k] + terms[2][k];
+    }
+    store_slopes((n * params.slopes_shape1 + point) * params.slopes_shape2, sums, positions, sizes);
+}
