@@ -184,7 +184,9 @@ def lower_entry(original: ir.Entry, layouts: Sequence[Layout], target: Target) -
             owned |= tune(schedule, layouts, target)
             blocks = [each.body for each in ir.functions(entry)]
         float_atomics = memory.fit_for_float_atomics(blocks) if target.float_atomics else set()
-        halves = memory.fit_for_halves(blocks) if target.halves else set()
+        halves = set()
+        if target.halves:
+            halves = memory.fit_for_halves(blocks, halves_are_copied(ir.functions(entry)))
         memories = Shortcuts(float_atomics, halves, owned)
         _lower(entry, library, target.checked, memories)
         passes.run(entry, reporting.rewrite, entry.body, ir.functions(entry)[:-1])

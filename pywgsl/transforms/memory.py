@@ -36,13 +36,16 @@ def fit_for_float_atomics(blocks: Sequence[ir.Block]) -> set[ir.Memory]:
     }
 
 
-def fit_for_halves(blocks: Sequence[ir.Block]) -> set[ir.Memory]:
-    """The memories that could be arrays of f16, and whose stores would take atomics otherwise."""
+def fit_for_halves(blocks: Sequence[ir.Block], are_copied: bool) -> set[ir.Memory]:
+    """The memories that could be arrays of f16, which spares loads a shift and stores two atomics.
+
+    A driver may change a NaN as it widens it, so what is only read stays words if f16 are copied.
+    """
     return {
         memory
         for memory, nodes in _by_memory(blocks).items()
         if all(node.array.element is F16 and not isinstance(node, ir.Atomic) for node in nodes)
-        and any(isinstance(node, ir.Store) for node in nodes)
+        and (not are_copied or any(isinstance(node, ir.Store) for node in nodes))
     }
 
 

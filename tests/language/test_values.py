@@ -387,3 +387,16 @@ def test_return_under_a_compile_time_branch():
     for expected, mode in enumerate(("nothing", "ones", "twos")):
         run(out := floats(0), mode)
         assert out[0] == expected
+
+
+@kernel
+def doubled_halves(x: Array[f16], out: Array[f32]):
+    for i in threads(len(x)):
+        out[i] = 2.0 * x[len(x) - 1 - i]
+
+
+def test_arithmetic_gets_every_f16_even_the_denormal_ones():
+    halves, out = np.arange(1, 2**16, dtype=np.uint16).view(f16), np.zeros(2**16 - 1, f32)
+    doubled_halves(halves, out)
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_array_equal(out, 2 * halves[::-1].astype(f32))
