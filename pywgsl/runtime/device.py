@@ -29,6 +29,8 @@ from .limits import BINDING_SIZE, DEFAULT_LIMITS
 from .memory import Allocation, Contents, Pool
 from .shader import Shader
 
+LARGEST_BATCH = 256
+"""The most steps that a device holds back before it submits them."""
 UNIFORM_BYTES = 4096
 """The most that one launch can send."""
 

@@ -7,14 +7,16 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import DeviceError
 from .contexts import context, setting
 from .device import Device, Driver, may_transfer
 from .gpu.adapter import DeviceLost, adapters, backend_of, guarded, wgpu
-from .gpu.device import GpuDevice
 from .gpu.locking import locked
+
+if TYPE_CHECKING:
+    from .gpu.device import GpuDevice
 
 _BACKENDS = ("vulkan", "metal", "d3d12", "gl")
 FEATURES = {"immediates", "subgroup", "shader-f16", "shader-float32-atomic", "timestamp-query"}
@@ -73,6 +75,8 @@ def _device_named(name: str) -> Driver:
 
 def wrapped(gpu: Any) -> GpuDevice:
     """The one device for a `wgpu.GPUDevice`."""
+    from .gpu.device import GpuDevice
+
     with locked():
         if not isinstance(device := _opened.get(gpu), GpuDevice):
             device = _opened[gpu] = GpuDevice(gpu)

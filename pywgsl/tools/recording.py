@@ -6,14 +6,16 @@ import itertools
 import operator
 import os
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..runtime.array import DeviceArray
 from ..runtime.commands import Dispatch, Routine, routine_of
 from ..runtime.contexts import context, setting
 from ..runtime.device import Driver, is_portable
 from ..runtime.memory import Allocation
-from .journal import Journal
+
+if TYPE_CHECKING:
+    from .journal import Journal
 
 
 class Launch(NamedTuple):
@@ -79,6 +81,8 @@ def record(portable: bool = True) -> Iterator[Recording]:
     so that the operators choose launches that any browser can run, and arrays are copied before
     the block first uses them. Pass False for a recording that is only replayed.
     """
+    from .journal import Journal
+
     journal = Journal(portable)
     with journal, setting(is_portable, portable):
         yield Recording(journal)

@@ -11,8 +11,7 @@ import numpy as np
 
 from ..runtime.commands import Capture, Command, Dispatch, Work
 from ..runtime.contexts import context
-from ..runtime.device import Driver, Stamp
-from ..runtime.gpu.batch import LARGEST_BATCH
+from ..runtime.device import LARGEST_BATCH, Driver, Stamp
 from ..runtime.selection import current_driver, synchronize
 
 

@@ -16,7 +16,6 @@ from ..errors import DeviceError
 from ..frontend.guards import Guards
 from ..frontend.values import map_leaves
 from ..ir.target import Target
-from ..jit import launch
 from ..jit.host_arrays import device_of, uploaded
 from ..jit.inspection import Inspectable
 from ..jit.kernel import Kernel
@@ -113,6 +112,7 @@ class Autotuned(Inspectable):
         raise refusals[0]
 
     def _ranked(self, key: Any, call: Gathered, bound: inspect.BoundArguments) -> list[int]:
+        from ..jit import launch
         from ..jit.cache.programs import Shelf  # which brings the compiler in
 
         device, results, guards = key[0], list[float | Exception](), Guards()

@@ -8,12 +8,12 @@ from __future__ import annotations
 import itertools
 from typing import Any, NamedTuple
 
-from ..device import UNIFORM_BYTES, Stamp
+from ..device import LARGEST_BATCH, UNIFORM_BYTES, Stamp
 from . import adapter
 from .adapter import guarded
 from .clock import Timestamps
 
-FIRST_BATCH, LARGEST_BATCH = 4, 256
+FIRST_BATCH = 4
 WRITE_BYTES = 2**14
 """What a write is taken to hold besides its data."""
 RING_BYTES = LARGEST_BATCH * UNIFORM_BYTES

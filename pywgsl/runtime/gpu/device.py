@@ -22,12 +22,12 @@ from ..commands import (
     Routine,
     captures,
 )
-from ..device import Driver, Mailbox, Stamp
+from ..device import LARGEST_BATCH, Driver, Mailbox, Stamp
 from ..memory import Allocation, Contents, Pool
 from ..shader import Shader
 from . import adapter
 from .adapter import DeviceLost, backend_of, guarded
-from .batch import FIRST_BATCH, LARGEST_BATCH, Batch, clearing, copying
+from .batch import FIRST_BATCH, Batch, clearing, copying
 from .locking import locked
 from .pipelines import BufferRange, Pipelines
 from .reports import Log, Reports

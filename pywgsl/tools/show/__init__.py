@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import importlib.util
 import itertools
 import operator
@@ -12,10 +11,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .images import RATE, Frame, encoded, on_device
-from .window import Window
+if TYPE_CHECKING:
+    from .images import Frame
 
 FORMATS = {".png": "PNG", ".gif": "GIF"}
 
@@ -32,6 +31,9 @@ def show(
 
     It ends after `frames` frames, or when the window is closed. A PNG gets the last frame.
     """
+    from .images import RATE, Frame, encoded, on_device
+    from .window import Window
+
     if frames is not None and operator.index(frames) < 1:
         raise ValueError(f"`frames` must be at least 1, not {frames}")
     moves = callable(source)
@@ -60,7 +62,11 @@ def _in_notebook() -> bool:
 
 def _update_output(draw: Callable[[Frame], Any], frames: int | None) -> None:
     """Pictures in a cell's output, which stay in the saved notebook."""
+    import base64
+
     from IPython.display import DisplayHandle
+
+    from .images import RATE, Frame, encoded
 
     handle: Any = DisplayHandle()  # type: ignore[no-untyped-call]
     start = time.perf_counter()
