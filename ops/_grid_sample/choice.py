@@ -48,8 +48,6 @@ def _together(how: Sampling, elements: Any, count: int, points: int) -> int:
         return min(most, 4)
     if count > 1:
         most = (32 if _is_reread(elements, points) else 8) // count if how.mode != "bicubic" else 1
-    elif _is_reread(elements, points) and math.prod(elements.shape[2:]) <= 32768:
-        most = 2  # such small planes stay in the cache if few are read at once
     return evenly(elements.shape[1], most)
 
 

@@ -14,6 +14,7 @@ from pywgsl import (
     current_device,
     empty,
     exporting,
+    f16,
     i32,
     kernel,
     pieces,
@@ -26,7 +27,7 @@ from pywgsl import (
     zeros,
 )
 
-from .._casts import cast
+from .._casts import cast, convert
 from .._layout import can_bind, memory_order, span
 from .._vectors import in_lanes, widest
 from . import gradients, kernels
@@ -110,7 +111,7 @@ def _stage_for(rows: int, length: int, reads: int) -> tuple[int, int]:
 
 def _chunk(length: int, width: int) -> int:
     """So many bytes of all slices stay in the cache. Short chunks have to be aligned."""
-    chunk = _power_of_two_below(max(CACHE // length, min(width // 16, 2048), 256))
+    chunk = _power_of_two_below(max(min(CACHE // length, 16384), min(width // 16, 2048), 256))
     return chunk if width % chunk == 0 or 2048 <= chunk <= width // 8 else width
 
 
@@ -128,17 +129,24 @@ def _select_piece(part: Any, index: Any, into: Any, length: int, start: int) -> 
         kernels.select_columns(part[..., 0], index, into[..., 0], rows=4)
 
 
-def _gathers(grad: Any, length: int) -> bool:
+def _gathers(grad: Any, length: int, dtype: Any) -> bool:
     """Gathering spares both the atomics and the zeroing, unless most slices are taken many times,
     or are so small that inverting the index is most of the work.
     """
     rows, count, width = grad.shape
-    return 0 < count <= 3 * length and rows * width >= 16
+    return 0 < count <= 3 * length and rows * width >= (64 if dtype == f16 else 16)
+
+
+def _halves_fit_in_cache(grad: Any, length: int, index: Any) -> bool:
+    """An atomic that misses the cache costs more than reading a narrow gradient twice."""
+    rows, count, width = grad.shape
+    is_narrow = rows == 1 and count > 0 and width <= 8 and CACHE < length * width <= 2 * CACHE
+    return is_narrow and _fit(grad, index) and can_bind(8 * CACHE)
 
 
 def backward(dim: int, shape: tuple[int, ...], dtype: Any, grad: Any, index: Any) -> Any:
     grad, length = _around(grad, dim), (shape or (1,))[dim]
-    if _gathers(grad, length) and _fit(grad, index) and can_bind(4 * math.prod(shape)):
+    if _gathers(grad, length, dtype) and _fit(grad, index) and can_bind(4 * math.prod(shape)):
         result = empty(shape)
         total = _around(result, dim)
         counts, others = zeros(length + 1, i32), empty(len(index), i32)
@@ -156,6 +164,14 @@ def backward(dim: int, shape: tuple[int, ...], dtype: Any, grad: Any, index: Any
             in_lanes(gradients.gather_slices, (count, 1, count), grad, listed, total)
         gradients.add_others(grad, index, counts, others, total)
         return cast(result, dtype)
+    if dtype == f16 and not exporting() and _halves_fit_in_cache(grad, length, index):
+        result, half = empty(shape, f16), cdiv(length, 256) * 128
+        for start in range(0, length, half):
+            part = _around(result, dim)[:, start : start + half]
+            sums = zeros(part.shape)
+            gradients.add_slices(sums, index, grad, length, start)
+            convert(sums, out=part)
+        return result
     cleared = zeros(shape)
     _launch(gradients.add_slices, _around(cleared, dim), index, grad)
     return cast(cleared, dtype)

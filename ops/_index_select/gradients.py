@@ -8,6 +8,7 @@ from pywgsl import (
     Array3D,
     Const,
     atomic_add,
+    cdiv,
     f32,
     i32,
     kernel,
@@ -31,10 +32,17 @@ def add_slices(
     total: Array3D[f32], index: Array[Position], grad: Array3D[In], length: int, start: int
 ) -> None:
     """By atomics alone. `total` holds the slices from `start` on, of `length` in all."""
-    for outer, k, inner in threads(grad.shape):
-        position = checked_position(index[k], length) - start
-        if 0 <= position < total.shape[1]:
-            atomic_add(total, (outer, position, inner), grad[outer, k, inner])
+    rows, count, width = grad.shape
+    bands = cdiv(count, 4)
+    assert count > 0
+    for outer, band, inner in threads(rows, bands, width):
+        slots = [band + k * bands for k in range(4)]
+        positions = [index[min(slot, count - 1)] for slot in slots]
+        values = [grad[outer, min(slot, count - 1), inner] for slot in slots]
+        for slot, position, value in zip(slots, positions, values, strict=True):
+            place = checked_position(position, length) - start
+            if slot < count and 0 <= place < total.shape[1]:
+                atomic_add(total, (outer, place, inner), value)
 
 
 @kernel

@@ -86,3 +86,14 @@ def test_bad_arguments_raise_what_torch_raises_before_any_launch(input, dim, ind
     with record() as recording, pytest.raises(theirs.type):
         ops.index_select(input, dim, index)
     assert not recording.launches
+
+
+def test_a_narrow_f16_gradient_is_added_up_in_two_halves(monkeypatch):
+    monkeypatch.setattr("pywgsl.ops._index_select.choice.CACHE", 1000)
+    index = np.random.default_rng(0).integers(301, size=500)
+    grad, expected = (np.arange(2500).reshape(500, 5) % 7).astype(np.float16), np.zeros((301, 5))
+    np.add.at(expected, index, grad)
+    with record() as recording:
+        total = ops.index_select_backward(grad, expected.astype(np.float16), 0, index)
+    assert [each.name for each in recording.launches].count("add_slices") == 2
+    assert total.dtype == np.float16 and total.tolist() == expected.tolist()

@@ -6,9 +6,10 @@ struct Params {
     length: i32,
     total_shape1: i32,
     total_shape2: i32,
-    grad_shape1: i32,
-    grad_shape2: i32,
+    count: i32,
+    width: i32,
     start: i32,
+    bands: i32,
     thread_count: i32,
     kernel_id: i32,
 }
@@ -59,17 +60,29 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
 fn add_slices(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let inner = thread % params.grad_shape2;
-    let rest = thread / params.grad_shape2;
-    let k = rest % params.grad_shape1;
-    let outer = rest / params.grad_shape1;
-    let checked_position_result = checked_position(index[k], params.length);
-    if raised { return; }
-    let position = checked_position_result - params.start;
-    if 0 <= position && position < params.total_shape1 {
-        atomic_add_f32(
-            (outer * params.total_shape1 + position) * params.total_shape2 + inner,
-            grad[(outer * params.grad_shape1 + k) * params.grad_shape2 + inner],
-        );
+    let inner = thread % params.width;
+    let rest = thread / params.width;
+    let band = rest % params.bands;
+    let outer = rest / params.bands;
+    var positions = array<i32, 4>();
+    for (var k = 0; k < 4; k++) {
+        positions[k] = index[min(band + k * params.bands, params.count - 1)];
+    }
+    var values = array<f32, 4>();
+    for (var k = 0; k < 4; k++) {
+        values[k] = grad[
+            (outer * params.count + min(band + k * params.bands, params.count - 1)) * params.width
+                + inner
+        ];
+    }
+    for (var k = 0; k < 4; k++) {
+        let checked_position_result = checked_position(positions[k], params.length);
+        if raised { return; }
+        let place = checked_position_result - params.start;
+        if band + k * params.bands < params.count && 0 <= place && place < params.total_shape1 {
+            atomic_add_f32(
+                (outer * params.total_shape1 + place) * params.total_shape2 + inner, values[k],
+            );
+        }
     }
 }
