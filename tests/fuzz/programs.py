@@ -50,7 +50,9 @@ RICH = {
         int(L1 % 1000); int(i8(I1 % 200 - 100))
         Rng(I1, I2).integers(-9, 9); int(V1.sum()); int(np.where(V1 > V2, V1, 3)[1])""",
     "float": "G1.real; G1.imag; R1.weight; float(np.outer(V1, V2)[1, 0]); float(L1 >> 54)",
-    "bool": "bool(L1 < L2); bool(L1 == W1); G1 == G2; bool((V1 <= V2).all()); bool(L1 >> 56 > F1)",
+    "bool": """
+        bool(L1 < L2); bool(L1 == W1); G1 == G2; bool((V1 <= V2).all())
+        bool(L1 >> 56 > float(F1))""",
     "word": "u32(L1 >> 32); u32(L1 & 0xFFFFFFFF)",
     "vector": "R1.cell; V1[::-1].copy()",
 }

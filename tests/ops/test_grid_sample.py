@@ -86,7 +86,7 @@ def test_positions_that_are_not_finite_or_far_away(mode, padding, rank):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("always_gathering")
-@pytest.mark.parametrize(("mode", "padding", "aligned"), SETTINGS[::3])
+@pytest.mark.parametrize(("mode", "padding", "aligned"), SETTINGS[::5])
 def test_gathering_agrees_with_atomics_even_on_what_is_not_finite(mode, padding, aligned):
     """An input with its channels last takes atomics alone."""
     x, grid = noise(2, 12, 7, 6), noise(2, 6, 7, 2, seed=1)

@@ -57,8 +57,8 @@ CASES = [
     case("smaller_runs", "share_and_fold", "minimum", data(3, 1, 8), data(2, 3, 37, 8)),
     case("smaller_runs", "share_and_fold add_folded", "minimum", last(35, 3, 2, 4), data(3, 1, 1)),
     case("smaller_elements", "add_folded", "minimum", data(3, 41, 5), data(3, 1, 1)),
-    case("select_slices", "gather_slices add_others", SELECT, data(9, 16), 0, pick(3, 21)),
-    case("select_slices", "invert_index", SELECT, data(3, 40, 6), 1, pick(40, 33)),
+    case("select_slices", "gather_slices add_others", SELECT, data(9, 64), 0, pick(3, 21)),
+    case("select_slices", "invert_index", SELECT, data(11, 10, 6), 1, pick(10, 9)),
     case("select_slices", "add_slices", SELECT, data(5, 6), 0, pick(5, 33)),
     case("select_columns", "add_slices", SELECT, data(7, 40, 2), 1, pick(40, 33)),
     case("select_columns", "gather_slices", SELECT, last(17, 4, 3, 4), 3, pick(4, 5)),
@@ -103,7 +103,7 @@ SINGLE += [case("select_strided", "add_slices", SELECT, data(3, 7, 6)[1:, 1:, :5
 SINGLE += [case("select_slices", "", SELECT, data(2100, 1024), 0, pick(2100, 3))]
 SINGLE += [case("smaller_elements", "", "minimum", (2e10 * last(2, 3, 4)).long(), pick(9, 4) << 31)]
 HALF = [
-    case("select_bytes", "gather_slices", SELECT, data(17, 9), 1, pick(9, 7)),
+    case("select_bytes", "gather_slices", SELECT, data(65, 9), 1, pick(9, 7)),
     case("select_bytes", "add_slices", SELECT, data(9, 3), 0, pick(9, 7)),
 ]
 
