@@ -119,11 +119,8 @@ class GpuDevice(Driver):
             for memory in memories:
                 memory.filled = True
                 key += (memory.shared or memory.buffer,)
-            steps, limit, bound = (
-                self._batch.steps,
-                self._batch.limit,
-                self._pipelines.known.get(key),
-            )
+            steps, limit = self._batch.steps, self._batch.limit
+            bound = self._pipelines.known.get(key)
             if bound and len(steps) + 1 < limit and (columns < LARGE or limit > FIRST_BATCH):
                 return steps.append((bound, uniforms, columns, 1))
             super().launch(memories, shader, ranges, values)
