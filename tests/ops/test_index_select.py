@@ -88,8 +88,8 @@ def test_bad_arguments_raise_what_torch_raises_before_any_launch(input, dim, ind
     assert not recording.launches
 
 
-def test_a_narrow_f16_gradient_is_added_up_in_two_halves(monkeypatch):
-    monkeypatch.setattr("pywgsl.ops._index_select.choice.CACHE", 1000)
+@pytest.mark.usefixtures("small_cache")
+def test_a_narrow_f16_gradient_is_added_up_in_two_halves():
     index = np.random.default_rng(0).integers(301, size=500)
     grad, expected = (np.arange(2500).reshape(500, 5) % 7).astype(np.float16), np.zeros((301, 5))
     np.add.at(expected, index, grad)

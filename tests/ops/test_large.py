@@ -116,7 +116,9 @@ def test_grid_sample_cut_along_any_axis(tiny, x, grid):
 
 @pytest.mark.usefixtures("always_gathering")
 def test_a_warp_gathers_image_by_image(tiny):
-    check(tiny, ops.grid_sample, sampled, data(9, 3, 9, 9), data(9, 9, 9, 2, seed=1))
+    with record() as recording:
+        check(tiny, ops.grid_sample, sampled, data(9, 3, 9, 9), data(9, 9, 9, 2, seed=1))
+    assert [each.name for each in recording.launches].count("gather_points") > 1
 
 
 @pytest.mark.parametrize("window", [(3, 1, 1), (7, 1, 3)])
