@@ -219,15 +219,16 @@ def check(seed, devices, folder):
     module = load_module(
         folder / f"fuzzed_{seed}.py", f"import math\nfrom pywgsl import *\n\n{source}{_LOSS}"
     )
-    for device in devices:
-        with pywgsl.use_device(device):
-            try:
+    try:
+        for device in devices:
+            with pywgsl.use_device(device):
                 compare(module.f, source, args, second=seed % 10 == 0, tolerance=2e-4)
-            except pywgsl.CompileError as error:
-                if not any(each in str(error) for each in _REFUSALS):
-                    raise
-                return 0, None
-    return length, pywgsl.grad(module.loss, (0, 1, 2, 3, 4)).wgsl if seed % 5 == 0 else ""
+        # This also compiles the launches that the calls above did not reach.
+        return length, pywgsl.grad(module.loss, (0, 1, 2, 3, 4)).wgsl if seed % 5 == 0 else ""
+    except pywgsl.CompileError as error:
+        if not any(each in str(error) for each in _REFUSALS):
+            raise
+        return 0, None
 
 
 _REFUSALS = "each element would take a launch", "its gradient needs all threads"
