@@ -178,3 +178,15 @@ def test_a_gather_does_no_more_work_than_its_loop():
     assert not any("_d_x" in each.name for each in recording.launches)
     with pywgsl.use_device("sim"):  # which would take days over all between the two indices
         assert not pywgsl.grad(filtered)(noise(8), noise(0), 2 * 10**9).any()
+
+
+def test_a_gather_names_its_uniforms_for_their_use():
+    @kernel
+    def roughness(x: Array2D[f32]):
+        total = 0.0
+        for i, j in threads(x.shape[0] - 1, x.shape[1]):
+            total += (x[i, j] - x[i + 1, j]) ** 2
+        return total
+
+    wgsl = pywgsl.grad(roughness).wgsl
+    assert "params.i_stop" in wgsl and "params.thread_count" in wgsl and "params.count" not in wgsl

@@ -17,6 +17,8 @@ from ..code import Compile, op
 
 ONE = poly.number(1)
 
+_UNNAMED = "count"
+
 
 class Range(NamedTuple):
     start: Polynomial
@@ -102,8 +104,13 @@ class Bounds:
             total = part if total is None else self._bound(op(ops.ADD, total, part))
         return total or ir.integer(0)
 
+    def suggest(self, var: Any, name: str) -> None:
+        """A variable that was made here is named for its first use, and its uniforms after it."""
+        if var.name == _UNNAMED and not var.named:
+            var.name = name
+
     def _bound(self, value: ir.Expr) -> Any:
-        self._statements.append(ir.Assign(var := ir.Var("count", I32), value))
+        self._statements.append(ir.Assign(var := ir.Var(_UNNAMED, I32), value))
         self._variables.append(var)
         return var
 

@@ -57,6 +57,7 @@ class Gather:
     def uniform(self, value: Polynomial, name: str) -> ir.Expr:
         if type(found := self.bounds.on_host(value)) is ir.Const:
             return found
+        self.bounds.suggest(found, name)
         own = next((x for x, y in self.given.items() if y is found), None) or ir.Var(name, I32)
         self.given[own] = found
         return own
