@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -85,7 +86,9 @@ class Builder:
         """The current one, and the calls that led there. The library's count only if all are."""
         spans = [span for span in (self.span, *reversed(self.call_sites)) if span]
         spans = [span for span in spans if not span.code.in_library] or spans
-        return list({span.node: span for span in spans}.values())
+        # A derivative calls its function from that function's own `def`.
+        callers = [x for inner, x in itertools.pairwise(spans) if x.node is not inner.code.node]
+        return list({span.node: span for span in (*spans[:1], *callers)}.values())
 
     def step(self, count: int = 1) -> None:
         self.steps += count

@@ -236,3 +236,13 @@ def test_memory_grows_as_the_root_of_the_steps():
             return pywgsl.memory_stats()["peak_bytes"] / 4096
 
     assert all(arrays_at_most(n) < 4 * math.sqrt(n) + 5 for n in (1, 100, 900))
+
+
+def test_an_error_under_grad_names_only_the_line_that_has_it():
+    @kernel
+    def wrong(x: Array[f32]):
+        return np.zeros_like(x)
+
+    with pytest.raises(CompileError, match="zeros_like") as caught:
+        grad(wrong)(np.ones(3, np.float32))
+    assert "called from" not in str(caught.value)
