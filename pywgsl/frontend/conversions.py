@@ -275,13 +275,14 @@ def rely_on_type(b: Builder, value: Value, answer: Callable[[Type], Any]) -> Any
     """`answer` of a number's type, which must not change where its Python is a narrower class."""
     own = type_of(value) or F32
     if isinstance(value, ir.Var) and not own.shape and not (b.span and b.span.code.in_library):
-        error = b.error(
-            f"this depends on the class of a value that is not {a_type(own)} on every path",
-            "A name has one type wherever paths meet. Test the value itself, or convert it where "
-            "it is assigned.",
-        )
-        right = [answer(each) == answer(own) for each in (BOOL, I32, I64, F32)]
-        if not all(right[: rank_of(value)]):
+        given = answer(own)
+        right = [answer(each) == given for each in (BOOL, I32, I64, F32)[: rank_of(value)]]
+        if not all(right):
+            error = b.error(
+                f"this depends on the class of a value that is not {a_type(own)} on every path",
+                "A name has one type wherever paths meet. Test the value itself, or convert it "
+                "where it is assigned.",
+            )
             b.classes.rely(
                 value, lambda kind: kind.rank >= rank_of(value) or right[kind.rank], error
             )

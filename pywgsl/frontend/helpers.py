@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import functools
 import inspect
 from collections.abc import Sequence
 from types import FunctionType
@@ -63,8 +64,13 @@ def signature_of(closure: Closure) -> inspect.Signature:
     )
 
 
+@functools.lru_cache(maxsize=1024)
+def _nodes_of(code: Code, kinds: Any) -> list[Any]:
+    return [node for node in (code.node, *code.nodes) if isinstance(node, kinds)]
+
+
 def new_scope(code: Code, function: FunctionType, parent: Scope | None = None) -> Scope:
-    assigned = (node for node in code.nodes if isinstance(node, ast.NamedExpr))
+    assigned = _nodes_of(code, ast.NamedExpr)
     walrus = frozenset(() if isinstance(code.node, ast.Lambda) else (x.target.id for x in assigned))
     return Scope(code, function, code.locals, parent, walrus=walrus)
 
@@ -201,12 +207,11 @@ def _check_callable(e: Evaluator, closure: Closure) -> None:
 
 def check_definition(e: Evaluator, code: Code) -> None:
     """Refuse what changes the meaning of a whole function, even from a dropped branch."""
-    for node in (code.node, *code.nodes):
-        if isinstance(node, _WHOLE_FUNCTION):
-            b = e.b
-            b.call_sites.append(b.span)
-            b.span = Span(code, node)
-            raise b.error(*unsupported.syntax(node), LimitError)
+    for node in _nodes_of(code, _WHOLE_FUNCTION):
+        b = e.b
+        b.call_sites.append(b.span)
+        b.span = Span(code, node)
+        raise b.error(*unsupported.syntax(node), LimitError)
 
 
 def _is_whole_function(e: Evaluator, closure: Closure) -> bool:

@@ -165,7 +165,8 @@ def _definitions(node: ast.AST, code: CodeType, owner: str) -> Iterator[tuple[De
             name = getattr(node, "name", "<lambda>")
             if (name, _first_line(node)) == (code.co_name, code.co_firstlineno):
                 yield node, owner
-        stack += ((child, owner) for child in ast.iter_child_nodes(node))
+        if code.co_name == "<lambda>" or not isinstance(node, ast.expr):
+            stack += ((child, owner) for child in ast.iter_child_nodes(node))
 
 
 def _fit(node: Definition, code: CodeType) -> tuple[int, int]:

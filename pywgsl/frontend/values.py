@@ -334,8 +334,7 @@ def container_key(value: Value) -> Any:
 
 def map_leaves(value: Value, name: str, change: Callable[[Value, str], Value]) -> Value:
     """`value` with `change(leaf, its name)` for each leaf. Names go on from `name`."""
-    parts = parts_of(value)
-    if parts is None:
+    if type(value) is ir.Var or (parts := parts_of(value)) is None:
         return change(value, name)
     changed = [map_leaves(part, part_name(name, key), change) for key, part in parts.items()]
     return with_parts(value, changed)
@@ -385,12 +384,12 @@ _BY_VALUE = (int, str, bytes, type(None), enum.Enum, np.dtype, Hole, type, Funct
 
 def key_of(value: Value) -> Any:
     """A hashable summary that is equal only for values that compile alike."""
+    if type(value) is ir.Var:
+        return value
     if isinstance(value, _BY_VALUE):
         return type(value), value
     if isinstance(value, (float, complex, np.generic, Composite, range)):
         return type(value), repr(value)
-    if isinstance(value, ir.Var):
-        return value
     if is_long_table(value):
         return tuple, repr(value)
     if isinstance(value, MethodType):

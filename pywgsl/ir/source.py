@@ -60,7 +60,7 @@ class Code:
         listed = [*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs]
         self.parameters = [each for each in (*listed, arguments.kwarg) if each]
         self.nodes = list(own_nodes(self.body))
-        self.locals = {each.arg for each in self.parameters} | assigned_names(self.body)
+        self.locals = {each.arg for each in self.parameters} | _names_bound_by(self.nodes)
         self.comments = file.comments(node)
 
     def mangled(self, name: str) -> str:
@@ -146,8 +146,12 @@ def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
 
 def assigned_names(roots: Iterable[ast.AST]) -> set[str]:
     """The names that these statements bind."""
+    return _names_bound_by(own_nodes(roots))
+
+
+def _names_bound_by(nodes: Iterable[ast.AST]) -> set[str]:
     names = set()
-    for node in own_nodes(roots):
+    for node in nodes:
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
             names.add(node.id)
         elif isinstance(node, (ast.FunctionDef, ast.MatchAs, ast.MatchStar)) and node.name:

@@ -114,7 +114,8 @@ def functions(root: Function) -> list[Function]:
                 if type(expr) is Call and expr.function not in found:
                     enter(expr.function.body)
                     found[expr.function] = None
-                visit(expr.args)
+                if expr.args:
+                    visit(expr.args)
 
     def enter(block: Block) -> None:
         for statement in block:
@@ -148,7 +149,10 @@ def same(a: Expr, b: Expr) -> bool:
 
 def details(node: Expr | Stmt) -> dict[str, Any]:
     """What a node holds, apart from its operands and from what only serves the reader."""
-    return {key: value for key, value in vars(node).items() if key not in _NO_DETAILS}
+    found = vars(node).copy()
+    for key in _NO_DETAILS:
+        found.pop(key, None)
+    return found
 
 
 _NO_DETAILS = {"args", "blocks", "span", "spelling"}
@@ -233,7 +237,7 @@ def blocks(block: Block) -> list[Block]:
 
 
 def variables(exprs: Iterable[Expr]) -> list[Var]:
-    return [each for each in subexpressions(exprs) if isinstance(each, Var)]
+    return [each for each in subexpressions(exprs) if type(each) is Var]
 
 
 def scalars_of(value: Expr) -> list[Expr]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from types import FunctionType
@@ -71,6 +72,7 @@ PRIMITIVES: dict[Any, Primitive] = {}
 """The primitive behind each Python function that a kernel may call."""
 DECLARED: dict[Primitive, int] = {}
 """Every primitive, with how many before it have its name."""
+_namesakes: Counter[str] = Counter()
 
 
 def host_value(value: Any, type: Type) -> Any:
@@ -88,7 +90,8 @@ def declare(name: str, signature: str, *spellings: Any, **fields: Any) -> Primit
     if "body" not in fields:
         fields.setdefault("wgsl", name)
     declared = Primitive(name, signature, **fields)
-    DECLARED[declared] = sum(each.name == name for each in DECLARED)
+    DECLARED[declared] = _namesakes[name]
+    _namesakes[name] += 1
     PRIMITIVES.update(dict.fromkeys(spellings, declared))
     return declared
 

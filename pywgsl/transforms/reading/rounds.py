@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-
 from ... import ir
 from ...ir.source import Round
 
@@ -30,8 +28,9 @@ def homes(body: ir.Block) -> dict[ir.Var, Rounds]:
     for statement in ir.statements(body):
         rounds = rounds_of(statement)
         for var in mentioned(statement):
-            pairs = zip(found.get(var, rounds), rounds, strict=False)
-            found[var] = tuple(x for x, _ in itertools.takewhile(lambda x: x[0] is x[1], pairs))
+            home = found.setdefault(var, rounds)
+            while home != rounds[: len(home)]:
+                found[var] = home = home[:-1]
     return found
 
 
