@@ -14,6 +14,9 @@ from ..runtime import strides as views
 from ..runtime.array import DeviceArray
 from ..runtime.strides import Shape
 
+SHORT = 2**24
+"""Up to so many bytes, a launch for the last few elements takes longer than long runs save."""
+
 
 class View(NamedTuple):
     shape: Shape
@@ -61,7 +64,9 @@ def route_for(given: tuple[View | None, ...]) -> Route:
     # A longer run is better only if every operand can still be read in the same way.
     shortest, widest = route(4), max(view.dtype.itemsize for view in arrays)
     longer = (route(length) for length in (16, 8) if length * widest <= 16)
-    return next((x for x in longer if x.covered and x.reads == shortest.reads), shortest)
+    routes = [*(x for x in longer if x.covered and x.reads == shortest.reads), shortest]
+    size = math.prod(shape)
+    return next((x for x in routes if x.covered == size and size * widest <= SHORT), routes[0])
 
 
 def _as_runs(view: View | None, length: int) -> tuple[tuple[str, Any], View | None]:

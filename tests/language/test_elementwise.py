@@ -80,6 +80,14 @@ def test_out_of_another_dtype(dtype):
     assert elementwise(lambda v: v % 3 == 0)(x).tolist() == (x % 3 == 0).tolist()
 
 
+@pytest.mark.parametrize(("length", "launches"), [(32, 1), (40, 1), (36, 1), (37, 2)])
+def test_a_shorter_run_spares_the_launch_for_the_last_elements(length, launches):
+    x = np.arange(length, dtype=np.uint8)
+    with record() as recording:
+        halved = elementwise(lambda x: x // 2)(x, out=np.empty_like(x))
+    assert halved.tolist() == (x // 2).tolist() and len(recording.launches) == launches
+
+
 def test_scalars_keywords_and_unsigned_words():
     assert blend(floats(1, 2), weight=0.5, b=np.float64(1)).tolist() == [1.5, 2]
     assert blend(np.array([2**31 + 1], u32), 5).tolist() == [7]
