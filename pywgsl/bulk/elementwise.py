@@ -22,9 +22,10 @@ from ..jit.derivatives import applying
 from ..jit.host_arrays import check_writable, device_of, narrowed, write_back
 from ..jit.inspection import Inspectable
 from ..jit.kernel import kernel
-from ..jit.parameters import ArrayArgument, ArrayParameter, Gathered, example_array, plain_number
+from ..jit.parameters import ArrayArgument, ArrayParameter, Gathered, plain_number
 from ..jit.pickling import reduced
 from ..jit.planning import planned
+from ..jit.stand_ins import example_array
 from ..jit.tensors import any_followed
 from ..language.annotations import annotations_of
 from ..language.datatypes import (

@@ -16,6 +16,7 @@ from ..language.annotations import annotations_of
 from ..language.datatypes import BOOL, F32, I32, I32_MAX, I32_MIN, Type
 from ..language.elements import element_named_by
 from ..runtime.array import DeviceArray
+from ..runtime.selection import chosen
 from .parameters import (
     ArrayParameter,
     BadAnnotation,
@@ -67,7 +68,7 @@ class Interface:
         """So many arguments, and no keywords, are their own values."""
         self.recognise = _recogniser([None if x in self.fixed else y for x, y in self.parameters])
         self.recognised: dict[Any, tuple[Any, Any]] = {}
-        """For each key of `recognise`, the compiled kernel and the device."""
+        """For each key of `recognise`, whether its program is still valid, and what runs it."""
 
     @property
     def code(self) -> Code:
@@ -104,9 +105,9 @@ class Interface:
         self.settable[variable.__name__] = False
         if (name := variable.__name__) in self.choices:
             self.unused.discard(name)
-            if (chosen := element_named_by(self.choices[name])) is None:
+            if (element := element_named_by(self.choices[name])) is None:
                 raise TypeError(f"`{name}` must be a type such as f32, not {self.choices[name]!r}")
-            self.types[variable] = chosen
+            self.types[variable] = element
 
     def take(self, values: Any) -> tuple[Signature, Gathered]:
         pairs, types = list(zip(self.parameters, values, strict=True)), self.types.copy()
@@ -185,15 +186,16 @@ _SCALARS: dict[Any, str] = {
 
 @functools.lru_cache(maxsize=1024)
 def _function(source: str) -> Any:
-    return eval(source, {"DeviceArray": DeviceArray})
+    return eval(source, {"DeviceArray": DeviceArray, "chosen": chosen.get})
 
 
 def _recogniser(parameters: Sequence[Parameter | None]) -> Callable[..., Any]:
-    """A quick function from a call's values to a key for their kind, and the program's inputs.
+    """A quick function from a call's values to a key, and the program's inputs.
 
-    It gives None unless they are device arrays and plain scalars, which need no converting.
+    The key is for their kind and the chosen device. There is none unless they are device arrays
+    and plain scalars, which need no converting.
     """
-    tests, keys, inputs = [], list[str](), []
+    tests, keys, inputs = [], ["chosen()"], []
     for position, parameter in enumerate(parameters):
         name = f"p{position}"
         if parameter is None:  # which is fixed

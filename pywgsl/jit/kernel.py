@@ -27,9 +27,10 @@ from ..runtime.selection import chosen
 from .host_arrays import device_of, run_with_transfers
 from .inspection import Inspectable
 from .interface import Interface
-from .parameters import ArrayArgument, Constant, Gathered, stand_in
+from .parameters import ArrayArgument, Constant, Gathered
 from .pickling import reduced
 from .planning import Planner
+from .stand_ins import stand_in
 from .tensors import any_followed
 
 if TYPE_CHECKING:
@@ -152,10 +153,10 @@ class Kernel(Inspectable, Generic[R]):
         is_bound = len(args) == interface.positional and not keywords
         values = args if is_bound else interface.bind(*args, **keywords)
         if (quick := interface.recognise(*values)) and not captures.get():
-            compiled, device = interface.recognised.get((quick[0], chosen.get()), (None, None))
-            if compiled and compiled.still_valid():
-                captured = compiled.captured and [fetch() for fetch in compiled.captured]
-                return compiled.run_quickly(device, *quick[1], *captured)
+            if shortcut := interface.recognised.get(quick[0]):
+                still_valid, run = shortcut
+                if still_valid():
+                    return run(*quick[1])
         if any_followed(values):
             return Kernel._on_tensors(self._token, args, keywords)
         return self._run(values, (args, keywords), quick)
@@ -170,7 +171,8 @@ class Kernel(Inspectable, Generic[R]):
             text += "NumPy arrays, or make them inside `use_device`"
             warnings.warn(text, RuntimeWarning, 4 + bool(self._planned))
         if quick:
-            remember(interface.recognised, (quick[0], asked), (compiled, device), MAX_VARIANTS)
+            shortcut = compiled.still_valid, compiled.runner(device)
+            remember(interface.recognised, quick[0], shortcut, MAX_VARIANTS)
         if compiled.worth_a_plan and not self._planned:
             self._planned = Planner(self._call, self.__name__, eager=False)
         with calling(self.__name__, given, compiled.still_valid, compiled.obstacle):

@@ -90,7 +90,8 @@ def _key_function(count: int) -> Callable[..., Any]:
     names = [f"a{k}" for k in range(count)]
     layouts = "".join(f"{x}._key or {x}._layout_key(), " for x in names)
     memories = f"(memories := ({''.join(f'{x}._memory, ' for x in names)}))"
-    shared = f"len({{*{memories}}}) < {count} and tuple(map(memories.index, memories))"
+    twice = f"{memories}[0] is memories[1]" if count == 2 else f"len({{*{memories}}}) < {count}"
+    shared = f"{twice} and tuple(map(memories.index, memories))"
     result = f"(device, checked(), {layouts}{shared}), memories"
     return eval(f"lambda {', '.join(['device', *names])}: ({result})", {"checked": is_checked.get})
 

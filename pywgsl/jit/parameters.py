@@ -11,12 +11,9 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from .. import ir
 from ..backends.python.numbers import held
 from ..frontend.arguments import Argument, ConstArgument, ElementArgument, TupleArgument
 from ..frontend.values import (
-    AnyArray,
-    Tree,
     as_record,
     assemble,
     field_names,
@@ -27,7 +24,6 @@ from ..frontend.values import (
     record_class,
     type_of,
     users_class,
-    with_parts,
 )
 from ..language.annotations import Unresolved, annotations_of
 from ..language.datatypes import (
@@ -55,6 +51,7 @@ from ..language.types import COMPILE_TIME, ArrayND
 from ..language.vectors import CLASSES, Composite
 from ..runtime.array import DeviceArray, storable
 from ..runtime.tensors import host_array
+from .stand_ins import StandIn, example_array
 
 
 class BadAnnotation(Exception):
@@ -220,7 +217,7 @@ class ArrayParameter(Parameter):
         self.element, self.rank = element, rank
 
     def take(self, value: Any, name: str, call: Gathered) -> Argument:
-        array = value if type(value) in (DeviceArray, _StandIn) else host_array(value)
+        array = value if type(value) in (DeviceArray, StandIn) else host_array(value)
         if array is None:
             hint = ", or a tuple of several" * isinstance(value, list | dict)
             raise TypeError(
@@ -231,7 +228,7 @@ class ArrayParameter(Parameter):
             element_of(storable(array.dtype)) if not array.dtype.hasobject else None,
             self.element,
         )
-        if type(array) is _StandIn:
+        if type(array) is StandIn:
             own = array.element
         elif own is I64 and type(array) is not DeviceArray:
             own = I64 if call.types.get(element, element) is I64 else I32
@@ -242,7 +239,7 @@ class ArrayParameter(Parameter):
         if own != element and not (own and own is element.scalar):
             raise self.wrong_dtype(array, element, name)
         inner = () if own == element else element.shape
-        if inner and type(array) is _StandIn:
+        if inner and type(array) is StandIn:
             raise TypeError(
                 f"`{name}` must hold {element}, not {own}; from a kernel, pass "
                 f"`{name}.view({element})`, without the axis of length 1 that this leaves"
@@ -267,7 +264,7 @@ class ArrayParameter(Parameter):
                 f"`{name}` must be laid out as `pywgsl.dtype({record})`, not {array.dtype}; make "
                 f"it with that dtype, or convert it with `.astype(pywgsl.dtype({record}))`"
             )
-        if isinstance(array, _StandIn):
+        if isinstance(array, StandIn):
             return TypeError(
                 f"`{name}` must hold {element}, not {array.element}"
                 + "; an int64 host array is only an `Array[i64]` where it is annotated so"
@@ -298,6 +295,11 @@ class ArrayParameter(Parameter):
             raise _open(name, "Array2D[f32]")
         element = _chosen(self.element, types)
         return example_array(element, self.rank)
+
+
+def _shape_of(array: Any) -> str:
+    is_real = not isinstance(array, StandIn)
+    return str(tuple(array.shape)) if is_real else f"one of rank {array.ndim}"
 
 
 def _annotation_for(rank: int) -> str:
@@ -432,31 +434,3 @@ def parameter_for(annotation: Any, name: str, found: Callable[[TypeVar, bool], N
     if annotation in (str, Callable, typing.Callable) or origin is Callable:
         hint = f"It can only be known at compile time: write `{name}: Const[{shown}]`."
     raise BadAnnotation(f"a kernel cannot take `{name}` as `{shown}`", hint)
-
-
-class _StandIn(np.ndarray[Any, Any]):
-    """Only its dtype and rank mean anything."""
-
-    element: Type
-
-
-def example_array(element: Type, rank: int) -> np.ndarray:
-    array = _StandIn((1,) * rank, dtype_of(element))
-    array.element = element
-    return array
-
-
-def _shape_of(array: Any) -> str:
-    is_real = not isinstance(array, _StandIn)
-    return str(tuple(array.shape)) if is_real else f"one of rank {array.ndim}"
-
-
-def stand_in(value: Any) -> Any:
-    """An argument of the same kind as a value of the front end."""
-    if isinstance(value, AnyArray):
-        return example_array(value.item, len(value.shape))
-    if isinstance(value, ir.Var):
-        return host_value(0, value.type)
-    parts = None if isinstance(value, Tree) else parts_of(value)
-    value = tuple(value) if isinstance(value, list) else value
-    return with_parts(value, list(map(stand_in, parts.values()))) if parts else value

@@ -6,7 +6,7 @@ import dataclasses
 import functools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any, cast
 
 from .. import ir
@@ -29,9 +29,9 @@ from ..runtime.limits import DEFAULT_LIMITS
 from ..runtime.shader import Shader
 from .cache.programs import Shelf
 from .launch import Launcher, Slot, layouts_for
-from .parameters import example_array
 from .pipeline import compile_program, compile_shader, lower_entry, shared_bytes
 from .planning import Planner
+from .stand_ins import example_array
 from .variants import Variants
 
 
@@ -107,14 +107,19 @@ class Compiled:
             return self._function
         return lambda *args: _filled(self.template, iter(self.results(*args)))
 
-    @functools.cached_property
-    def run_quickly(self) -> Callable[..., Any]:
-        """The same. A kernel's own plans cannot see what it captures, so here that gets some."""
+    def runner(self, device: Any) -> Callable[..., Any]:
+        """`run` for just the call's own inputs."""
+        if not self.captured:
+            return MethodType(self.run, device)  # which Python calls quicker than a `partial`
         if not self._plans_itself:
-            return self.run
+            return lambda *args: self.run(device, *args, *[fetch() for fetch in self.captured])
+        return lambda *args: self._planner((*args, *[fetch() for fetch in self.captured]), {})
+
+    @functools.cached_property
+    def _planner(self) -> Planner:
+        """A kernel's own plans cannot see what it captures."""
         name = self.program.host.name
-        planner = Planner(lambda args, _: self.run(args[-1].device, *args), name, eager=False)
-        return lambda device, *args: planner(args, {})
+        return Planner(lambda args, _: self.run(args[-1].device, *args), name, eager=False)
 
     @functools.cached_property
     def _function(self) -> Callable[..., Any]:

@@ -35,7 +35,8 @@ from ..language.primitive import host_value
 from ..runtime.array import DeviceArray, upload
 from ..runtime.commands import calling
 from ..runtime.device import Driver
-from .parameters import Constant, Gathered, stand_in
+from .parameters import Constant, Gathered
+from .stand_ins import stand_in
 
 if TYPE_CHECKING:
     from .kernel import Kernel

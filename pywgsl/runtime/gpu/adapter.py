@@ -35,6 +35,14 @@ def _native() -> Any:
 
 
 @functools.cache
+def _raising() -> Any:
+    """The native functions, wrapped so that they raise wgpu's errors."""
+    from wgpu.backends.wgpu_native._api import libf
+
+    return libf
+
+
+@functools.cache
 def adapters() -> list[Any]:
     """Every adapter, fastest first."""
     # Without this variable Mesa prints a complaint that has nothing to do with computing.
@@ -102,6 +110,12 @@ def wait_for_queue(gpu: Any) -> None:
             time.sleep(min(waited / 32, 5e-4))
 
 
+def write(gpu: Any, buffer: Any, offset: int, data: Any) -> None:
+    """`write_buffer` for contiguous bytes, in half its time."""
+    start = _native().ffi.from_buffer(data)
+    _raising().wgpuQueueWriteBuffer(gpu.queue._internal, buffer._internal, offset, start, len(data))
+
+
 class Bound(NamedTuple):
     """A pipeline with its bind group."""
 
@@ -161,9 +175,7 @@ def _map_callback() -> tuple[Any, Any, list[int]]:
 @contextlib.contextmanager
 def mapped(gpu: Any, buffer: Any, size: int, writing: bool) -> Iterator[np.ndarray]:
     """The first bytes of a buffer that no work uses, without wgpu's promises and its thread."""
-    from wgpu.backends.wgpu_native._api import libf  # which raises wgpu's errors
-
-    native, (info, _, outcomes) = _native(), _map_callback()
+    native, libf, (info, _, outcomes) = _native(), _raising(), _map_callback()
     mode = wgpu().MapMode.WRITE if writing else wgpu().MapMode.READ
     outcomes.clear()
     libf.wgpuBufferMapAsync(buffer._internal, mode, 0, size, info[0])

@@ -55,7 +55,7 @@ class Batch:
             self.submit()
         with guarded("an upload"):
             self.written += len(data) + WRITE_BYTES
-            self._gpu.queue.write_buffer(buffer, offset, data)
+            adapter.write(self._gpu, buffer, offset, data)
 
     def copy(self, source: Any, start: int, target: Any, offset: int, size: int) -> None:
         self.steps.append(copying(source, start, target, offset, size))
@@ -86,7 +86,7 @@ class Batch:
             if timestamps:
                 timestamps.resolve(encoder)
             if uniforms:
-                self._gpu.queue.write_buffer(self.ring, 0, uniforms)
+                adapter.write(self._gpu, self.ring, 0, uniforms)
             self._gpu.queue.submit([encoder.finish()])
             self.steps, self.written, self.submits = [], 0, self.submits + 1
             self._timed += [timestamps] if timestamps else []

@@ -114,13 +114,13 @@ class GpuDevice(Driver):
             return super().launch(memories, shader, ranges, values)
         if columns > MAX_COLUMNS or values[0] > I32_MAX or captures.get():
             return super().launch(memories, shader, ranges, values)
-        key: tuple[Any, ...] = shader, ranges
+        key: list[Any] = [shader, ranges]
         with locked():
             for memory in memories:
                 memory.filled = True
-                key += (memory.shared or memory.buffer,)
+                key.append(memory.shared or memory.buffer)
             steps, limit = self._batch.steps, self._batch.limit
-            bound = self._pipelines.known.get(key)
+            bound = self._pipelines.known.get(tuple(key))
             if bound and len(steps) + 1 < limit and (columns < LARGE or limit > FIRST_BATCH):
                 return steps.append((bound, uniforms, columns, 1))
             super().launch(memories, shader, ranges, values)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import _signal  # type: ignore[import-not-found]  # `signal` wraps it in enums, at 5 µs a call
 import contextlib
 import os
-import signal
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -38,15 +37,15 @@ def locked() -> Any:
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
     """Hold Ctrl-C back until the block ends."""
-    handler = _signal.getsignal(signal.SIGINT)
+    handler = _signal.getsignal(_signal.SIGINT)
     if threading.current_thread() is not threading.main_thread() or not callable(handler):
         yield
         return
     held: list[Any] = []
-    _signal.signal(signal.SIGINT, lambda *arguments: held.append(arguments))
+    _signal.signal(_signal.SIGINT, lambda *arguments: held.append(arguments))
     try:
         yield
     finally:
-        _signal.signal(signal.SIGINT, handler)
+        _signal.signal(_signal.SIGINT, handler)
         if held:
             handler(*held[0])

@@ -33,8 +33,8 @@ def _workers() -> Any:
 
 def _copy(target: np.ndarray, source: np.ndarray) -> None:
     """Ctrl-C has to be held back meanwhile: no thread may outlive the mapping."""
-    parts = min(len(source) // THREAD_BYTES, os.cpu_count() or 1, 4)
-    if parts < 2:
+    parts = len(source) // THREAD_BYTES
+    if parts < 2 or (parts := min(parts, os.cpu_count() or 1, 4)) < 2:  # which reads a file
         return np.copyto(target, source)
     pairs = list(zip(np.array_split(target, parts), np.array_split(source, parts), strict=True))
     copies = []
