@@ -39,13 +39,13 @@ def many_steps(x: Array[f32], y: Array[f32]) -> None:
 
 
 _TRICUBIC: dict[str, Any] = {"Point": f32, "Out": f32, "input": Array5D[f32]}
-_TRICUBIC["how"] = Sampling("bicubic", "reflection", True)
+_TRICUBIC |= {"how": Sampling("bicubic", "reflection", True), "abreast": 1, "width": None}
 COMPILED: dict[str, tuple[Any, dict[str, Any]]] = {
     "saxpy": (saxpy, {}),
     "tricubic sampling": (sampling.sample, _TRICUBIC | {"together": 2, "repeats": 1}),
     "its gradient for the grid": (
         sampling.sample_slopes,
-        _TRICUBIC | {"totals": None, "noted": None},
+        _TRICUBIC | {"together": 1, "totals": None, "noted": None},
     ),
 }
 

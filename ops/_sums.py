@@ -3,7 +3,7 @@
 from typing import Any
 
 from pywgsl import (
-    Array3D,
+    ArrayND,
     ascontiguousarray,
     cdiv,
     empty,
@@ -20,17 +20,18 @@ TERMS = 32
 
 
 @kernel
-def add_folded(source: Array3D[f32], out: Array3D[f32], is_new: bool) -> None:
-    """Fold the middle axis onto the shorter one of `out`, which counts as zeros if it is new.
+def add_folded(source: ArrayND[f32], out: ArrayND[f32], is_new: bool) -> None:
+    """Fold the second axis onto the shorter one of `out`, which counts as zeros if it is new.
 
     Neighbouring threads read neighbours.
     """
     length, folded = source.shape[1], out.shape[1]
-    for outer, k, inner in threads(out.shape):
-        total = 0.0 if is_new else out[outer, k, inner]
-        for j in range(k, length, max(folded, 1)):
-            total += source[outer, j, inner]
-        out[outer, k, inner] = total
+    for outer, k, *inner in threads(out.shape):
+        total = 0.0 if is_new else out[(outer, k, *inner)]
+        for first in range(k, length, 8 * max(folded, 1)):
+            places = [first + j * folded for j in range(8)]  # whose loads are in flight together
+            total += sum(source[(outer, j, *inner)] if j < length else 0.0 for j in places)
+        out[(outer, k, *inner)] = total
 
 
 def sum_to_shape(array: Any, shape: tuple[int, ...]) -> Any:

@@ -89,14 +89,23 @@ def _input_rows(given: int) -> int:
 
 def _pool_tiles(window: Window, input: Any, out: Any) -> None:
     """Neighbouring threads load neighbouring vectors, which decides how much each can store."""
-    down, across, _, with_padding, divisor = window
+    down, across, *_ = window
     wanted = min(widest(out), widest(input), max(4 // across.stride, 1))
     given = widest(input, wanted * across.stride)
     loads_per_row = cdiv((wanted - 1) * across.stride + across.size, given) + 1
     most = MAX_LOADS // loads_per_row - down.size + 1
     rows = max(min(_input_rows(given * input.itemsize), most) // down.stride, 1)
-    options = down, across, evenly(out.shape[1], rows), with_padding, divisor
-    filling(kernels.pool_tiles, (given, wanted), input, out, *options)
+    _in_tiles(kernels.pool_tiles, (given, wanted), input, out, window, evenly(out.shape[1], rows))
+
+
+def _in_tiles(function: Any, counts: Any, source: Any, out: Any, window: Window, rows: int) -> None:
+    """Counting the pixels of each window takes a tenth of the time, and they are mostly alike."""
+    down, across, ceil_mode, with_padding, divisor = window
+    if divisor is not None or (not ceil_mode and (with_padding or down.pad == across.pad == 0)):
+        by = float(down.size * across.size) if divisor is None else divisor
+        filling(function, counts, source, out, down, across, rows, True, by)
+    else:
+        filling(function, counts, source, out, down, across, rows, with_padding, None)
 
 
 def _is_tiled(window: Window, out: Any) -> bool:
@@ -145,12 +154,11 @@ def _spread_at_once(window: Window, grad: Any, out: Any) -> None:
 
 
 def _spread_tiles(window: Window, grad: Any, out: Any) -> None:
-    down, across, _, with_padding, divisor = window
+    down, across, *_ = window
     wanted = widest(out)
     given = widest(grad, wanted // across.stride)
     loads_per_row = cdiv(wanted + across.size, across.stride * given) + 1
     most = (MAX_LOADS // loads_per_row) * down.stride - down.size + 1
     rows = max(min(_input_rows(wanted * out.itemsize), most, out.shape[1]), 1)
     rows = cdiv(evenly(out.shape[1], rows), down.stride) * down.stride
-    options = down, across, rows, with_padding, divisor
-    filling(gradients.spread_tiles, (given, wanted), grad, out, *options)
+    _in_tiles(gradients.spread_tiles, (given, wanted), grad, out, window, rows)

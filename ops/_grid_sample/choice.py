@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from pywgsl import ascontiguousarray, empty, exporting, pieces
+from pywgsl import ascontiguousarray, cdiv, empty, exporting, pieces
 
 from .._layout import can_bind, evenly, span
 from .._vectors import filling, in_lanes, lanes, widest
@@ -41,14 +41,21 @@ def channels_last(input: Any, points: int) -> tuple[Any, int]:
     return _to_last(input if can_bind(span(input, 2)) else ascontiguousarray(input)), 1
 
 
-def _together(how: Sampling, elements: Any, count: int, points: int) -> int:
-    """More channels share the work on the taps, but take more registers and more of the cache."""
-    most = 2 if (how.mode, elements.ndim) == ("bicubic", 5) else 8
+def _shares(how: Sampling, elements: Any, points: int) -> tuple[int, int]:
+    """How many neighbouring threads take one point, and how many of its elements each takes.
+
+    More for a thread share the work on the taps, but take more registers and more of the cache.
+    """
+    planes, is_cubic = elements.shape[1], how.mode == "bicubic"
+    most = 2 if is_cubic and elements.ndim == 5 else 8
     if exporting():
-        return min(most, 4)
-    if count > 1:
-        most = (32 if _is_reread(elements, points) else 8) // count if how.mode != "bicubic" else 1
-    return evenly(elements.shape[1], most)
+        return 1, min(most, 4)
+    if lanes(elements.dtype) == 1:
+        needs_cache = is_cubic and _is_reread(elements, points)
+        return 1, evenly(planes, min(most, 4) if needs_cache else most)
+    # A load is as slow as the lines of the cache that it touches, and neighbours share one.
+    abreast = evenly(planes, 4) if is_cubic or planes >= 4 else 1
+    return abreast, 1 if is_cubic else evenly(cdiv(planes, abreast), 3 if abreast == 1 else 2)
 
 
 def forward(how: Sampling, shape: tuple[int, ...], input: Any, grid: Any) -> Any:
@@ -57,17 +64,20 @@ def forward(how: Sampling, shape: tuple[int, ...], input: Any, grid: Any) -> Any
     out = empty(shape, input.dtype)
     samples = out.reshape(*shape[:2], points.shape[1])
     if exporting():
-        _sample(last, points, samples, how)
+        _sample(last, points, samples, how, shape[-1])
     else:
-        in_lanes(_sample, (count, widest(points)), last, points, samples, how)
+        in_lanes(_sample, (count, widest(points)), last, points, samples, how, shape[-1])
     return out
 
 
-def _sample(last: Any, points: Any, samples: Any, how: Sampling) -> None:
+def _sample(last: Any, points: Any, samples: Any, how: Sampling, width: int) -> None:
     elements, count = to_front(last), lanes(last.dtype)
-    together = _together(how, elements, count, points.shape[1])
+    abreast, together = _shares(how, elements, points.shape[1])
     # With one channel, a thread needs two points to keep enough loads in flight.
     repeats = 2 if together * count == 1 and how.mode != "bicubic" else 1
+    # Only this reads enough for each point to gain by tiles.
+    is_tiled = how.mode == "bicubic" and count == 1 and elements.ndim == 4
+    options = how, abreast, together, repeats, width if is_tiled else None
     channels = "c" if count == 1 else "."
     for piece in pieces((elements, "n" + channels), (points, "np"), (samples, f"n{channels}p")):
-        filling(kernels.sample, (1, 1, 1), *piece, how, together, repeats)
+        filling(kernels.sample, (1, 1, 1), *piece, *options)

@@ -5,13 +5,11 @@ notes its last point, once for all channels, and only the other points need atom
 """
 
 import itertools
-import math
-from typing import Any
 
 from pywgsl import Array3D, ArrayND, Const, atomic_max, cdiv, f32, i32, kernel, threads
 
-from .kernels import Out, Point, positions_of, taps_around
-from .taps import Sampling, Tap, cell_along, nan_bits
+from .kernels import Out, Point, in_tiles, positions_of, taps_around
+from .taps import Sampling, cell_along, nan_bits
 
 
 @kernel
@@ -26,13 +24,7 @@ def note_points(grid: Array3D[Point], noted: ArrayND[i32], how: Const[Sampling])
             atomic_max(noted, (n, *cell), point + 1)
 
 
-def with_point(
-    sums: list[float], grads: list[float], axes: list[list[Tap]], ranks: Any, exists: bool
-) -> list[float]:
-    """Add what a point gives the pixel that has these ranks among its taps, if any has."""
-    if not all(0 <= k < len(axes[0]) for k in ranks):
-        return sums
-    weight = math.prod(taps[k].weight for taps, k in zip(axes, ranks, strict=True))
+def added(sums: list[float], grads: list[float], weight: float, exists: bool) -> list[float]:
     return [x + weight * grad if exists else x for x, grad in zip(sums, grads, strict=True)]
 
 
@@ -52,20 +44,28 @@ def gather_points(
     groups, bands, last = cdiv(channels, together), cdiv(sizes[-2], rows), how.width - 1
     spans = *[how.width for _ in sizes[:-2]], rows + last, how.width
     steps = list(itertools.product(*[range(each) for each in spans]))
-    for n, group, *depth, band, x in threads(batch, groups, *sizes[:-2], bands, sizes[-1]):
+    width, size = sizes[-1], 128 if how.mode == "bicubic" else 256  # which takes many registers
+    for n, group, *depth, turn in threads(batch, groups, *sizes[:-2], bands * width, size=size):
+        place = in_tiles(turn, bands * width, None if depth else width)
+        band, x = divmod(place, width)
         first, top = group * together, band * rows
-        cells = [
-            (*[z + step[0] for z in depth], min(top + step[-2], sizes[-2] + last - 1), x + step[-1])
+        downs = [min(top + k, sizes[-2] + last - 1) for k in range(rows + last)]
+        points = [
+            noted[(n, *[z + step[0] for z in depth], downs[step[-2]], x + step[-1])] - 1
             for step in steps
         ]
-        points = [noted[(n, *cell)] - 1 for cell in cells]
         sums = [[0.0] * together] * rows
-        for step, point in zip(steps, points, strict=True):
+        for (*outer, down, across), point in zip(steps, points, strict=True):
             axes = taps_around(positions_of(grid[n, max(point, 0)], sizes, how), sizes, how)
             grads = [grad[n, min(first + k, channels - 1), max(point, 0)] for k in range(together)]
-            *outer, down, across = [last - each for each in step]
+            # The further on a cell lies, the earlier the pixel comes among its taps.
+            weight = axes[-1][last - across].weight
+            if outer:
+                weight *= axes[0][last - outer[0]].weight
             sums = [
-                with_point(own, grads, axes, (*outer, down + row, across), point >= 0)
+                added(own, grads, weight * axes[-2][last - down + row].weight, point >= 0)
+                if 0 <= down - row <= last
+                else own
                 for row, own in enumerate(sums)
             ]
         for row, values in enumerate(sums):

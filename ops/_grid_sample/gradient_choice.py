@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-from pywgsl import ascontiguousarray, cdiv, elementwise, empty, exporting, i32, pieces, zeros
+from pywgsl import ascontiguousarray, cdiv, empty, exporting, i32, pieces, zeros
 
 from .._casts import cast
 from .._layout import can_bind, evenly, span
-from .._sums import sum_to_shape
+from .._sums import add_folded, sum_to_shape
 from .._vectors import in_lanes, lanes, widest
 from . import gathering, kernels
 from .choice import channels_last, listed, to_front
@@ -37,7 +37,7 @@ def backward(
     to_input = _input_gradient(how, grad, input, points) if for_input else None
     if for_slopes:
         last, count = channels_last(input, points.shape[1])
-        slopes = _grid_gradient(how, grad, last, count, points)
+        slopes = _grid_gradient(how, grad, last, count, points, grid.shape[-2])
         return to_input, cast(slopes.reshape(grid.shape), grid.dtype)
     return to_input, zeros(grid.shape, grid.dtype) if for_grid else None
 
@@ -80,14 +80,15 @@ def _both(
     how: Sampling, grad: Any, input: Any, grid: Any, points: Any, totals: Any, *noted: Any
 ) -> tuple[Any, Any]:
     """One launch finds the grid's gradient, and adds to `totals` the points that it lacks."""
-    channels, together, counts = input.shape[1], _slopes_together(points), (1, 1, widest(points))
-    slopes = empty((len(points), cdiv(channels, together), *points.shape[1:]))
+    channels, share, counts = input.shape[1], _slopes_share(points), (1, 1, widest(points))
+    slopes = empty((len(points), cdiv(channels, share), *points.shape[1:]))
     for piece in pieces(*_by_images(grad, input, points, totals, slopes, *noted)):
         given, (sums, parts, *cells) = piece[:3], piece[3:]
         if noted and channels > 8:
-            in_lanes(kernels.sample_slopes, counts, *given, parts, how, together, sums, *cells)
+            layout = how, share, 1, 1, grid.shape[-2]
+            in_lanes(kernels.sample_slopes, counts, *given, parts, *layout, sums, *cells)
         else:
-            options = how, channels, *cells
+            options = how, channels, grid.shape[-2] if noted else None, *cells
             in_lanes(kernels.both_gradients, counts, *given, sums, parts[:, 0], *options)
     to_grid = sum_to_shape(slopes, slopes[:, :1].shape).reshape(grid.shape)
     return cast(totals, input.dtype), cast(to_grid, grid.dtype)
@@ -132,35 +133,33 @@ def _scatter(grad: Any, points: Any, totals: Any, axis: str, options: Any) -> No
             in_lanes(kernels.scatter_samples, (1, widest(points)), *piece, *options)
 
 
-@elementwise
-def add(a: float, b: float) -> float:
-    return a + b
-
-
-def _slopes_together(points: Any) -> int:
+def _slopes_share(points: Any) -> int:
     """As many channels for a thread as leave a GPU enough threads."""
     return 64 if math.prod(points.shape[:2]) >= 2**19 else 16
 
 
-def _grid_gradient(how: Sampling, grad: Any, last: Any, count: int, points: Any) -> Any:
-    together = _slopes_together(points)
+def _grid_gradient(how: Sampling, grad: Any, last: Any, count: int, points: Any, width: int) -> Any:
     whole = can_bind(span(grad, 1)) and can_bind(span(last, 1))
-    direct = whole and last.shape[-1] <= together
-    result = empty(points.shape) if direct else zeros(points.shape)
-    in_lanes(_slopes, (count, widest(points)), last, points, grad, result, how, together, direct)
+    result = empty(points.shape) if whole else zeros(points.shape)
+    in_lanes(_slopes, (count, widest(points)), last, points, grad, result, how, width, whole)
     return result
 
 
 def _slopes(
-    last: Any, points: Any, grad: Any, result: Any, how: Sampling, channels: int, direct: bool
+    last: Any, points: Any, grad: Any, result: Any, how: Sampling, width: int, whole: bool
 ) -> None:
-    together, axis = channels // lanes(last.dtype), "c" if lanes(last.dtype) == 1 else "."
+    count, abreast, together = lanes(last.dtype), 1, 1
+    if count == 4 and last.ndim == 4 and last.shape[-1] % (4 if how.mode == "bicubic" else 8) == 0:
+        abreast, together = 4, 1 if how.mode == "bicubic" else 2
+    share, axis = min(_slopes_share(points) * abreast, 64) // count, "c" if count == 1 else "."
+    options = how, share, abreast, together, width if count == 1 and last.ndim == 4 else None
     for grads, images, where, total in pieces(
         (grad, f"n{axis}p"), (to_front(last), "n" + axis), (points, "np"), (result, "np")
     ):
-        # Each group of channels writes its own part, so that their sum has a fixed order.
-        groups = cdiv(images.shape[1], together)
-        parts = total[:, None] if direct else empty((len(total), groups, *total.shape[1:]))
-        kernels.sample_slopes(grads, images, where, parts, how, together)
+        # Each thread writes its own part, so that their sum has a fixed order.
+        length = cdiv(images.shape[1], share) * abreast
+        direct = whole and length == 1
+        parts = total[:, None] if direct else empty((len(total), length, *total.shape[1:]))
+        kernels.sample_slopes(grads, images, where, parts, *options)
         if not direct:
-            add(total, sum_to_shape(parts, total[:, None].shape)[:, 0], out=total)
+            add_folded(parts, total[:, None], whole)

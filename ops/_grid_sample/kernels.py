@@ -16,6 +16,8 @@ from pywgsl import (
     atomic_add,
     bitcast,
     cdiv,
+    clamp,
+    dot,
     f32,
     i32,
     kernel,
@@ -25,7 +27,17 @@ from pywgsl import (
 )
 
 from .._vectors import floats_in, lanes, vector, widened
-from .taps import Sampling, Tap, blend, cell_along, nan_bits, pixel_position, slopes_at, taps_at
+from .taps import (
+    Sampling,
+    Tap,
+    blend,
+    cell_along,
+    merged,
+    nan_bits,
+    pixel_position,
+    slopes_at,
+    taps_at,
+)
 
 Pixel = TypeVar("Pixel")
 Point = TypeVar("Point")
@@ -56,17 +68,28 @@ def marked(value: float, nan: u32) -> float:
     return bitcast(bitcast(value, u32) | nan, f32)
 
 
+def in_tiles(turn: int, points: int, width: int | None) -> int:
+    """The point for a thread, so that a workgroup takes 32 points from each of 8 rows of the grid.
+
+    In a warp those share most of their pixels, which then come from the workgroup's own cache.
+    """
+    if width is None:
+        return turn
+    across = clamp((width + 16) // 32, 1, 2**16)
+    strip, tile = divmod(turn // 256, across)
+    point = 32 * (across * (8 * strip + turn // 32 % 8) + tile) + turn % 32
+    return point if (strip + 1) * across <= points // 256 else turn
+
+
 def sample_point(
-    image: ArrayND[Any], point: Array[Any], first: int, together: Any, how: Sampling
+    image: ArrayND[Any], point: Array[Any], planes: list[int], how: Sampling
 ) -> list[float]:
-    """The channels in `together` elements of an image, from the element `first` on."""
-    planes, *sizes = image.shape
+    """The channels in these planes of an image."""
+    count, *sizes = image.shape
     positions = positions_of(point, sizes, how)
     axes = taps_around(positions, sizes, how)
     nan = nan_bits(positions, how)
-    samples = [
-        blend(pixels_at(image[min(first + k, planes - 1)], axes), axes) for k in range(together)
-    ]
+    samples = [blend(pixels_at(image[min(plane, count - 1)], axes), axes) for plane in planes]
     return [marked(value, nan) for each in samples for value in floats_in(each)]
 
 
@@ -76,26 +99,31 @@ def sample(
     grid: Array3D[Point],
     out: Array3D[Out],
     how: Const[Sampling],
+    abreast: Const[int],
     together: Const[int],
     repeats: Const[int],
+    width: int | None,
 ) -> None:
-    """A thread finds the taps of `repeats` points, and samples `together` elements there."""
+    """A thread finds the taps of `repeats` points, and samples `together` elements there.
+
+    `abreast` neighbouring threads take neighbouring elements of those points.
+    """
     batch, planes, *sizes = input.shape
     _, channels, points = out.shape
     if planes == 0 or points == 0 or any(size == 0 for size in sizes):
         return
-    groups, bands = cdiv(planes, together), cdiv(points, repeats)
-    for n, group, band in threads(batch, groups, bands):
-        first = group * together
-        own = [band + k * bands for k in range(repeats)]
+    groups, bands = cdiv(planes, abreast * together), cdiv(points, repeats)
+    count = lanes(input.dtype)
+    for n, group, band, lane in threads(batch, groups, bands, abreast):
+        taken = [(group * together + k) * abreast + lane for k in range(together)]
+        own = [in_tiles(band, bands, width) + k * bands for k in range(repeats)]
         # All loads come before the first store, so that they are in flight together.
         samples = [
-            sample_point(input[n], grid[n, min(point, points - 1)], first, together, how)
-            for point in own
+            sample_point(input[n], grid[n, min(point, points - 1)], taken, how) for point in own
         ]
         for point, values in zip(own, samples, strict=True):
             for k, value in enumerate(values):
-                channel = first * lanes(input.dtype) + k
+                channel = taken[k // count] * count + k % count
                 if channel < channels and point < points:
                     out[n, channel, point] = value
 
@@ -116,6 +144,10 @@ def scatter(plane: ArrayND[f32], axes: list[list[Tap]], grad: float) -> None:
 def is_left(noted: Any, n: int, point: int, axes: list[list[Tap]]) -> bool:
     """Whether the pixels have not gathered from a point. They have from none if `noted` is None."""
     return noted is None or noted[(n, *[max(cell_along(x), 0) for x in axes])] != point + 1
+
+
+def dot_of(a: Any, b: Any) -> float:
+    return a * b if isinstance(a, float) else dot(a, b)
 
 
 def store_slopes(
@@ -157,7 +189,7 @@ def scatter_samples(
             grads = [grad[n, min(channel, channels - 1), point] for channel in own]
             for channel, value in zip(own, grads, strict=True):
                 if channel < channels and not nan_bits(positions, how):
-                    scatter(totals[n, channel], axes, value)
+                    scatter(totals[n, channel], [merged(x, how) for x in axes], value)
 
 
 def are_alike(first: list[Tap], second: list[Tap]) -> bool:
@@ -225,34 +257,40 @@ def sample_slopes(
     grid: Array3D[Point],
     parts: Array4D[f32],
     how: Const[Sampling],
-    together: int,
+    share: int,
+    abreast: Const[int],
+    together: Const[int],
+    width: int | None,
     totals: ArrayND[f32] | None = None,
     noted: ArrayND[i32] | None = None,
 ) -> None:
-    """The gradient for the grid, in one part for each `together` elements of channels.
+    """The gradient for the grid, in parts. `abreast` threads divide a `share` of the elements
+    between them, and each loads `together` at a time. The product of those two divides any share.
 
     It can also add to `totals` the points that those have not gathered.
     """
     batch, planes, *sizes = input.shape
-    if together <= 0 or any(size == 0 for size in sizes):
+    if share <= 0 or any(size == 0 for size in sizes):
         return
-    count = lanes(input.dtype)
-    for n, group, point in threads(batch, parts.shape[1], grid.shape[1]):
+    count, points = lanes(input.dtype), grid.shape[1]
+    for n, group, turn, lane in threads(batch, parts.shape[1] // abreast, points, abreast):
+        point = in_tiles(turn, points, width)
         positions = positions_of(grid[n, point], sizes, how)
         axes = taps_around(positions, sizes, how)
         # The weights are the same for all channels, so they are applied last.
         sums = [0.0 for _ in itertools.product(*axes)]
         scatters = totals is not None and is_left(noted, n, point, axes)
-        for plane in range(group * together, min((group + 1) * together, planes)):
-            grads = vector([grad[n, plane * count + k, point] for k in range(count)])
-            pixels = pixels_at(input[n, plane], axes)
-            sums = [
-                total + sum(floats_in(grads * pixel))
-                for total, pixel in zip(sums, pixels, strict=True)
-            ]
-            if totals is not None and scatters and not nan_bits(positions, how):
-                scatter(totals[n, plane], axes, grads)
-        store_slopes(parts[n, group, point], sums, positions, sizes, how)
+        stop = min((group + 1) * share, planes)
+        for first in range(group * share + lane, stop, abreast * together):
+            for plane in [first + k * abreast for k in range(together)]:
+                grads = vector([grad[n, plane * count + k, point] for k in range(count)])
+                pixels = pixels_at(input[n, plane], axes)
+                sums = [
+                    total + dot_of(grads, pixel) for total, pixel in zip(sums, pixels, strict=True)
+                ]
+                if totals is not None and scatters and not nan_bits(positions, how):
+                    scatter(totals[n, plane], [merged(x, how) for x in axes], grads)
+        store_slopes(parts[n, group * abreast + lane, point], sums, positions, sizes, how)
 
 
 @kernel
@@ -264,19 +302,21 @@ def both_gradients(
     slopes: Array3D[f32],
     how: Const[Sampling],
     channels: Const[int],
+    width: int | None,
     noted: ArrayND[i32] | None = None,
 ) -> None:
     """With few channels the taps are much of the work, and loads can hide behind the atomics."""
     batch, _, *sizes = input.shape
     if any(size == 0 for size in sizes):
         return
-    for n, point in threads(batch, grid.shape[1]):
+    for n, turn in threads(batch, grid.shape[1]):
+        point = in_tiles(turn, grid.shape[1], width)
         positions = positions_of(grid[n, point], sizes, how)
         axes = taps_around(positions, sizes, how)
         grads = [grad[n, channel, point] for channel in range(channels)]
         terms = [[grads[k] * x for x in pixels_at(input[n, k], axes)] for k in range(channels)]
         if not nan_bits(positions, how) and is_left(noted, n, point, axes):
             for channel, value in enumerate(grads):
-                scatter(totals[n, channel], axes, value)
+                scatter(totals[n, channel], [merged(x, how) for x in axes], value)
         sums = [sum(each) for each in zip(*terms, strict=True)]
         store_slopes(slopes[n, point], sums, positions, sizes, how)

@@ -107,6 +107,18 @@ def taps_at(position: float, size: int, how: Sampling) -> list[Tap]:
     ]
 
 
+def merged(taps: list[Tap], how: Sampling) -> list[Tap]:
+    """Of neighbours that padding has put on one pixel, the last takes all their weight."""
+    if how.mode != "bicubic" or how.padding != "border":
+        return taps
+    done = [taps[0]]
+    for tap in taps[1:]:
+        before, is_same = done[-1], done[-1].index == tap.index
+        weight = tap.weight + (before.weight if is_same else 0.0)
+        done = [*done[:-1], before._replace(inside=not is_same), tap._replace(weight=weight)]
+    return done
+
+
 def cell_along(taps: list[Tap]) -> int:
     """Where the last tap lies, even past the edge; or -1 if that does not tell all their pixels.
 

@@ -28,7 +28,7 @@ from pywgsl import (
 )
 
 from .._casts import cast, convert
-from .._layout import can_bind, memory_order, span
+from .._layout import can_bind, evenly, memory_order, span
 from .._vectors import in_lanes, widest
 from . import gradients, kernels
 
@@ -99,14 +99,19 @@ def _power_of_two_below(n: int) -> int:
     return 1 << 31 - count_leading_zeros(n)
 
 
-def _stage_for(rows: int, length: int, reads: int) -> tuple[int, int]:
-    """The words and the threads of a workgroup that reads a row from shared memory, or zeros."""
+def _room_for(rows: int, length: int, reads: int) -> int:
+    """The words of shared memory from which to read each row, or 0 if that does not pay."""
     room, limits = 2 * _power_of_two_below(max(length - 1, 1)), current_device().limits
     fits = 1024 <= room <= min(limits["max-compute-workgroup-storage-size"] // 4, 2**15)
-    if not fits or rows < 64 or not length // 2 <= reads <= 64 * length:
-        return 0, 0
-    most = _power_of_two_below(limits["max-compute-invocations-per-workgroup"])
-    return room, min(room // 8, most)
+    return room if fits and rows >= 64 and length // 2 <= reads <= 64 * length else 0
+
+
+def _staging(rows: int, room: int, reads: int) -> tuple[int, kernels.Staging]:
+    """Also the rows for a workgroup, which leave a GPU enough of those."""
+    most = _power_of_two_below(current_device().limits["max-compute-invocations-per-workgroup"])
+    size = min(room // 8, most)
+    each = 2 * evenly(cdiv(reads, 2 * size), 5)
+    return min(cdiv(rows * size, 2**20), 8), kernels.Staging(room, size, each)
 
 
 def _chunk(length: int, width: int) -> int:
@@ -117,14 +122,14 @@ def _chunk(length: int, width: int) -> int:
 
 def _select_piece(part: Any, index: Any, into: Any, length: int, start: int) -> None:
     rows, held, inner = part.shape
-    room, size = _stage_for(rows, length, len(index))
+    room = _room_for(rows, length, len(index))
     if inner > 1 or held < length or rows < 4:
         chunk = _chunk(held, inner * part.itemsize) // part.itemsize
         kernels.select_slices(
             part, index, into, length, start, chunk, 2 if part.dtype is vec4u else 4
         )
     elif part.dtype is u32 and not exporting() and room:  # which takes a shader for each length
-        kernels.select_staged(part[..., 0], index, into[..., 0], room, size)
+        kernels.select_staged(part[..., 0], index, into[..., 0], *_staging(rows, room, len(index)))
     else:
         kernels.select_columns(part[..., 0], index, into[..., 0], rows=4)
 
@@ -150,13 +155,12 @@ def backward(dim: int, shape: tuple[int, ...], dtype: Any, grad: Any, index: Any
         result = empty(shape)
         total = _around(result, dim)
         counts, others = zeros(length + 1, i32), empty(len(index), i32)
-        room, size = _stage_for(len(grad), len(index), length)
+        room = _room_for(len(grad), len(index), length)
         if not exporting() and room and grad.shape[2] == 1:
             short = zeros((length, 4), u16)
             gradients.invert_index(index, counts, short, others)
-            gradients.gather_staged(
-                grad[..., 0], short.view(vec2u)[:, 0], total[..., 0], room, size
-            )
+            how = _staging(len(grad), room, length)
+            gradients.gather_staged(grad[..., 0], short.view(vec2u)[:, 0], total[..., 0], *how)
         else:
             takers, count = zeros((length, 4), i32), min(widest(grad), widest(total))
             gradients.invert_index(index, counts, takers, others)

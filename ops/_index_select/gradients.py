@@ -12,7 +12,6 @@ from pywgsl import (
     f32,
     i32,
     kernel,
-    local_id,
     shared,
     threads,
     vec2u,
@@ -21,7 +20,7 @@ from pywgsl import (
 )
 
 from .._vectors import widened, zero
-from .kernels import Position, checked_position, fill_stage
+from .kernels import Position, Staging, checked_position, fetched, fill, places_in
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -65,26 +64,41 @@ def invert_index(
 
 @kernel
 def gather_slices(grad: Array3D[In], takers: Array[vec4i], total: Array3D[Out]) -> None:
-    """Add up what each slice's first takers got, without atomics."""
-    nothing = zero(total.dtype)
-    for outer, position, inner in threads(total.shape):
-        terms = [widened(grad[outer, k - 1, inner]) if k > 0 else nothing for k in takers[position]]
-        total[outer, position, inner] = sum(terms)
+    """Add up what each slice's first takers got, without atomics.
+
+    Many slices were never taken, so a thread needs two to keep enough loads in flight.
+    """
+    (rows, length, width), nothing = total.shape, zero(total.dtype)
+    bands = cdiv(length, 2)
+    assert length > 0
+    for outer, band, inner in threads(rows, bands, width, size=128):
+        own = [band, band + bands]
+        listed = [takers[min(position, length - 1)] for position in own]
+        sums = [
+            sum(widened(grad[outer, k - 1, inner]) if k > 0 else nothing for k in each)
+            for each in listed
+        ]
+        for position, value in zip(own, sums, strict=True):
+            if position < length:
+                total[outer, position, inner] = value
 
 
 @kernel
 def gather_staged(
-    grad: Array2D[In], takers: Array[vec2u], total: Array2D[f32], room: Const[int], size: Const[int]
+    grad: Array2D[In], takers: Array[vec2u], total: Array2D[f32], rows: int, how: Const[Staging]
 ) -> None:
     """The same for slices of one element, from a row in shared memory. A taker has 16 bits."""
     height, length = total.shape
-    assert 0 < grad.shape[1] <= room and length > 0
-    stage = shared(f32, room, zero=False)
-    for row in workgroups(height, size=size):
-        fill_stage(stage, grad[row], size)
-        for first in range(local_id(), length, 4 * size):
-            places = [first + k * size for k in range(4)]
-            packed = [takers[min(place, length - 1)] for place in places]
+    assert 0 < grad.shape[1] <= how.room and length > 0 and rows > 0
+    stage, parts = shared(f32, how.room, zero=False), cdiv(length, how.each * how.size)
+    for band, part in workgroups(cdiv(height, rows), parts, size=how.size):
+        places, stop = places_in(part, how), min((band + 1) * rows, height)
+        packed = [takers[min(place, length - 1)] for place in places]
+        loaded = fetched(grad[band * rows], how)
+        for row in range(band * rows, stop):
+            fill(stage, loaded, how)
+            if row + 1 < stop:
+                loaded = fetched(grad[row + 1], how)
             for place, words in zip(places, packed, strict=True):
                 listed = [int(word >> shift & 0xFFFF) for word in words for shift in (0, 16)]
                 if place < length:

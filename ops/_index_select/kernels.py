@@ -1,6 +1,6 @@
 """Kernels that gather slices. They move bits, and check every index."""
 
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pywgsl import (
     Array,
@@ -116,35 +116,58 @@ def select_columns(
                 out[band * rows + r, k] = values[r]
 
 
-def fill_stage(stage: Array[Any], row: Array[Any], size: Any) -> None:
-    """Copy a row to shared memory, with all its loads in flight together."""
-    slots = [k * size + local_id() for k in range(len(stage) // size)]
-    loaded = [row[max(min(slot, len(row) - 1), 0)] for slot in slots]
-    for slot, value in zip(slots, loaded, strict=True):
-        stage[slot] = value
+class Staging(NamedTuple):
+    """How a workgroup goes through rows that it copies to shared memory."""
+
+    room: int
+    """The words that hold a row."""
+    size: int
+    """Its threads."""
+    each: int
+    """The elements that a thread makes of each row."""
+
+
+def places_in(part: int, how: Staging) -> list[int]:
+    return [(part * how.each + k) * how.size + local_id() for k in range(how.each)]
+
+
+def fetched(row: Array[Any], how: Staging) -> list[Any]:
+    """This thread's part of a row, with all its loads in flight together."""
+    return [row[min(k + local_id(), len(row) - 1)] for k in range(0, how.room, how.size)]
+
+
+def fill(stage: Array[Any], loaded: list[Any], how: Staging) -> None:
+    barrier()
+    for slot, value in enumerate(loaded):
+        stage[slot * how.size + local_id()] = value
     barrier()
 
 
 @kernel
 def select_staged(
-    source: Array2D[u32],
-    index: Array[Position],
-    out: Array2D[u32],
-    room: Const[int],
-    size: Const[int],
+    source: Array2D[u32], index: Array[Position], out: Array2D[u32], rows: int, how: Const[Staging]
 ) -> None:
-    """For much of a long row: a workgroup copies it to shared memory, and picks from there."""
-    height, length = source.shape
-    assert 0 < length <= room
-    stage = shared(u32, room, zero=False)
-    for row in workgroups(height, size=size):
-        fill_stage(stage, source[row], size)
-        for first in range(local_id(), len(index), 4 * size):
-            places = [first + k * size for k in range(4)]
-            positions = [index[min(place, max(len(index) - 1, 0))] for place in places]
+    """For much of a long row: a workgroup picks from shared memory, and reads its indices once."""
+    (height, length), count = source.shape, len(index)
+    assert 0 < length <= how.room and count > 0 and rows > 0
+    stage, parts = shared(u32, how.room, zero=False), cdiv(count, how.each * how.size)
+    for band, part in workgroups(cdiv(height, rows), parts, size=how.size):
+        places, stop = places_in(part, how), min((band + 1) * rows, height)
+        given: list[Any] = [index[min(place, count - 1)] for place in places]
+        positions = [clamp(int(position), 0, length - 1) for position in given]
+        loaded = fetched(source[band * rows], how)
+        for row in range(band * rows, stop):
+            fill(stage, loaded, how)
+            # The next row loads while this one is read.
+            if row + 1 < stop:
+                loaded = fetched(source[row + 1], how)
             for place, position in zip(places, positions, strict=True):
-                if place < len(index):
-                    out[row, place] = stage[checked_position(position, length)]
+                if place < count:
+                    out[row, place] = stage[position]
+        # A thread that raises leaves, so this has to follow the last barrier.
+        if band == 0:
+            for k in range(places[0], min(places[-1] + 1, count), how.size):
+                checked_position(index[k], length)
 
 
 @kernel

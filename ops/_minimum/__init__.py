@@ -194,6 +194,8 @@ def _folded(grad: Any, own: Any, other: Any, axis: int) -> tuple[Any, Any]:
     sums = empty(tuple(cdiv(n, TERMS) if k == axis else n for k, n in enumerate(grad.shape)))
     to_other = empty(grad.shape, grad.dtype)
     # Large workgroups share fewer lines of the cache, where rows start inside those.
-    size = min(current_device().limits["max-compute-invocations-per-workgroup"], 1024)
+    row = math.prod(n if k > axis else 1 for k, n in enumerate(grad.shape))
+    most = 1024 if exporting() or row % 32 else 256
+    size = min(current_device().limits["max-compute-invocations-per-workgroup"], most)
     share_and_fold(grad, own.broadcast_to(grad.shape), other, sums, to_other, axis, size)
     return cast(sum_to_shape(sums, own.shape), grad.dtype), to_other

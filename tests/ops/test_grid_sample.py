@@ -2,9 +2,13 @@ import itertools
 
 import numpy as np
 import pytest
+import torch
 import torch.nn.functional as F
+from pywgsl.ops._grid_sample.kernels import in_tiles
 
-from pywgsl import asarray, checked, ops, record
+from benchmarks.calls import Call
+from benchmarks.workloads import smooth_flow
+from pywgsl import asarray, checked, empty, kernel, ops, record, threads
 
 from ..support import ROOT, floats, ramp
 from .reference import assert_close, exact, noise
@@ -101,6 +105,28 @@ def test_gathering_agrees_with_atomics_even_on_what_is_not_finite(mode, padding,
         assert ("gather_points" in [each.name for each in recording.launches]) == (input is x)
         results.append(total)
     np.testing.assert_allclose(*results, atol=1e-5)
+
+
+@pytest.mark.parametrize("width", [1, 47, 48, 64, 100, 5000])
+def test_tiles_take_each_point_once(width):
+    @kernel
+    def order(points: int, width: int):
+        out = empty(points, int)
+        for turn in threads(points):
+            out[turn] = in_tiles(turn, points, width)
+        return out
+
+    for points in (width, 8 * width, 21 * width + 3):
+        assert sorted(order(points, width).tolist()) == list(range(points))
+    assert order(512, 64).tolist()[31:33] == [31, 64]
+
+
+@pytest.mark.usefixtures("always_gathering")
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+def test_a_grid_of_several_tiles_and_a_rest(mode):
+    arguments = torch.randn(1, 9, 41, 70), smooth_flow(1, 41, 70) + 0.0123, mode, "border", True
+    for backward in (False, True):
+        Call("grid_sample", arguments, backward).check()
 
 
 def test_a_pixel_outside_counts_as_zero_even_beside_a_nan():

@@ -58,6 +58,16 @@ def test_a_bad_index_on_the_device_raises_at_the_next_wait(shape, dim, count, ba
     synchronize()
 
 
+def test_a_workgroup_stages_several_rows_and_a_part_of_the_index():
+    x, index = noise(8195, 520), np.random.default_rng(0).integers(520, size=1300)
+    assert_close(taken := ops.index_select(x, 1, index), x[:, index], 0)
+    source, few = exact(taken).requires_grad_(), torch.from_numpy(index[:700] * 2)
+    source.index_select(1, few).backward(exact(taken[:, :700]))
+    assert_close(
+        ops.index_select_backward(taken[:, :700], taken, 1, few.numpy()), source.grad, 1e-6
+    )
+
+
 def test_views_on_the_device():
     x, index = noise(8, 9, 5), np.array([4, 0, 1, 2, 2, 3])
     result = ops.index_select(asarray(x).transpose(2, 0, 1)[:, 1:], 0, asarray(index)[::-2])

@@ -96,6 +96,8 @@ CASES = [
     sampled(GATHER + "sample_slopes", data(2, 19, 5, 4), grid(2, 4, 5, 2), "bilinear", "border"),
     sampled(GATHER + "both_gradients", data(1, 1, 6, 7), shifted(6, 7), "bicubic", "reflection"),
     sampled(GATHER + "scatter_samples", data(2, 13, 3, 4), grid(2, 4, 3, 2), "nearest", "zeros"),
+    sampled(RUNS + " add_folded", last(1, 96, 3, 4), grid(1, 2, 3, 2), "bilinear", "zeros"),
+    sampled(RUNS + " add_folded", last(1, 16, 3, 4), grid(1, 2, 3, 2), "bicubic", "border"),
 ]
 # With whole words in f32 these take another path in f16, or the other way round.
 SINGLE = [case("select_staged", "gather_staged", SELECT, data(64, 520), 1, pick(520, 701))]

@@ -1,17 +1,17 @@
 // spread_tiles, from gradients.py
 // For small windows. A thread makes `rows` elements of a column, and loads each window once.
 // With In=vec2f, Out=vec4f, down=Axis(size=2, stride=2, pad=0), across=Axis(size=2, stride=2,
-// pad=0), rows=4, with_padding=True, divisor=None
+// pad=0), rows=4, with_padding=True
 
 const DOWN_STRIDE = 2;
 const ROWS = 4;
 
 struct Params {
+    divisor: f32,
     grad_shape1: i32,
     grad_shape2: i32,
     height: i32,
     columns: i32,
-    width: i32,
     tiles: i32,
     thread_count: i32,
 }
@@ -19,27 +19,6 @@ struct Params {
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> grad: array<vec2f>;
 @group(0) @binding(2) var<storage, read_write> out: array<vec4f>;
-
-struct SpanResult { start: i32, stop: i32 }
-
-// Where the window starts and stops, counting at most `margin` of the padding.
-fn span(position: i32, length: i32, margin: i32) -> SpanResult {
-    let unclipped = position * 2;
-    let stop = min(unclipped + 2, length + margin);
-    return SpanResult(unclipped, stop);
-}
-
-fn count(position: i32, length: i32) -> i32 {
-    let span_result = span(position, length, 0);
-    let start = span_result.start;
-    let stop = span_result.stop;
-    return stop - start;
-}
-
-// The part of a window's gradient that each of its pixels gets, along one axis.
-fn share(window: i32, length: i32) -> f32 {
-    return 1.0 / f32(max(count(window, length), 1));
-}
 
 // The pixels at the offsets `wanted` from the element `origin`. Those outside are zero.
 fn pixels_in_row(plane_start: i32, y: i32, origin: i32) -> array<f32, 2> {
@@ -51,13 +30,9 @@ fn pixels_in_row(plane_start: i32, y: i32, origin: i32) -> array<f32, 2> {
 }
 
 // What one row of windows gives to each of `count` neighbouring pixels.
-fn spread_row(plane_start: i32, row: i32, column: i32, shares: array<f32, 2>) -> vec4f {
+fn spread_row(plane_start: i32, row: i32, column: i32) -> vec4f {
     let grads = pixels_in_row(plane_start, row, column);
-    var parts = array<f32, 2>();
-    for (var k = 0; k < 2; k++) {
-        parts[k] = grads[k] * shares[k];
-    }
-    return vec4f(parts[0], parts[0], parts[1], parts[1]);
+    return vec4f(grads[0], grads[0], grads[1], grads[1]);
 }
 
 @compute @workgroup_size(256)
@@ -69,22 +44,16 @@ fn spread_tiles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroup
     let tile = rest % params.tiles;
     let plane = rest / params.tiles;
     let top = tile * (ROWS / DOWN_STRIDE);
-    let left = column * 2;
-    var shares = array<f32, 2>();
-    for (var k = 0; k < 2; k++) {
-        shares[k] = share(left + k, params.width);
-    }
     var parts = array<vec4f, 2>();
     for (var k = 0; k < 2; k++) {
-        parts[k] =
-            spread_row(plane * params.grad_shape1 * params.grad_shape2, top + k, column, shares)
-            * share(top + k, params.height);
+        parts[k] = spread_row(plane * params.grad_shape1 * params.grad_shape2, top + k, column);
     }
     for (var k = 0; k < 2; k++) {
         for (var j = 0; j < 2; j++) {
             let y = tile * ROWS + k * 2 + j;
             if y < params.height {
-                out[(plane * params.height + y) * params.columns + column] = parts[k];
+                out[(plane * params.height + y) * params.columns + column] =
+                    parts[k] / params.divisor;
             }
         }
     }

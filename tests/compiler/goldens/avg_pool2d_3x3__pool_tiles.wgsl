@@ -1,7 +1,7 @@
 // pool_tiles, from kernels.py
 // For small windows. A thread makes `rows` elements of a column, and loads each input once.
 // With In=vec4f, Out=vec4f, down=Axis(size=3, stride=1, pad=1), across=Axis(size=3, stride=1,
-// pad=1), rows=4, with_padding=True, divisor=None
+// pad=1), rows=4, with_padding=True
 
 const DOWN_PAD = 1;
 const DOWN_SIZE = 3;
@@ -9,11 +9,11 @@ const DOWN_STRIDE = 1;
 const ROWS = 4;
 
 struct Params {
+    divisor: f32,
     height: i32,
     input_shape2: i32,
     out_height: i32,
     columns: i32,
-    width: i32,
     tiles: i32,
     thread_count: i32,
 }
@@ -21,8 +21,6 @@ struct Params {
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> input: array<vec4f>;
 @group(0) @binding(2) var<storage, read_write> out: array<vec4f>;
-
-struct SpanResult { start: i32, stop: i32 }
 
 // The pixels at the offsets `wanted` from the element `origin`. Those outside are zero.
 fn pixels_in_row(plane_start: i32, y: i32, origin: i32) -> array<f32, 6> {
@@ -55,20 +53,6 @@ fn sums_along_row(plane_start: i32, y: i32, column: i32) -> vec4f {
     );
 }
 
-// Where the window starts and stops, counting at most `margin` of the padding.
-fn span(position: i32, length: i32, margin: i32) -> SpanResult {
-    let unclipped = position - 1;
-    let stop = min(unclipped + 3, length + margin);
-    return SpanResult(unclipped, stop);
-}
-
-fn count(position: i32, length: i32) -> i32 {
-    let span_result = span(position, length, 1);
-    let start = span_result.start;
-    let stop = span_result.stop;
-    return stop - start;
-}
-
 @compute @workgroup_size(256)
 fn pool_tiles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
@@ -82,18 +66,11 @@ fn pool_tiles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups)
     for (var k = 0; k < (ROWS - 1) * DOWN_STRIDE + DOWN_SIZE; k++) {
         sums[k] = sums_along_row(plane * params.height * params.input_shape2, top + k, column);
     }
-    let widths = vec4f(
-        f32(count(column * 4, params.width)),
-        f32(count(column * 4 + 1, params.width)),
-        f32(count(column * 4 + 2, params.width)),
-        f32(count(column * 4 + 3, params.width)),
-    );
     for (var r = 0; r < ROWS; r++) {
         let y = tile * ROWS + r;
         if y < params.out_height {
             let total = sums[r] + sums[r + 1] + sums[r + 2];
-            let area = f32(count(y, params.height)) * widths;
-            out[(plane * params.out_height + y) * params.columns + column] = total / area;
+            out[(plane * params.out_height + y) * params.columns + column] = total / params.divisor;
         }
     }
 }

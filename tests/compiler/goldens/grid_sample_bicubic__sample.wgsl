@@ -1,9 +1,10 @@
 // sample, from kernels.py
 // A thread finds the taps of `repeats` points, and samples `together` elements there.
 // With Pixel=vec4f, Point=vec2f, Out=f32, how=Sampling(mode='bicubic', padding='zeros',
-// align_corners=False), together=1, repeats=1
+// align_corners=False), abreast=4, together=1, repeats=1, width=None
 
 const A = -0.75;
+const ABREAST = 4;
 const FAR = 1000000000.0;
 
 struct Params {
@@ -129,14 +130,14 @@ fn marked(value: f32, nan: u32) -> f32 {
     return bitcast<f32>(bitcast<u32>(value) | nan);
 }
 
-// The channels in `together` elements of an image, from the element `first` on.
-fn sample_point(image_start: i32, point_start: i32, first: i32) -> array<f32, 4> {
+// The channels in these planes of an image.
+fn sample_point(image_start: i32, point_start: i32, planes: i32) -> array<f32, 4> {
     let sizes = array(params.sizes_0, params.sizes_1);
     let positions = positions_of(point_start, sizes);
     let axes = taps_around(positions, sizes);
     let nan = nan_bits(positions);
     let samples = blend(
-        pixels_at(image_start + min(first, params.planes - 1) * params.input_stride1, axes), axes,
+        pixels_at(image_start + min(planes, params.planes - 1) * params.input_stride1, axes), axes,
     );
     return array(
         marked(samples.x, nan), marked(samples.y, nan), marked(samples.z, nan),
@@ -148,19 +149,22 @@ fn sample_point(image_start: i32, point_start: i32, first: i32) -> array<f32, 4>
 fn sample(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let band = thread % params.bands;
-    let rest = thread / params.bands;
+    let lane = thread % ABREAST;
+    var rest = thread / ABREAST;
+    let band = rest % params.bands;
+    rest /= params.bands;
     let group = rest % params.groups;
     let n = rest / params.groups;
+    let taken = group * ABREAST + lane;
     // All loads come before the first store, so that they are in flight together.
     let samples = sample_point(
         n * params.input_stride0,
         (n * params.grid_shape1 + min(band, params.points - 1)) * params.grid_shape2,
-        group,
+        taken,
     );
     for (var k = 0; k < 4; k++) {
         let value = samples[k];
-        let channel = group * 4 + k;
+        let channel = taken * 4 + k;
         if channel < params.channels && band < params.points {
             out[(n * params.channels + channel) * params.points + band] = value;
         }

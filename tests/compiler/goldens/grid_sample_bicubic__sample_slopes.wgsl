@@ -1,23 +1,27 @@
 // sample_slopes, from kernels.py
-// The gradient for the grid, in one part for each `together` elements of channels.
+// The gradient for the grid, in parts. `abreast` threads divide a `share` of the elements between
+// them, and each loads `together` at a time. The product of those two divides any share.
 // With Out=f32, Pixel=vec4f, Point=vec2f, how=Sampling(mode='bicubic', padding='zeros',
-// align_corners=False), totals=None, noted=None
+// align_corners=False), abreast=4, together=1, width=None, totals=None, noted=None
 
 const A = -0.75;
+const ABREAST = 4;
 const FAR = 1000000000.0;
+const TOGETHER = 1;
 
 struct Params {
-    together: i32,
+    share: i32,
     grad_shape1: i32,
     grad_shape2: i32,
     planes: i32,
     sizes_0: i32,
     sizes_1: i32,
-    grid_shape1: i32,
+    points: i32,
     grid_shape2: i32,
     parts_shape1: i32,
     parts_shape2: i32,
     parts_shape3: i32,
+    group_count: i32,
     thread_count: i32,
     input_stride0: i32,
     input_stride1: i32,
@@ -98,6 +102,10 @@ fn pixels_at(plane_start: i32, axes: array<array<Tap, 4>, 2>) -> array<vec4f, 16
         input[rows_start[3] + axes[1][2].index * params.input_stride3 + params.input_offset],
         input[rows_start[3] + axes[1][3].index * params.input_stride3 + params.input_offset],
     );
+}
+
+fn dot_of(a: vec4f, b: vec4f) -> f32 {
+    return dot(a, b);
 }
 
 fn is_finite(x: f32) -> bool {
@@ -197,59 +205,33 @@ fn store_slopes(
 fn sample_slopes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let point = thread % params.grid_shape1;
-    let rest = thread / params.grid_shape1;
-    let group = rest % params.parts_shape1;
-    let n = rest / params.parts_shape1;
+    let lane = thread % ABREAST;
+    var rest = thread / ABREAST;
+    let turn = rest % params.points;
+    rest /= params.points;
+    let group = rest % params.group_count;
+    let n = rest / params.group_count;
     let sizes = array(params.sizes_0, params.sizes_1);
-    let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
+    let positions = positions_of((n * params.points + turn) * params.grid_shape2, sizes);
     let axes = taps_around(positions, sizes);
     // The weights are the same for all channels, so they are applied last.
     var sums = array<f32, 16>();
-    let min_value = min((group + 1) * params.together, params.planes);
-    for (var plane = group * params.together; plane < min_value; plane++) {
+    let stop = min((group + 1) * params.share, params.planes);
+    for (var first = group * params.share + lane; first < stop; first += ABREAST * TOGETHER) {
         let grads = vec4f(
-            grad[(n * params.grad_shape1 + plane * 4) * params.grad_shape2 + point],
-            grad[(n * params.grad_shape1 + plane * 4 + 1) * params.grad_shape2 + point],
-            grad[(n * params.grad_shape1 + plane * 4 + 2) * params.grad_shape2 + point],
-            grad[(n * params.grad_shape1 + plane * 4 + 3) * params.grad_shape2 + point],
+            grad[(n * params.grad_shape1 + first * 4) * params.grad_shape2 + turn],
+            grad[(n * params.grad_shape1 + first * 4 + 1) * params.grad_shape2 + turn],
+            grad[(n * params.grad_shape1 + first * 4 + 2) * params.grad_shape2 + turn],
+            grad[(n * params.grad_shape1 + first * 4 + 3) * params.grad_shape2 + turn],
         );
-        let pixels = pixels_at(n * params.input_stride0 + plane * params.input_stride1, axes);
-        let product = grads * pixels[0];
-        let other_product = grads * pixels[1];
-        let product_1 = grads * pixels[2];
-        let product_2 = grads * pixels[3];
-        let product_3 = grads * pixels[4];
-        let product_4 = grads * pixels[5];
-        let product_5 = grads * pixels[6];
-        let product_6 = grads * pixels[7];
-        let product_7 = grads * pixels[8];
-        let product_8 = grads * pixels[9];
-        let product_9 = grads * pixels[10];
-        let product_10 = grads * pixels[11];
-        let product_11 = grads * pixels[12];
-        let product_12 = grads * pixels[13];
-        let product_13 = grads * pixels[14];
-        let product_14 = grads * pixels[15];
-        sums[0] += product.x + product.y + product.z + product.w;
-        sums[1] += other_product.x + other_product.y + other_product.z + other_product.w;
-        sums[2] += product_1.x + product_1.y + product_1.z + product_1.w;
-        sums[3] += product_2.x + product_2.y + product_2.z + product_2.w;
-        sums[4] += product_3.x + product_3.y + product_3.z + product_3.w;
-        sums[5] += product_4.x + product_4.y + product_4.z + product_4.w;
-        sums[6] += product_5.x + product_5.y + product_5.z + product_5.w;
-        sums[7] += product_6.x + product_6.y + product_6.z + product_6.w;
-        sums[8] += product_7.x + product_7.y + product_7.z + product_7.w;
-        sums[9] += product_8.x + product_8.y + product_8.z + product_8.w;
-        sums[10] += product_9.x + product_9.y + product_9.z + product_9.w;
-        sums[11] += product_10.x + product_10.y + product_10.z + product_10.w;
-        sums[12] += product_11.x + product_11.y + product_11.z + product_11.w;
-        sums[13] += product_12.x + product_12.y + product_12.z + product_12.w;
-        sums[14] += product_13.x + product_13.y + product_13.z + product_13.w;
-        sums[15] += product_14.x + product_14.y + product_14.z + product_14.w;
+        let pixels = pixels_at(n * params.input_stride0 + first * params.input_stride1, axes);
+        for (var k = 0; k < 16; k++) {
+            sums[k] += dot_of(grads, pixels[k]);
+        }
     }
     store_slopes(
-        ((n * params.parts_shape1 + group) * params.parts_shape2 + point) * params.parts_shape3,
+        ((n * params.parts_shape1 + group * ABREAST + lane) * params.parts_shape2 + turn)
+            * params.parts_shape3,
         sums,
         positions,
         sizes,

@@ -1,18 +1,22 @@
 // sample_slopes, from kernels.py
-// The gradient for the grid, in one part for each `together` elements of channels.
+// The gradient for the grid, in parts. `abreast` threads divide a `share` of the elements between
+// them, and each loads `together` at a time. The product of those two divides any share.
 // With Out=f32, Pixel=f32, Point=vec2f, how=Sampling(mode='bilinear', padding='zeros',
-// align_corners=False), totals=None, noted=None
+// align_corners=False), abreast=1, together=1, totals=None, noted=None
 
+const ABREAST = 1;
 const FAR = 1000000000.0;
+const TOGETHER = 1;
 
 struct Params {
-    together: i32,
+    share: i32,
+    width: i32,
     grad_shape1: i32,
     grad_shape2: i32,
     planes: i32,
     sizes_0: i32,
     sizes_1: i32,
-    grid_shape1: i32,
+    points: i32,
     grid_shape2: i32,
     parts_shape1: i32,
     parts_shape2: i32,
@@ -27,6 +31,16 @@ struct Params {
 @group(0) @binding(4) var<storage, read_write> parts: array<f32>;
 
 struct Tap { index: i32, inside: bool, weight: f32 }
+
+// The point for a thread, so that a workgroup takes 32 points from each of 8 rows of the grid.
+fn in_tiles(turn: i32, points: i32, width: i32) -> i32 {
+    let across = clamp((width + 16) >> 5u, 1, 65536);
+    let quotient = turn / 256;
+    let strip = quotient / across;
+    let tile = quotient % across;
+    let point = 32 * (across * (8 * strip + turn / 32 % 8) + tile) + turn % 32;
+    return select(turn, point, (strip + 1) * across <= points / 256);
+}
 
 // From -1 ... 1 to pixels.
 fn pixel_position(coordinate: f32, size: i32) -> f32 {
@@ -70,6 +84,10 @@ fn pixels_at(plane_start: i32, axes: array<array<Tap, 2>, 2>) -> array<f32, 4> {
         input[rows_start[1] + axes[1][0].index],
         input[rows_start[1] + axes[1][1].index],
     );
+}
+
+fn dot_of(a: f32, b: f32) -> f32 {
+    return a * b;
 }
 
 fn is_finite(x: f32) -> bool {
@@ -150,21 +168,22 @@ fn store_slopes(
 fn sample_slopes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let point = thread % params.grid_shape1;
-    let rest = thread / params.grid_shape1;
+    let turn = thread % params.points;
+    let rest = thread / params.points;
     let group = rest % params.parts_shape1;
     let n = rest / params.parts_shape1;
+    let point = in_tiles(turn, params.points, params.width);
     let sizes = array(params.sizes_0, params.sizes_1);
-    let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
+    let positions = positions_of((n * params.points + point) * params.grid_shape2, sizes);
     let axes = taps_around(positions, sizes);
     // The weights are the same for all channels, so they are applied last.
     var sums = array<f32, 4>();
-    let min_value = min((group + 1) * params.together, params.planes);
-    for (var plane = group * params.together; plane < min_value; plane++) {
-        let grads = grad[(n * params.grad_shape1 + plane) * params.grad_shape2 + point];
-        let pixels = pixels_at((n * params.planes + plane) * params.sizes_0 * params.sizes_1, axes);
+    let stop = min((group + 1) * params.share, params.planes);
+    for (var first = group * params.share; first < stop; first += ABREAST * TOGETHER) {
+        let grads = grad[(n * params.grad_shape1 + first) * params.grad_shape2 + point];
+        let pixels = pixels_at((n * params.planes + first) * params.sizes_0 * params.sizes_1, axes);
         for (var k = 0; k < 4; k++) {
-            sums[k] += grads * pixels[k];
+            sums[k] += dot_of(grads, pixels[k]);
         }
     }
     store_slopes(

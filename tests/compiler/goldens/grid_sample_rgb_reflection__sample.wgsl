@@ -1,7 +1,7 @@
 // sample, from kernels.py
 // A thread finds the taps of `repeats` points, and samples `together` elements there.
 // With Pixel=f32, Point=vec2f, Out=f32, how=Sampling(mode='bilinear', padding='reflection',
-// align_corners=False), together=3, repeats=1
+// align_corners=False), abreast=1, together=3, repeats=1, width=None
 
 const FAR = 1000000000.0;
 const TOGETHER = 3;
@@ -110,16 +110,16 @@ fn marked(value: f32, nan: u32) -> f32 {
     return bitcast<f32>(bitcast<u32>(value) | nan);
 }
 
-// The channels in `together` elements of an image, from the element `first` on.
-fn sample_point(image_start: i32, point_start: i32, first: i32) -> array<f32, 3> {
+// The channels in these planes of an image.
+fn sample_point(image_start: i32, point_start: i32, planes: array<i32, 3>) -> array<f32, 3> {
     let sizes = array(params.sizes_0, params.sizes_1);
     let positions = positions_of(point_start, sizes);
     let axes = taps_around(positions, sizes);
     var samples = array<f32, 3>();
-    for (var k = 0; k < TOGETHER; k++) {
+    for (var k = 0; k < 3; k++) {
         samples[k] = blend(
             pixels_at(
-                image_start + min(first + k, params.planes - 1) * params.sizes_0 * params.sizes_1,
+                image_start + min(planes[k], params.planes - 1) * params.sizes_0 * params.sizes_1,
                 axes,
             ),
             axes,
@@ -136,18 +136,20 @@ fn sample(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gro
     let rest = thread / params.bands;
     let group = rest % params.groups;
     let n = rest / params.groups;
-    let first = group * TOGETHER;
+    var taken = array<i32, 3>();
+    for (var k = 0; k < TOGETHER; k++) {
+        taken[k] = group * TOGETHER + k;
+    }
     // All loads come before the first store, so that they are in flight together.
     let samples = sample_point(
         n * params.planes * params.sizes_0 * params.sizes_1,
         (n * params.grid_shape1 + min(band, params.points - 1)) * params.grid_shape2,
-        first,
+        taken,
     );
     for (var k = 0; k < 3; k++) {
         let value = samples[k];
-        let channel = first + k;
-        if channel < params.channels && band < params.points {
-            out[(n * params.channels + channel) * params.points + band] = value;
+        if taken[k] < params.channels && band < params.points {
+            out[(n * params.channels + taken[k]) * params.points + band] = value;
         }
     }
 }

@@ -1,20 +1,23 @@
 // sample_slopes, from kernels.py
-// The gradient for the grid, in one part for each `together` elements of channels.
+// The gradient for the grid, in parts. `abreast` threads divide a `share` of the elements between
+// them, and each loads `together` at a time. The product of those two divides any share.
 // With Out=f32, Pixel=f32, Point=f32, how=Sampling(mode='bicubic', padding='border',
-// align_corners=True), totals=None, noted=None
+// align_corners=True), abreast=1, together=1, width=None, totals=None, noted=None
 
 const A = -0.75;
+const ABREAST = 1;
 const FAR = 1000000000.0;
+const TOGETHER = 1;
 
 struct Params {
-    together: i32,
+    share: i32,
     grad_shape1: i32,
     grad_shape2: i32,
     planes: i32,
     sizes_0: i32,
     sizes_1: i32,
     sizes_2: i32,
-    grid_shape1: i32,
+    points: i32,
     grid_shape2: i32,
     parts_shape1: i32,
     parts_shape2: i32,
@@ -168,6 +171,10 @@ fn pixels_at(plane_start: i32, axes: array<array<Tap, 4>, 3>) -> array<f32, 64> 
     );
 }
 
+fn dot_of(a: f32, b: f32) -> f32 {
+    return a * b;
+}
+
 fn is_finite(x: f32) -> bool {
     return (bitcast<u32>(x) & 0x7FFFFFFFu) < 0x7F800000u;
 }
@@ -303,27 +310,27 @@ fn store_slopes(
 fn sample_slopes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let point = thread % params.grid_shape1;
-    let rest = thread / params.grid_shape1;
+    let turn = thread % params.points;
+    let rest = thread / params.points;
     let group = rest % params.parts_shape1;
     let n = rest / params.parts_shape1;
     let sizes = array(params.sizes_0, params.sizes_1, params.sizes_2);
-    let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
+    let positions = positions_of((n * params.points + turn) * params.grid_shape2, sizes);
     let axes = taps_around(positions, sizes);
     // The weights are the same for all channels, so they are applied last.
     var sums = array<f32, 64>();
-    let min_value = min((group + 1) * params.together, params.planes);
-    for (var plane = group * params.together; plane < min_value; plane++) {
-        let grads = grad[(n * params.grad_shape1 + plane) * params.grad_shape2 + point];
+    let stop = min((group + 1) * params.share, params.planes);
+    for (var first = group * params.share; first < stop; first += ABREAST * TOGETHER) {
+        let grads = grad[(n * params.grad_shape1 + first) * params.grad_shape2 + turn];
         let pixels = pixels_at(
-            (n * params.planes + plane) * params.sizes_0 * params.sizes_1 * params.sizes_2, axes,
+            (n * params.planes + first) * params.sizes_0 * params.sizes_1 * params.sizes_2, axes,
         );
         for (var k = 0; k < 64; k++) {
-            sums[k] += grads * pixels[k];
+            sums[k] += dot_of(grads, pixels[k]);
         }
     }
     store_slopes(
-        ((n * params.parts_shape1 + group) * params.parts_shape2 + point) * params.parts_shape3,
+        ((n * params.parts_shape1 + group) * params.parts_shape2 + turn) * params.parts_shape3,
         sums,
         positions,
         sizes,

@@ -33,6 +33,14 @@ struct Params {
 
 struct Tap { index: i32, weight: f32 }
 
+struct Tap_1 { index: i32, inside: bool, weight: f32 }
+
+struct MergedResult { first: Tap_1, second: Tap_1, third: Tap_1, fourth: Tap }
+
+struct Taps { first: Tap_1, second: Tap_1, third: Tap_1, fourth: Tap }
+
+struct Axes { first: Tap_1, second: Tap_1, third: Tap_1, fourth: Tap }
+
 // From -1 ... 1 to pixels.
 fn pixel_position(coordinate: f32, size: i32) -> f32 {
     return (coordinate + 1.0) * 0.5 * f32(size - 1);
@@ -97,6 +105,27 @@ fn nan_bits(positions: array<f32, 3>) -> u32 {
     );
 }
 
+// Of neighbours that padding has put on one pixel, the last takes all their weight.
+fn merged(taps: array<Tap, 4>) -> MergedResult {
+    var weight = array<f32, 3>();
+    var done_inside = array<bool, 3>();
+    var is_same = taps[0].index == taps[1].index;
+    weight[0] = taps[1].weight + select(0.0, taps[0].weight, is_same);
+    done_inside[0] = !is_same;
+    is_same = taps[1].index == taps[2].index;
+    weight[1] = taps[2].weight + select(0.0, weight[0], is_same);
+    done_inside[1] = !is_same;
+    is_same = taps[2].index == taps[3].index;
+    weight[2] = taps[3].weight + select(0.0, weight[1], is_same);
+    done_inside[2] = !is_same;
+    return MergedResult(
+        Tap_1(taps[0].index, done_inside[0], taps[0].weight),
+        Tap_1(taps[1].index, done_inside[1], weight[0]),
+        Tap_1(taps[2].index, done_inside[2], weight[1]),
+        Tap(taps[3].index, weight[2]),
+    );
+}
+
 fn atomic_add_f32(index: i32, value: f32) -> f32 {
     // WGSL has no atomics on floats: retry until no other thread comes between.
     var old = atomicLoad(&totals[index]);
@@ -112,23 +141,111 @@ fn atomic_add_f32(index: i32, value: f32) -> f32 {
     return 0.0;
 }
 
-fn scatter_row(row_start: i32, taps: array<Tap, 4>, grad: f32) {
-    for (var k = 0; k < 4; k++) {
+fn scatter_row(row_start: i32, taps: Taps, grad: f32) {
+    if taps.first.inside {
         atomic_add_f32(
-            row_start + taps[k].index * params.totals_stride4 + params.totals_offset,
-            grad * taps[k].weight,
+            row_start + taps.first.index * params.totals_stride4 + params.totals_offset,
+            grad * taps.first.weight,
         );
     }
+    if taps.second.inside {
+        atomic_add_f32(
+            row_start + taps.second.index * params.totals_stride4 + params.totals_offset,
+            grad * taps.second.weight,
+        );
+    }
+    if taps.third.inside {
+        atomic_add_f32(
+            row_start + taps.third.index * params.totals_stride4 + params.totals_offset,
+            grad * taps.third.weight,
+        );
+    }
+    atomic_add_f32(
+        row_start + taps.fourth.index * params.totals_stride4 + params.totals_offset,
+        grad * taps.fourth.weight,
+    );
 }
 
-fn scatter(plane_start: i32, axes: array<array<Tap, 4>, 3>, grad: f32) {
-    for (var k = 0; k < 4; k++) {
-        for (var j = 0; j < 4; j++) {
-            let row_start = plane_start + axes[0][k].index * params.totals_stride2
-                + axes[1][j].index * params.totals_stride3;
-            scatter_row(row_start, axes[2], grad * (axes[0][k].weight * axes[1][j].weight));
-        }
+fn scatter(plane_start: i32, axes: array<Axes, 3>, grad: f32) {
+    let taps = Taps(axes[2].first, axes[2].second, axes[2].third, axes[2].fourth);
+    if axes[0].first.inside && axes[1].first.inside {
+        let row_start = plane_start + axes[0].first.index * params.totals_stride2
+            + axes[1].first.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (axes[0].first.weight * axes[1].first.weight));
     }
+    if axes[0].first.inside && axes[1].second.inside {
+        let row_start = plane_start + axes[0].first.index * params.totals_stride2
+            + axes[1].second.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (axes[0].first.weight * axes[1].second.weight));
+    }
+    if axes[0].first.inside && axes[1].third.inside {
+        let row_start = plane_start + axes[0].first.index * params.totals_stride2
+            + axes[1].third.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (axes[0].first.weight * axes[1].third.weight));
+    }
+    if axes[0].first.inside {
+        let row_start = plane_start + axes[0].first.index * params.totals_stride2
+            + axes[1].fourth.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (axes[0].first.weight * axes[1].fourth.weight));
+    }
+    if axes[0].second.inside && axes[1].first.inside {
+        let row_start = plane_start + axes[0].second.index * params.totals_stride2
+            + axes[1].first.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (axes[0].second.weight * axes[1].first.weight));
+    }
+    if axes[0].second.inside && axes[1].second.inside {
+        let row_start = plane_start + axes[0].second.index * params.totals_stride2
+            + axes[1].second.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (axes[0].second.weight * axes[1].second.weight));
+    }
+    if axes[0].second.inside && axes[1].third.inside {
+        let row_start = plane_start + axes[0].second.index * params.totals_stride2
+            + axes[1].third.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (axes[0].second.weight * axes[1].third.weight));
+    }
+    if axes[0].second.inside {
+        let row_start = plane_start + axes[0].second.index * params.totals_stride2
+            + axes[1].fourth.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (axes[0].second.weight * axes[1].fourth.weight));
+    }
+    if axes[0].third.inside && axes[1].first.inside {
+        let row_start = plane_start + axes[0].third.index * params.totals_stride2
+            + axes[1].first.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (axes[0].third.weight * axes[1].first.weight));
+    }
+    if axes[0].third.inside && axes[1].second.inside {
+        let row_start = plane_start + axes[0].third.index * params.totals_stride2
+            + axes[1].second.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (axes[0].third.weight * axes[1].second.weight));
+    }
+    if axes[0].third.inside && axes[1].third.inside {
+        let row_start = plane_start + axes[0].third.index * params.totals_stride2
+            + axes[1].third.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (axes[0].third.weight * axes[1].third.weight));
+    }
+    if axes[0].third.inside {
+        let row_start = plane_start + axes[0].third.index * params.totals_stride2
+            + axes[1].fourth.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (axes[0].third.weight * axes[1].fourth.weight));
+    }
+    if axes[1].first.inside {
+        let row_start = plane_start + axes[0].fourth.index * params.totals_stride2
+            + axes[1].first.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (axes[0].fourth.weight * axes[1].first.weight));
+    }
+    if axes[1].second.inside {
+        let row_start = plane_start + axes[0].fourth.index * params.totals_stride2
+            + axes[1].second.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (axes[0].fourth.weight * axes[1].second.weight));
+    }
+    if axes[1].third.inside {
+        let row_start = plane_start + axes[0].fourth.index * params.totals_stride2
+            + axes[1].third.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (axes[0].fourth.weight * axes[1].third.weight));
+    }
+    let row_start = plane_start + axes[0].fourth.index * params.totals_stride2
+        + axes[1].fourth.index * params.totals_stride3;
+    scatter_row(row_start, taps, grad * (axes[0].fourth.weight * axes[1].fourth.weight));
 }
 
 @compute @workgroup_size(256)
@@ -151,6 +268,27 @@ fn scatter_samples(
     let grads =
         grad[(n * params.grad_shape1 + min(own, params.channels - 1)) * params.grad_shape2 + point];
     if own < params.channels && !(nan_bits(positions) != 0u) {
-        scatter(n * params.totals_stride0 + own * params.totals_stride1, axes, grads);
+        var merged_result = array<MergedResult, 3>();
+        for (var k = 0; k < 3; k++) {
+            merged_result[k] = merged(axes[k]);
+        }
+        scatter(
+            n * params.totals_stride0 + own * params.totals_stride1,
+            array(
+                Axes(
+                    merged_result[0].first, merged_result[0].second, merged_result[0].third,
+                    merged_result[0].fourth,
+                ),
+                Axes(
+                    merged_result[1].first, merged_result[1].second, merged_result[1].third,
+                    merged_result[1].fourth,
+                ),
+                Axes(
+                    merged_result[2].first, merged_result[2].second, merged_result[2].third,
+                    merged_result[2].fourth,
+                ),
+            ),
+            grads,
+        );
     }
 }

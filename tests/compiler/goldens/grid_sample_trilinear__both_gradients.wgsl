@@ -1,7 +1,7 @@
 // both_gradients, from kernels.py
 // With few channels the taps are much of the work, and loads can hide behind the atomics.
 // With Out=f32, Pixel=f32, Point=f32, how=Sampling(mode='bilinear', padding='border',
-// align_corners=True), channels=2, noted=None
+// align_corners=True), channels=2, width=None, noted=None
 
 const CHANNELS = 2;
 const FAR = 1000000000.0;
@@ -239,14 +239,14 @@ fn both_gradients(
 ) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let point = thread % params.grid_shape1;
+    let turn = thread % params.grid_shape1;
     let n = thread / params.grid_shape1;
     let sizes = array(params.sizes_0, params.sizes_1, params.sizes_2);
-    let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
+    let positions = positions_of((n * params.grid_shape1 + turn) * params.grid_shape2, sizes);
     let axes = taps_around(positions, sizes);
     var grads = array<f32, 2>();
     for (var channel = 0; channel < CHANNELS; channel++) {
-        grads[channel] = grad[(n * params.grad_shape1 + channel) * params.grad_shape2 + point];
+        grads[channel] = grad[(n * params.grad_shape1 + channel) * params.grad_shape2 + turn];
     }
     var terms = array<array<f32, 8>, 2>();
     for (var k = 0; k < CHANNELS; k++) {
@@ -269,5 +269,5 @@ fn both_gradients(
     for (var k = 0; k < 8; k++) {
         sums[k] = terms[0][k] + terms[1][k];
     }
-    store_slopes((n * params.slopes_shape1 + point) * params.slopes_shape2, sums, positions, sizes);
+    store_slopes((n * params.slopes_shape1 + turn) * params.slopes_shape2, sums, positions, sizes);
 }

@@ -7,6 +7,7 @@ const CHANNELS = 3;
 const FAR = 1000000000.0;
 
 struct Params {
+    width: i32,
     grad_shape1: i32,
     grad_shape2: i32,
     input_shape1: i32,
@@ -33,6 +34,16 @@ struct Params {
 @group(0) @binding(6) var<storage, read> noted: array<i32>;
 
 struct Tap { index: i32, inside: bool, weight: f32 }
+
+// The point for a thread, so that a workgroup takes 32 points from each of 8 rows of the grid.
+fn in_tiles(turn: i32, points: i32, width: i32) -> i32 {
+    let across = clamp((width + 16) >> 5u, 1, 65536);
+    let quotient = turn / 256;
+    let strip = quotient / across;
+    let tile = quotient % across;
+    let point = 32 * (across * (8 * strip + turn / 32 % 8) + tile) + turn % 32;
+    return select(turn, point, (strip + 1) * across <= points / 256);
+}
 
 // From -1 ... 1 to pixels.
 fn pixel_position(coordinate: f32, size: i32) -> f32 {
@@ -209,8 +220,9 @@ fn both_gradients(
 ) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let point = thread % params.grid_shape1;
+    let turn = thread % params.grid_shape1;
     let n = thread / params.grid_shape1;
+    let point = in_tiles(turn, params.grid_shape1, params.width);
     let sizes = array(params.sizes_0, params.sizes_1);
     let positions = positions_of((n * params.grid_shape1 + point) * params.grid_shape2, sizes);
     let axes = taps_around(positions, sizes);

@@ -19,6 +19,7 @@ struct Params {
     sizes_1: i32,
     groups: i32,
     bands: i32,
+    turn_count: i32,
     thread_count: i32,
 }
 
@@ -29,6 +30,16 @@ struct Params {
 @group(0) @binding(4) var<storage, read_write> totals: array<f32>;
 
 struct Tap { index: i32, inside: bool, weight: f32 }
+
+// The point for a thread, so that a workgroup takes 32 points from each of 8 rows of the grid.
+fn in_tiles(turn: i32, points: i32, width: i32) -> i32 {
+    let across = clamp((width + 16) / 32, 1, 65536);
+    let quotient = turn / 256;
+    let strip = quotient / across;
+    let tile = quotient % across;
+    let point = 32 * (across * (8 * strip + turn / 32 % 8) + tile) + turn % 32;
+    return select(turn, point, (strip + 1) * across <= points / 256);
+}
 
 fn is_nan(x: f32) -> bool {
     return (bitcast<u32>(x) & 0x7FFFFFFFu) > 0x7F800000u;
@@ -60,9 +71,7 @@ fn positions_of(point_start: i32, sizes: array<i32, 2>) -> array<f32, 2> {
     return array(pixel_position(coordinates.y, sizes[0]), pixel_position(coordinates.x, sizes[1]));
 }
 
-// Add what a point gives the pixel that has these ranks among its taps, if any has.
-fn with_point(grads: array<f32, 3>, axes: array<array<Tap, 2>, 2>, exists: bool) -> array<f32, 3> {
-    let weight = axes[0][1].weight * axes[1][1].weight;
+fn added(grads: array<f32, 3>, weight: f32, exists: bool) -> array<f32, 3> {
     return array(
         select(0.0, weight * grads[0], exists),
         select(0.0, weight * grads[1], exists),
@@ -70,44 +79,7 @@ fn with_point(grads: array<f32, 3>, axes: array<array<Tap, 2>, 2>, exists: bool)
     );
 }
 
-// Add what a point gives the pixel that has these ranks among its taps, if any has.
-fn with_point_1(
-    sums: array<f32, 3>,
-    grads: array<f32, 3>,
-    axes: array<array<Tap, 2>, 2>,
-    exists: bool,
-) -> array<f32, 3> {
-    let weight = axes[0][1].weight * axes[1][0].weight;
-    return array(
-        select(sums[0], sums[0] + weight * grads[0], exists),
-        select(sums[1], sums[1] + weight * grads[1], exists),
-        select(sums[2], sums[2] + weight * grads[2], exists),
-    );
-}
-
-// Add what a point gives the pixel that has these ranks among its taps, if any has.
-fn with_point_2(
-    sums: array<f32, 3>,
-    grads: array<f32, 3>,
-    axes: array<array<Tap, 2>, 2>,
-    exists: bool,
-) -> array<f32, 3> {
-    let weight = axes[0][0].weight * axes[1][1].weight;
-    return array(
-        select(sums[0], sums[0] + weight * grads[0], exists),
-        select(sums[1], sums[1] + weight * grads[1], exists),
-        select(sums[2], sums[2] + weight * grads[2], exists),
-    );
-}
-
-// Add what a point gives the pixel that has these ranks among its taps, if any has.
-fn with_point_3(
-    sums: array<f32, 3>,
-    grads: array<f32, 3>,
-    axes: array<array<Tap, 2>, 2>,
-    exists: bool,
-) -> array<f32, 3> {
-    let weight = axes[0][0].weight * axes[1][0].weight;
+fn added_1(sums: array<f32, 3>, grads: array<f32, 3>, weight: f32, exists: bool) -> array<f32, 3> {
     return array(
         select(sums[0], sums[0] + weight * grads[0], exists),
         select(sums[1], sums[1] + weight * grads[1], exists),
@@ -119,48 +91,26 @@ fn with_point_3(
 fn gather_points(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let x = thread % params.sizes_1;
-    var rest = thread / params.sizes_1;
-    let band = rest % params.bands;
-    rest /= params.bands;
+    let turn = thread % params.turn_count;
+    let rest = thread / params.turn_count;
     let group = rest % params.groups;
     let n = rest / params.groups;
+    let place = in_tiles(turn, params.bands * params.sizes_1, params.sizes_1);
+    let band = place / params.sizes_1;
+    let x = place % params.sizes_1;
     let first = group * TOGETHER;
     let top = band * ROWS;
-    var cells = array<array<i32, 2>, 10>();
-    let offset = params.sizes_0 + 1 - 1;
-    var new_offset = min(top, offset);
-    cells[0][0] = new_offset;
-    cells[1][0] = new_offset;
-    cells[1][1] = x + 1;
-    new_offset = min(top + 1, offset);
-    cells[2][0] = new_offset;
-    cells[3][0] = new_offset;
-    cells[3][1] = x + 1;
-    new_offset = min(top + 2, offset);
-    cells[4][0] = new_offset;
-    cells[5][0] = new_offset;
-    cells[5][1] = x + 1;
-    new_offset = min(top + 3, offset);
-    cells[6][0] = new_offset;
-    cells[7][0] = new_offset;
-    cells[7][1] = x + 1;
-    new_offset = min(top + 4, offset);
-    cells[8][0] = new_offset;
-    cells[9][0] = new_offset;
-    cells[9][1] = x + 1;
-    let points = array(
-        noted[(n * params.noted_shape1 + cells[0][0]) * params.noted_shape2 + x] - 1,
-        noted[(n * params.noted_shape1 + cells[1][0]) * params.noted_shape2 + cells[1][1]] - 1,
-        noted[(n * params.noted_shape1 + cells[2][0]) * params.noted_shape2 + x] - 1,
-        noted[(n * params.noted_shape1 + cells[3][0]) * params.noted_shape2 + cells[3][1]] - 1,
-        noted[(n * params.noted_shape1 + cells[4][0]) * params.noted_shape2 + x] - 1,
-        noted[(n * params.noted_shape1 + cells[5][0]) * params.noted_shape2 + cells[5][1]] - 1,
-        noted[(n * params.noted_shape1 + cells[6][0]) * params.noted_shape2 + x] - 1,
-        noted[(n * params.noted_shape1 + cells[7][0]) * params.noted_shape2 + cells[7][1]] - 1,
-        noted[(n * params.noted_shape1 + cells[8][0]) * params.noted_shape2 + x] - 1,
-        noted[(n * params.noted_shape1 + cells[9][0]) * params.noted_shape2 + cells[9][1]] - 1,
-    );
+    var downs = array<i32, 5>();
+    for (var k = 0; k < 5; k++) {
+        downs[k] = min(top + k, params.sizes_0 + 1 - 1);
+    }
+    var points = array<i32, 10>();
+    for (var k = 0; k < 5; k++) {
+        for (var j = 0; j < 2; j++) {
+            points[k * 2 + j] =
+                noted[(n * params.noted_shape1 + downs[k]) * params.noted_shape2 + x + j] - 1;
+        }
+    }
     var sums = array<array<f32, 3>, 4>();
     let sizes = array(params.sizes_0, params.sizes_1);
     var axes = taps_around(
@@ -174,7 +124,9 @@ fn gather_points(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
                 + max(points[0], 0)
         ];
     }
-    sums[0] = with_point(grads, axes, points[0] >= 0);
+    // The further on a cell lies, the earlier the pixel comes among its taps.
+    var weight = axes[1][1].weight;
+    sums[0] = added(grads, weight * axes[0][1].weight, points[0] >= 0);
     axes = taps_around(
         positions_of((n * params.grid_shape1 + max(points[1], 0)) * params.grid_shape2, sizes),
         sizes,
@@ -186,7 +138,8 @@ fn gather_points(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
                 + max(points[1], 0)
         ];
     }
-    sums[0] = with_point_1(sums[0], grads, axes, points[1] >= 0);
+    weight = axes[1][0].weight;
+    sums[0] = added_1(sums[0], grads, weight * axes[0][1].weight, points[1] >= 0);
     axes = taps_around(
         positions_of((n * params.grid_shape1 + max(points[2], 0)) * params.grid_shape2, sizes),
         sizes,
@@ -198,8 +151,9 @@ fn gather_points(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
                 + max(points[2], 0)
         ];
     }
-    sums[0] = with_point_2(sums[0], grads, axes, points[2] >= 0);
-    sums[1] = with_point(grads, axes, points[2] >= 0);
+    weight = axes[1][1].weight;
+    sums[0] = added_1(sums[0], grads, weight * axes[0][0].weight, points[2] >= 0);
+    sums[1] = added(grads, weight * axes[0][1].weight, points[2] >= 0);
     axes = taps_around(
         positions_of((n * params.grid_shape1 + max(points[3], 0)) * params.grid_shape2, sizes),
         sizes,
@@ -211,8 +165,10 @@ fn gather_points(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
                 + max(points[3], 0)
         ];
     }
-    sums[0] = with_point_3(sums[0], grads, axes, points[3] >= 0);
-    sums[1] = with_point_1(sums[1], grads, axes, points[3] >= 0);
+    weight = axes[1][0].weight;
+    for (var k = 0; k < 2; k++) {
+        sums[k] = added_1(sums[k], grads, weight * axes[0][k].weight, points[3] >= 0);
+    }
     axes = taps_around(
         positions_of((n * params.grid_shape1 + max(points[4], 0)) * params.grid_shape2, sizes),
         sizes,
@@ -224,8 +180,9 @@ fn gather_points(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
                 + max(points[4], 0)
         ];
     }
-    sums[1] = with_point_2(sums[1], grads, axes, points[4] >= 0);
-    sums[2] = with_point(grads, axes, points[4] >= 0);
+    weight = axes[1][1].weight;
+    sums[1] = added_1(sums[1], grads, weight * axes[0][0].weight, points[4] >= 0);
+    sums[2] = added(grads, weight * axes[0][1].weight, points[4] >= 0);
     axes = taps_around(
         positions_of((n * params.grid_shape1 + max(points[5], 0)) * params.grid_shape2, sizes),
         sizes,
@@ -237,8 +194,10 @@ fn gather_points(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
                 + max(points[5], 0)
         ];
     }
-    sums[1] = with_point_3(sums[1], grads, axes, points[5] >= 0);
-    sums[2] = with_point_1(sums[2], grads, axes, points[5] >= 0);
+    weight = axes[1][0].weight;
+    for (var k = 0; k < 2; k++) {
+        sums[k + 1] = added_1(sums[k + 1], grads, weight * axes[0][k].weight, points[5] >= 0);
+    }
     axes = taps_around(
         positions_of((n * params.grid_shape1 + max(points[6], 0)) * params.grid_shape2, sizes),
         sizes,
@@ -250,8 +209,9 @@ fn gather_points(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
                 + max(points[6], 0)
         ];
     }
-    sums[2] = with_point_2(sums[2], grads, axes, points[6] >= 0);
-    sums[3] = with_point(grads, axes, points[6] >= 0);
+    weight = axes[1][1].weight;
+    sums[2] = added_1(sums[2], grads, weight * axes[0][0].weight, points[6] >= 0);
+    sums[3] = added(grads, weight * axes[0][1].weight, points[6] >= 0);
     axes = taps_around(
         positions_of((n * params.grid_shape1 + max(points[7], 0)) * params.grid_shape2, sizes),
         sizes,
@@ -263,8 +223,10 @@ fn gather_points(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
                 + max(points[7], 0)
         ];
     }
-    sums[2] = with_point_3(sums[2], grads, axes, points[7] >= 0);
-    sums[3] = with_point_1(sums[3], grads, axes, points[7] >= 0);
+    weight = axes[1][0].weight;
+    for (var k = 0; k < 2; k++) {
+        sums[k + 2] = added_1(sums[k + 2], grads, weight * axes[0][k].weight, points[7] >= 0);
+    }
     axes = taps_around(
         positions_of((n * params.grid_shape1 + max(points[8], 0)) * params.grid_shape2, sizes),
         sizes,
@@ -276,7 +238,8 @@ fn gather_points(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
                 + max(points[8], 0)
         ];
     }
-    sums[3] = with_point_2(sums[3], grads, axes, points[8] >= 0);
+    weight = axes[1][1].weight;
+    sums[3] = added_1(sums[3], grads, weight * axes[0][0].weight, points[8] >= 0);
     axes = taps_around(
         positions_of((n * params.grid_shape1 + max(points[9], 0)) * params.grid_shape2, sizes),
         sizes,
@@ -288,7 +251,8 @@ fn gather_points(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
                 + max(points[9], 0)
         ];
     }
-    sums[3] = with_point_3(sums[3], grads, axes, points[9] >= 0);
+    weight = axes[1][0].weight;
+    sums[3] = added_1(sums[3], grads, weight * axes[0][0].weight, points[9] >= 0);
     for (var j = 0; j < 4; j++) {
         for (var k = 0; k < 3; k++) {
             let value = sums[j][k];

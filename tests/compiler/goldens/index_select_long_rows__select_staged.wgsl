@@ -1,10 +1,20 @@
 // select_staged, from kernels.py
-// For much of a long row: a workgroup copies it to shared memory, and picks from there.
-// With Position=i32, room=2048, size=256
+// For much of a long row: a workgroup picks from shared memory, and reads its indices once.
+// With Position=i32, how=Staging(room=2048, size=256, each=8)
 
-const SIZE = 256;
+const HOW_EACH = 8;
+const HOW_SIZE = 256;
 
-struct Params { height: i32, length: i32, index_len: i32, out_columns: i32, kernel_id: i32 }
+struct Params {
+    rows: i32,
+    height: i32,
+    length: i32,
+    count: i32,
+    out_columns: i32,
+    parts: i32,
+    workgroup_count: i32,
+    kernel_id: i32,
+}
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> source: array<u32>;
@@ -14,16 +24,41 @@ struct Params { height: i32, length: i32, index_len: i32, out_columns: i32, kern
 var<workgroup> stage: array<u32, 2048>;
 var<private> raised = false;
 
-// Copy a row to shared memory, with all its loads in flight together.
-fn fill_stage(row_start: i32, local_id: i32) {
-    var loaded = array<u32, 8>();
-    for (var k = 0; k < 8; k++) {
-        loaded[k] = source[row_start + min(k * 256 + local_id, params.length - 1)];
-    }
+fn places_in(part: i32, local_id: i32) -> array<i32, 8> {
+    return array(
+        part * HOW_EACH * HOW_SIZE + local_id,
+        (part * HOW_EACH + 1) * HOW_SIZE + local_id,
+        (part * HOW_EACH + 2) * HOW_SIZE + local_id,
+        (part * HOW_EACH + 3) * HOW_SIZE + local_id,
+        (part * HOW_EACH + 4) * HOW_SIZE + local_id,
+        (part * HOW_EACH + 5) * HOW_SIZE + local_id,
+        (part * HOW_EACH + 6) * HOW_SIZE + local_id,
+        (part * HOW_EACH + 7) * HOW_SIZE + local_id,
+    );
+}
+
+// This thread's part of a row, with all its loads in flight together.
+fn fetched(row_start: i32, local_id: i32) -> array<u32, 8> {
+    return array(
+        source[row_start + min(local_id, params.length - 1)],
+        source[row_start + min(256 + local_id, params.length - 1)],
+        source[row_start + min(512 + local_id, params.length - 1)],
+        source[row_start + min(768 + local_id, params.length - 1)],
+        source[row_start + min(1024 + local_id, params.length - 1)],
+        source[row_start + min(1280 + local_id, params.length - 1)],
+        source[row_start + min(1536 + local_id, params.length - 1)],
+        source[row_start + min(1792 + local_id, params.length - 1)],
+    );
+}
+
+fn fill(loaded: array<u32, 8>, local_id: i32) {
+    workgroupBarrier();
+    storageBarrier();
     for (var k = 0; k < 8; k++) {
         stage[k * 256 + local_id] = loaded[k];
     }
     workgroupBarrier();
+    storageBarrier();
 }
 
 // The first error wins. The host finds its message by `site`.
@@ -52,22 +87,50 @@ fn select_staged(
     @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) local_invocation_index: u32,
 ) {
-    let row = i32(id.y * groups.x + id.x);
-    if row >= params.height { return; }
+    let group = i32(id.y * groups.x + id.x);
+    if group >= params.workgroup_count { return; }
     let local_id = i32(local_invocation_index);
-    fill_stage(row * params.length, local_id);
-    for (var first = local_id; first < params.index_len; first += 4 * SIZE) {
-        var positions = array<i32, 4>();
-        for (var k = 0; k < 4; k++) {
-            positions[k] = index[min(first + k * 256, max(params.index_len - 1, 0))];
+    let part = group % params.parts;
+    let band = group / params.parts;
+    let places = places_in(part, local_id);
+    let stop = min((band + 1) * params.rows, params.height);
+    var given = array<i32, 8>();
+    for (var k = 0; k < 8; k++) {
+        given[k] = index[min(places[k], params.count - 1)];
+    }
+    var positions = array<i32, 8>();
+    for (var k = 0; k < 8; k++) {
+        positions[k] = clamp(given[k], 0, params.length - 1);
+    }
+    var fetched_result = fetched(band * params.rows * params.length, local_id);
+    var loaded = fetched_result;
+    for (var row = band * params.rows; row < stop; row++) {
+        fill(loaded, local_id);
+        // The next row loads while this one is read.
+        if row + 1 < stop {
+            fetched_result = fetched((row + 1) * params.length, local_id);
+            loaded[0] = fetched_result[0];
+            loaded[1] = fetched_result[1];
+            loaded[2] = fetched_result[2];
+            loaded[3] = fetched_result[3];
+            loaded[4] = fetched_result[4];
+            loaded[5] = fetched_result[5];
+            loaded[6] = fetched_result[6];
+            loaded[7] = fetched_result[7];
         }
-        for (var k = 0; k < 4; k++) {
-            let offset = first + k * 256;
-            if offset < params.index_len {
-                let checked_position_result = checked_position(positions[k], params.length);
-                if raised { return; }
-                out[row * params.out_columns + offset] = stage[checked_position_result];
+        for (var k = 0; k < 8; k++) {
+            let place = places[k];
+            if place < params.count {
+                out[row * params.out_columns + place] = stage[positions[k]];
             }
+        }
+    }
+    // A thread that raises leaves, so this has to follow the last barrier.
+    if band == 0 {
+        let min_value = min(places[7] + 1, params.count);
+        for (var k = places[0]; k < min_value; k += HOW_SIZE) {
+            checked_position(index[k], params.length);
+            if raised { return; }
         }
     }
 }

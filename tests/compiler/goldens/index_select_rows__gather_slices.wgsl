@@ -5,8 +5,9 @@
 struct Params {
     grad_shape1: i32,
     grad_shape2: i32,
-    total_shape1: i32,
-    total_shape2: i32,
+    length: i32,
+    width: i32,
+    bands: i32,
     thread_count: i32,
 }
 
@@ -15,39 +16,45 @@ struct Params {
 @group(0) @binding(2) var<storage, read> grad: array<vec4f>;
 @group(0) @binding(3) var<storage, read_write> total: array<vec4f>;
 
-@compute @workgroup_size(256)
+@compute @workgroup_size(128)
 fn gather_slices(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-    let thread = i32(id.y * groups.x * 256u + id.x);
+    let thread = i32(id.y * groups.x * 128u + id.x);
     if thread >= params.thread_count { return; }
-    let inner = thread % params.total_shape2;
-    let rest = thread / params.total_shape2;
-    let position = rest % params.total_shape1;
-    let outer = rest / params.total_shape1;
-    let takers_value = takers[position];
-    let takers_value_x = takers_value.x;
-    var terms = array<vec4f, 4>();
-    if takers_value_x > 0 {
-        terms[0] =
-            grad[(outer * params.grad_shape1 + takers_value_x - 1) * params.grad_shape2 + inner];
+    let inner = thread % params.width;
+    let rest = thread / params.width;
+    let band = rest % params.bands;
+    let outer = rest / params.bands;
+    let own = band + params.bands;
+    let listed = array(takers[min(band, params.length - 1)], takers[min(own, params.length - 1)]);
+    var sums = array<vec4f, 2>();
+    for (var k = 0; k < 2; k++) {
+        let each_x = listed[k].x;
+        var chosen = vec4f(0.0);
+        if each_x > 0 {
+            chosen = grad[(outer * params.grad_shape1 + each_x - 1) * params.grad_shape2 + inner];
+        }
+        let each_y = listed[k].y;
+        var other_chosen = vec4f(0.0);
+        if each_y > 0 {
+            other_chosen =
+                grad[(outer * params.grad_shape1 + each_y - 1) * params.grad_shape2 + inner];
+        }
+        let each_z = listed[k].z;
+        var chosen_1 = vec4f(0.0);
+        if each_z > 0 {
+            chosen_1 = grad[(outer * params.grad_shape1 + each_z - 1) * params.grad_shape2 + inner];
+        }
+        let each_w = listed[k].w;
+        var chosen_2 = vec4f(0.0);
+        if each_w > 0 {
+            chosen_2 = grad[(outer * params.grad_shape1 + each_w - 1) * params.grad_shape2 + inner];
+        }
+        sums[k] = chosen + other_chosen + chosen_1 + chosen_2;
     }
-    let takers_value_y = takers_value.y;
-    terms[1] = vec4f(0.0);
-    if takers_value_y > 0 {
-        terms[1] =
-            grad[(outer * params.grad_shape1 + takers_value_y - 1) * params.grad_shape2 + inner];
+    for (var k = 0; k < 2; k++) {
+        let value = array<i32, 2>(band, own)[k];
+        if value < params.length {
+            total[(outer * params.length + value) * params.width + inner] = sums[k];
+        }
     }
-    let takers_value_z = takers_value.z;
-    terms[2] = vec4f(0.0);
-    if takers_value_z > 0 {
-        terms[2] =
-            grad[(outer * params.grad_shape1 + takers_value_z - 1) * params.grad_shape2 + inner];
-    }
-    let takers_value_w = takers_value.w;
-    terms[3] = vec4f(0.0);
-    if takers_value_w > 0 {
-        terms[3] =
-            grad[(outer * params.grad_shape1 + takers_value_w - 1) * params.grad_shape2 + inner];
-    }
-    total[(outer * params.total_shape1 + position) * params.total_shape2 + inner] =
-        terms[0] + terms[1] + terms[2] + terms[3];
 }

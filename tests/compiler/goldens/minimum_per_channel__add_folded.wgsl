@@ -1,5 +1,5 @@
 // add_folded, from _sums.py
-// Fold the middle axis onto the shorter one of `out`, which counts as zeros if it is new.
+// Fold the second axis onto the shorter one of `out`, which counts as zeros if it is new.
 
 struct Params {
     is_new: i32,
@@ -35,9 +35,51 @@ fn add_folded(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups)
         chosen = out[out_index];
     }
     var total = chosen;
-    let max_value = max(params.folded, 1);
-    for (var j = k; j < params.length; j = advance(j, params.length, max_value)) {
-        total += source[(outer * params.length + j) * params.source_shape2 + inner];
+    let product = 8 * max(params.folded, 1);
+    for (var first = k; first < params.length; first = advance(first, params.length, product)) {
+        // whose loads are in flight together
+        chosen = 0.0;
+        if first < params.length {
+            chosen = source[(outer * params.length + first) * params.source_shape2 + inner];
+        }
+        var other_chosen = 0.0;
+        if first + params.folded < params.length {
+            other_chosen = source[
+                (outer * params.length + first + params.folded) * params.source_shape2 + inner
+            ];
+        }
+        var chosen_1 = 0.0;
+        var offset = first + 2 * params.folded;
+        if offset < params.length {
+            chosen_1 = source[(outer * params.length + offset) * params.source_shape2 + inner];
+        }
+        var chosen_2 = 0.0;
+        offset = first + 3 * params.folded;
+        if offset < params.length {
+            chosen_2 = source[(outer * params.length + offset) * params.source_shape2 + inner];
+        }
+        var chosen_3 = 0.0;
+        offset = first + 4 * params.folded;
+        if offset < params.length {
+            chosen_3 = source[(outer * params.length + offset) * params.source_shape2 + inner];
+        }
+        var chosen_4 = 0.0;
+        offset = first + 5 * params.folded;
+        if offset < params.length {
+            chosen_4 = source[(outer * params.length + offset) * params.source_shape2 + inner];
+        }
+        var chosen_5 = 0.0;
+        offset = first + 6 * params.folded;
+        if offset < params.length {
+            chosen_5 = source[(outer * params.length + offset) * params.source_shape2 + inner];
+        }
+        var chosen_6 = 0.0;
+        offset = first + 7 * params.folded;
+        if offset < params.length {
+            chosen_6 = source[(outer * params.length + offset) * params.source_shape2 + inner];
+        }
+        total +=
+            chosen + other_chosen + chosen_1 + chosen_2 + chosen_3 + chosen_4 + chosen_5 + chosen_6;
     }
     out[out_index] = total;
 }
