@@ -139,7 +139,7 @@ def _slopes_share(points: Any) -> int:
 
 
 def _grid_gradient(how: Sampling, grad: Any, last: Any, count: int, points: Any, width: int) -> Any:
-    whole = can_bind(span(grad, 1)) and can_bind(span(last, 1))
+    whole = can_bind(max(span(grad), span(last)))  # or else the channels may be cut
     result = empty(points.shape) if whole else zeros(points.shape)
     in_lanes(_slopes, (count, widest(points)), last, points, grad, result, how, width, whole)
     return result

@@ -71,7 +71,7 @@ def marked(value: float, nan: u32) -> float:
 def in_tiles(turn: int, points: int, width: int | None) -> int:
     """The point for a thread, so that a workgroup takes 32 points from each of 8 rows of the grid.
 
-    In a warp those share most of their pixels, which then come from the workgroup's own cache.
+    If the grid is smooth, those share most of their pixels, which then come from the cache.
     """
     if width is None:
         return turn
@@ -264,10 +264,10 @@ def sample_slopes(
     totals: ArrayND[f32] | None = None,
     noted: ArrayND[i32] | None = None,
 ) -> None:
-    """The gradient for the grid, in parts. `abreast` threads divide a `share` of the elements
-    between them, and each loads `together` at a time. The product of those two divides any share.
+    """The gradient for the grid, in one part for each thread that takes a point.
 
-    It can also add to `totals` the points that those have not gathered.
+    `abreast` threads take a `share` of the elements, each `together` at a time, which has to leave
+    none over. It can also add to `totals` the points that those have not gathered.
     """
     batch, planes, *sizes = input.shape
     if share <= 0 or any(size == 0 for size in sizes):

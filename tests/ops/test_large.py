@@ -114,6 +114,11 @@ def test_grid_sample_cut_along_any_axis(tiny, x, grid):
     check(tiny, ops.grid_sample, sampled, data(*x), data(*grid, seed=1))
 
 
+def test_grid_sample_cuts_a_batch_that_lies_channel_by_channel(tiny):
+    x = data(2, 7, 10, 10).transpose(0, 1)
+    check(tiny, lambda grid: ops.grid_sample(x, grid), lambda y: sampled(x, y), data(7, 3, 3, 2))
+
+
 @pytest.mark.usefixtures("always_gathering")
 def test_a_warp_gathers_image_by_image(tiny):
     with record() as recording:

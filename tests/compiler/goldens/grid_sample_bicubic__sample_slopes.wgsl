@@ -1,6 +1,5 @@
 // sample_slopes, from kernels.py
-// The gradient for the grid, in parts. `abreast` threads divide a `share` of the elements between
-// them, and each loads `together` at a time. The product of those two divides any share.
+// The gradient for the grid, in one part for each thread that takes a point.
 // With Out=f32, Pixel=vec4f, Point=vec2f, how=Sampling(mode='bicubic', padding='zeros',
 // align_corners=False), abreast=4, together=1, width=None, totals=None, noted=None
 

@@ -1,6 +1,5 @@
 // sample_slopes, from kernels.py
-// The gradient for the grid, in parts. `abreast` threads divide a `share` of the elements between
-// them, and each loads `together` at a time. The product of those two divides any share.
+// The gradient for the grid, in one part for each thread that takes a point.
 // With Out=f32, Pixel=f32, Point=f32, how=Sampling(mode='bicubic', padding='border',
 // align_corners=True), abreast=1, together=1, width=None, totals=None, noted=None
 
