@@ -18,7 +18,8 @@ from typing import Any
 import numpy as np
 
 import pywgsl
-from ops._grid_sample import kernels as sampling
+from ops._grid_sample.kernels import sample
+from ops._grid_sample.slopes import sample_slopes
 from ops._grid_sample.taps import Sampling
 from pywgsl import Array, Array5D, f32, kernel, ops, threads
 
@@ -42,9 +43,9 @@ _TRICUBIC: dict[str, Any] = {"Point": f32, "Out": f32, "input": Array5D[f32]}
 _TRICUBIC |= {"how": Sampling("bicubic", "reflection", True), "abreast": 1, "width": None}
 COMPILED: dict[str, tuple[Any, dict[str, Any]]] = {
     "saxpy": (saxpy, {}),
-    "tricubic sampling": (sampling.sample, _TRICUBIC | {"together": 2, "repeats": 1}),
+    "tricubic sampling": (sample, _TRICUBIC | {"together": 2, "repeats": 1}),
     "its gradient for the grid": (
-        sampling.sample_slopes,
+        sample_slopes,
         _TRICUBIC | {"together": 1, "totals": None, "noted": None},
     ),
 }

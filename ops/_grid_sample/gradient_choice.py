@@ -9,8 +9,9 @@ from .._casts import cast
 from .._layout import can_bind, evenly, span
 from .._sums import add_folded, sum_to_shape
 from .._vectors import in_lanes, lanes, widest
-from . import gathering, kernels
+from . import gathering, scattering
 from .choice import channels_last, listed, to_front
+from .slopes import both_gradients, sample_slopes
 from .taps import Sampling
 
 FEW_ATOMICS = 2**22
@@ -30,7 +31,7 @@ def backward(
                 return _both(how, grad, input, grid, points, totals, noted)
             for *piece, cells in pieces(*_by_images(grad, points, totals, noted)):
                 options = how, 1, evenly(input.shape[1], 8), cells
-                in_lanes(kernels.scatter_samples, (1, widest(points)), *piece, *options)
+                in_lanes(scattering.scatter_samples, (1, widest(points)), *piece, *options)
             return cast(totals, input.dtype), zeros(grid.shape, grid.dtype) if for_grid else None
         if for_slopes and input.shape[1] <= 4 and _abreast(how, input, points.shape[1]) == 1:
             return _both(how, grad, input, grid, points, zeros(input.shape))
@@ -86,10 +87,10 @@ def _both(
         given, (sums, parts, *cells) = piece[:3], piece[3:]
         if noted and channels > 8:
             layout = how, share, 1, 1, grid.shape[-2]
-            in_lanes(kernels.sample_slopes, counts, *given, parts, *layout, sums, *cells)
+            in_lanes(sample_slopes, counts, *given, parts, *layout, sums, *cells)
         else:
             options = how, channels, grid.shape[-2] if noted else None, *cells
-            in_lanes(kernels.both_gradients, counts, *given, sums, parts[:, 0], *options)
+            in_lanes(both_gradients, counts, *given, sums, parts[:, 0], *options)
     to_grid = sum_to_shape(slopes, slopes[:, :1].shape).reshape(grid.shape)
     return cast(totals, input.dtype), cast(to_grid, grid.dtype)
 
@@ -128,9 +129,9 @@ def _scatter(grad: Any, points: Any, totals: Any, axis: str, options: Any) -> No
     for piece in pieces((grad, f"n{axis}p"), (points, "np"), (totals, "n" + axis)):
         # With fewer channels than fill 32 bytes, neighbouring threads need neighbouring points.
         if abreast >= 8 and how.mode != "nearest":
-            in_lanes(kernels.scatter_runs, (1, widest(points)), *piece, how, abreast)
+            in_lanes(scattering.scatter_runs, (1, widest(points)), *piece, how, abreast)
         else:
-            in_lanes(kernels.scatter_samples, (1, widest(points)), *piece, *options)
+            in_lanes(scattering.scatter_samples, (1, widest(points)), *piece, *options)
 
 
 def _slopes_share(points: Any) -> int:
@@ -160,6 +161,6 @@ def _slopes(
         length = cdiv(images.shape[1], share) * abreast
         direct = whole and length == 1
         parts = total[:, None] if direct else empty((len(total), length, *total.shape[1:]))
-        kernels.sample_slopes(grads, images, where, parts, *options)
+        sample_slopes(grads, images, where, parts, *options)
         if not direct:
             add_folded(parts, total[:, None], whole)

@@ -1,4 +1,4 @@
-// scatter_runs, from kernels.py
+// scatter_runs, from scattering.py
 // The same, where a thread takes a run of points, and holds the sums for its latest taps.
 // With Out=f32, Point=vec2f, how=Sampling(mode='bicubic', padding='zeros', align_corners=False),
 // abreast=32

@@ -1,4 +1,4 @@
-// sample_slopes, from kernels.py
+// sample_slopes, from slopes.py
 // The gradient for the grid, in one part for each thread that takes a point.
 // With Out=f32, Pixel=f32, Point=vec2f, how=Sampling(mode='bilinear', padding='zeros',
 // align_corners=False), abreast=1, together=1, totals=None, noted=None

@@ -1,4 +1,4 @@
-// scatter_samples, from kernels.py
+// scatter_samples, from scattering.py
 // The gradient for the input. A thread takes `together` channels of one point.
 // With Out=f32, Point=vec2f, how=Sampling(mode='nearest', padding='zeros', align_corners=False),
 // abreast=1, together=4, noted=None

@@ -1,4 +1,4 @@
-// sample_slopes, from kernels.py
+// sample_slopes, from slopes.py
 // The gradient for the grid, in one part for each thread that takes a point.
 // With Out=f32, Pixel=f32, Point=f32, how=Sampling(mode='bicubic', padding='border',
 // align_corners=True), abreast=1, together=1, width=None, totals=None, noted=None

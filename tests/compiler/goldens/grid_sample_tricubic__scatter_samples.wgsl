@@ -1,4 +1,4 @@
-// scatter_samples, from kernels.py
+// scatter_samples, from scattering.py
 // The gradient for the input. A thread takes `together` channels of one point.
 // With Out=f32, Point=f32, how=Sampling(mode='bicubic', padding='border', align_corners=True),
 // abreast=2, together=1, noted=None

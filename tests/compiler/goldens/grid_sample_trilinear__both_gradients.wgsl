@@ -1,4 +1,4 @@
-// both_gradients, from kernels.py
+// both_gradients, from slopes.py
 // With few channels the taps are much of the work, and loads can hide behind the atomics.
 // With Out=f32, Pixel=f32, Point=f32, how=Sampling(mode='bilinear', padding='border',
 // align_corners=True), channels=2, width=None, noted=None

@@ -1,4 +1,4 @@
-// both_gradients, from kernels.py
+// both_gradients, from slopes.py
 // With few channels the taps are much of the work, and loads can hide behind the atomics.
 // With Out=f32, Pixel=f32, Point=vec2f, how=Sampling(mode='bilinear', padding='zeros',
 // align_corners=False), channels=3
