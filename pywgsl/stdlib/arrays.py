@@ -43,12 +43,20 @@ def filled(array: Any, value: Any) -> Any:
     return array
 
 
+def _spread(value: Any, shape: tuple[int, ...]) -> Any:
+    """As in NumPy, what is assigned may have more axes, if their lengths are 1."""
+    extra = value.ndim - len(shape)
+    if extra <= 0:
+        return value.broadcast_to(shape)
+    if any(length != 1 for length in value.shape[:extra]):
+        raise ValueError(f"the shape {value.shape} cannot be broadcast to {shape}")
+    return value[(0,) * extra + (...,)].broadcast_to(shape)
+
+
 def assign(target: Any, value: Any) -> None:
     if target.dtype in (i64, u64) and isinstance(value, int):
         value = target.dtype(value)  # while it still has Python's range
-    source = (
-        apart(value, target).broadcast_to(target.shape) if isinstance(value, ArrayND) else value
-    )
+    source = _spread(apart(value, target), target.shape) if isinstance(value, ArrayND) else value
     for point in threads(target.shape):
         target[point] = source[point] if isinstance(source, ArrayND) else source
 

@@ -103,3 +103,17 @@ def test_a_complex_number_is_not_stored_as_a_real_one(index):
         real[asarray(np.array(index))] = 1j
     both[asarray(np.array(index))] = 1j
     assert (real.numpy().tolist(), both.numpy().tolist()) == ([1, 2, 3], [1j, 2, 1j])
+
+
+@pytest.mark.usefixtures("everywhere")
+def test_a_kernel_assigns_a_value_with_more_axes_of_length_one():
+    @pywgsl.kernel
+    def put(x, value):
+        x[...] = value
+
+    for shape in ((1, 1), (1, 3), (1, 1, 3)):
+        value, x = sample(shape, np.float32), np.zeros(3, np.float32)
+        put(x, value)
+        assert x.tolist() == np.broadcast_to(value.ravel(), 3).tolist()
+    with pytest.raises(ValueError, match=r"\(2, 3\) cannot be broadcast to \(3,\)"):
+        put(x, np.ones((2, 3), np.float32))
