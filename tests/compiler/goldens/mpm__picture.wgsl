@@ -22,7 +22,7 @@ fn store_target(index: i32, value: vec3f) {
     target_[at + 2] = value.z;
 }
 
-// arrays.py:52
+// arrays.py:60
 @compute @workgroup_size(256)
 fn assign(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let params = assign_params;

@@ -14,7 +14,7 @@ struct AssignParams { source_x: f32, source_y: f32, target_columns: i32, thread_
 @group(0) @binding(2) var<uniform> assign_params: AssignParams;
 @group(0) @binding(1) var<storage, read_write> target_: array<vec2f>;
 
-// arrays.py:52
+// arrays.py:60
 @compute @workgroup_size(256)
 fn assign(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let params = assign_params;
