@@ -19,6 +19,10 @@ from ._layout import can_bind
 TERMS = 32
 
 
+def term(terms: ArrayND[f32], k: int, inner: list[int]) -> float:
+    return terms[(k, *inner)] if k < len(terms) else 0.0
+
+
 @kernel
 def add_folded(source: ArrayND[f32], out: ArrayND[f32], is_new: bool) -> None:
     """Fold the second axis onto the shorter one of `out`, which counts as zeros if it is new.
@@ -28,9 +32,9 @@ def add_folded(source: ArrayND[f32], out: ArrayND[f32], is_new: bool) -> None:
     length, folded = source.shape[1], out.shape[1]
     for outer, k, *inner in threads(out.shape):
         total = 0.0 if is_new else out[(outer, k, *inner)]
+        # Eight loads are in flight together.
         for first in range(k, length, 8 * max(folded, 1)):
-            places = [first + j * folded for j in range(8)]  # whose loads are in flight together
-            total += sum(source[(outer, j, *inner)] if j < length else 0.0 for j in places)
+            total += sum([term(source[outer], first + j * folded, inner) for j in range(8)])
         out[(outer, k, *inner)] = total
 
 

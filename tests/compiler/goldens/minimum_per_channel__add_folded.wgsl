@@ -20,6 +20,13 @@ fn advance(value: i32, stop: i32, step: i32) -> i32 {
     return select(stop, value + step, gap > u32(abs(step)));
 }
 
+fn term(terms_start: i32, k: i32, inner: i32) -> f32 {
+    if k < params.length {
+        return source[terms_start + k * params.source_shape2 + inner];
+    }
+    return 0.0;
+}
+
 @compute @workgroup_size(256)
 fn add_folded(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
@@ -35,51 +42,17 @@ fn add_folded(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups)
         chosen = out[out_index];
     }
     var total = chosen;
+    // Eight loads are in flight together.
     let product = 8 * max(params.folded, 1);
     for (var first = k; first < params.length; first = advance(first, params.length, product)) {
-        // whose loads are in flight together
-        chosen = 0.0;
-        if first < params.length {
-            chosen = source[(outer * params.length + first) * params.source_shape2 + inner];
-        }
-        var other_chosen = 0.0;
-        if first + params.folded < params.length {
-            other_chosen = source[
-                (outer * params.length + first + params.folded) * params.source_shape2 + inner
-            ];
-        }
-        var chosen_1 = 0.0;
-        var offset = first + 2 * params.folded;
-        if offset < params.length {
-            chosen_1 = source[(outer * params.length + offset) * params.source_shape2 + inner];
-        }
-        var chosen_2 = 0.0;
-        offset = first + 3 * params.folded;
-        if offset < params.length {
-            chosen_2 = source[(outer * params.length + offset) * params.source_shape2 + inner];
-        }
-        var chosen_3 = 0.0;
-        offset = first + 4 * params.folded;
-        if offset < params.length {
-            chosen_3 = source[(outer * params.length + offset) * params.source_shape2 + inner];
-        }
-        var chosen_4 = 0.0;
-        offset = first + 5 * params.folded;
-        if offset < params.length {
-            chosen_4 = source[(outer * params.length + offset) * params.source_shape2 + inner];
-        }
-        var chosen_5 = 0.0;
-        offset = first + 6 * params.folded;
-        if offset < params.length {
-            chosen_5 = source[(outer * params.length + offset) * params.source_shape2 + inner];
-        }
-        var chosen_6 = 0.0;
-        offset = first + 7 * params.folded;
-        if offset < params.length {
-            chosen_6 = source[(outer * params.length + offset) * params.source_shape2 + inner];
-        }
-        total +=
-            chosen + other_chosen + chosen_1 + chosen_2 + chosen_3 + chosen_4 + chosen_5 + chosen_6;
+        let terms_start = outer * params.length * params.source_shape2;
+        let sum = term(terms_start, first, inner) + term(terms_start, first + params.folded, inner)
+            + term(terms_start, first + 2 * params.folded, inner)
+            + term(terms_start, first + 3 * params.folded, inner);
+        total += sum + term(terms_start, first + 4 * params.folded, inner)
+            + term(terms_start, first + 5 * params.folded, inner)
+            + term(terms_start, first + 6 * params.folded, inner)
+            + term(terms_start, first + 7 * params.folded, inner);
     }
     out[out_index] = total;
 }
