@@ -206,10 +206,10 @@ class Driver(Device):
 
     def synchronize(self) -> None:
         with self.locked():
-            self.wait()
             for thread, mailbox in list(self._mailboxes.items()):
                 if thread is threading.current_thread() or not thread.is_alive():
                     mailbox.deliver()
+            self.wait()  # last, since a delivery has waited too
 
     def stamp(self, starts: bool) -> Stamp:
         """The moment when the next work starts, or else when the last ends, by the host's clock."""

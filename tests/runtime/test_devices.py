@@ -2,10 +2,12 @@
 
 import os
 
+import numpy as np
 import pytest
 
 import pywgsl
 from pywgsl import DeviceError, current_device, use_device
+from pywgsl.runtime.gpu import adapter
 
 from ..support import floats, python, run_script
 from .test_calls import saxpy
@@ -177,3 +179,23 @@ def test_a_large_launch_starts_at_once_unless_work_is_held_to_be_timed():
         for _ in range(2):
             x += 1
         assert device._batch.submits == (not hold)
+
+
+@pytest.mark.parametrize(("length", "most"), [(2**20, 63), (4, 255)])
+def test_large_launches_are_submitted_in_shorter_batches(length, most):
+    device, x, waiting = pywgsl.current_device(), pywgsl.zeros(length), []
+    device.wait()
+    for _ in range(3 * most):
+        x += 1
+        waiting.append(len(device._batch.steps))
+    assert max(waiting) == most
+    assert (x.numpy() == len(waiting)).all()
+
+
+def test_synchronize_waits_once_for_work_that_may_raise(monkeypatch):
+    x, index, waits = pywgsl.zeros(4), pywgsl.zeros(2, np.int32), []
+    pywgsl.ops.index_select(x, 0, index)
+    wait = adapter.wait_for_queue
+    monkeypatch.setattr(adapter, "wait_for_queue", lambda gpu: waits.append(wait(gpu)))
+    pywgsl.synchronize()
+    assert len(waits) == 1

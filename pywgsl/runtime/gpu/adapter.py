@@ -103,15 +103,16 @@ def seconds_per_tick(queue: Any) -> float:
 def wait_for_queue(gpu: Any) -> None:
     """wgpu's own wait takes locks that Ctrl-C can leave taken. This one can be broken off."""
     native, start = _native(), time.perf_counter()
-    spin = 0 if gpu.adapter.info["adapter_type"] == "CPU" else 1e-3  # which needs the core itself
+    # A software driver needs the core itself.
+    spin, share = (0, 1 / 32) if gpu.adapter.info["adapter_type"] == "CPU" else (1e-3, 1 / 256)
     while not native.lib.wgpuDevicePoll(gpu._internal, False, native.ffi.NULL) & 1:
         # A sleep lasts at least 60 µs, so short work is waited for without one.
         if (waited := time.perf_counter() - start) > spin:
-            time.sleep(min(waited / 32, 5e-4))
+            time.sleep(min(waited * share, 5e-4))
 
 
 def write(gpu: Any, buffer: Any, offset: int, data: Any) -> None:
-    """`write_buffer` for contiguous bytes, in half its time."""
+    """`write_buffer` for contiguous bytes, without its checks in Python."""
     start = _native().ffi.from_buffer(data)
     _raising().wgpuQueueWriteBuffer(gpu.queue._internal, buffer._internal, offset, start, len(data))
 

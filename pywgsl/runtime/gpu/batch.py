@@ -13,7 +13,10 @@ from . import adapter
 from .adapter import guarded
 from .clock import Timestamps
 
-FIRST_BATCH = 4
+IDLE, HELD = (4, 1), (LARGEST_BATCH, LARGEST_BATCH)
+"""Values of `Batch.limits`: after a wait, and for work that has to run without gaps."""
+MOST_LARGE = 64
+"""Large launches take the GPU about as long as the host, so it would run dry behind more."""
 WRITE_BYTES = 2**14
 """What a write is taken to hold besides its data."""
 RING_BYTES = LARGEST_BATCH * UNIFORM_BYTES
@@ -43,8 +46,11 @@ class Batch:
         self.idle: tuple[Any, ...] = ()
         """A dispatch that does nothing, for a pass that would else be empty."""
         self._timed: list[Timestamps] = []
-        self.limit = FIRST_BATCH
-        """Starts small so that an idle GPU gets work early, and grows since a submit is slow."""
+        self.limits = IDLE
+        """With how many steps it is due, if the last is small and if that is a large launch.
+
+        They start low so that an idle GPU gets work early, and grow since a submit is slow.
+        """
         self.submits = 0
         """How many batches were submitted since the last wait."""
         self.written = 0
@@ -90,13 +96,15 @@ class Batch:
             self._gpu.queue.submit([encoder.finish()])
             self.steps, self.written, self.submits = [], 0, self.submits + 1
             self._timed += [timestamps] if timestamps else []
-        self.limit = min(2 * self.limit, LARGEST_BATCH) if steps else self.limit
+        if steps:
+            grown = 2 * self.limits[0]
+            self.limits = min(grown, LARGEST_BATCH), min(grown, MOST_LARGE)
 
     def wait(self) -> None:
         self.submit()
         if self.submits:
             adapter.wait_for_queue(self._gpu)
-        self.submits, self.limit = 0, FIRST_BATCH
+        self.submits, self.limits = 0, IDLE
         while self._timed:
             with guarded("reading timestamps"):
                 self._timed.pop(0).read()

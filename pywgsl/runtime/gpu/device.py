@@ -22,12 +22,12 @@ from ..commands import (
     Routine,
     captures,
 )
-from ..device import LARGEST_BATCH, Driver, Mailbox, Stamp
+from ..device import Driver, Mailbox, Stamp
 from ..memory import Allocation, Contents, Pool
 from ..shader import Shader
 from . import adapter
 from .adapter import DeviceLost, backend_of, guarded
-from .batch import FIRST_BATCH, Batch, clearing, copying
+from .batch import HELD, Batch, clearing, copying
 from .locking import locked
 from .pipelines import BufferRange, Pipelines
 from .reports import Log, Reports
@@ -40,7 +40,7 @@ HELD_BYTES = 2**20
 
 _WARNED: dict[Any, Any] = {}
 LARGE = 1024
-"""An idle GPU gets a launch of so many workgroups at once, and runs it while the host goes on."""
+"""A launch of so many workgroups is submitted sooner, and runs while the host goes on."""
 
 
 class GpuDevice(Driver):
@@ -119,10 +119,9 @@ class GpuDevice(Driver):
             for memory in memories:
                 memory.filled = True
                 key.append(memory.shared or memory.buffer)
-            steps, limit = self._batch.steps, self._batch.limit
-            bound = self._pipelines.known.get(tuple(key))
-            if bound and len(steps) + 1 < limit and (columns < LARGE or limit > FIRST_BATCH):
-                return steps.append((bound, uniforms, columns, 1))
+            batch, bound = self._batch, self._pipelines.known.get(tuple(key))
+            if bound and len(batch.steps) + 1 < batch.limits[columns >= LARGE]:
+                return batch.steps.append((bound, uniforms, columns, 1))
             super().launch(memories, shader, ranges, values)
 
     def repeat(self, routine: Routine, memories: list[Allocation]) -> None:
@@ -144,11 +143,11 @@ class GpuDevice(Driver):
                 for k in ready.used:
                     memories[k].mailbox = ready.mailbox
             batch, steps, done = self._batch, ready.steps, 0
-            while len(steps) - done >= (room := batch.limit - len(batch.steps)):
+            while len(steps) - done >= (room := batch.limits[0] - len(batch.steps)):
                 batch.steps += steps[done : (done := done + max(room, 0))]
                 self._submit()
             batch.steps += steps[done:]
-            if batch.limit == FIRST_BATCH and ready.columns >= LARGE:
+            if len(batch.steps) >= batch.limits[ready.columns >= LARGE]:
                 self._submit()
 
     def _forget(self, buffer: Any) -> None:
@@ -183,9 +182,8 @@ class GpuDevice(Driver):
             self._log.deliver(work.shader)
         # Work that is being timed stays in one pass with the stamp that follows it.
         timed = len(batch.steps) > 1 and type(batch.steps[-2]) is Stamp
-        is_idle = batch.limit == FIRST_BATCH  # and not being held
-        is_due = is_idle and isinstance(work, Dispatch) and work.columns >= LARGE
-        if urgent or ((is_due or len(batch.steps) >= batch.limit) and not timed):
+        is_large = isinstance(work, Dispatch) and work.columns >= LARGE
+        if urgent or (len(batch.steps) >= batch.limits[is_large] and not timed):
             self._submit()
 
     def _channels(self, shader: Shader, memories: Sequence[Allocation]) -> tuple[BufferRange, ...]:
@@ -209,7 +207,7 @@ class GpuDevice(Driver):
         with locked():
             self._batch.wait()
             if hold:
-                self._batch.limit = LARGEST_BATCH
+                self._batch.limits = HELD
 
     @functools.cached_property
     def has_timestamps(self) -> bool:  # type: ignore[override]
@@ -227,7 +225,7 @@ class GpuDevice(Driver):
         if not self.has_timestamps:
             return super().stamp(starts)
         with locked():
-            if starts and len(self._batch.steps) >= self._batch.limit:
+            if starts and len(self._batch.steps) >= self._batch.limits[0]:
                 self._submit()
             self._batch.steps.append(stamp := Stamp(starts))
         return stamp
