@@ -111,15 +111,17 @@ class Compiled:
         """`run` for just the call's own inputs."""
         if not self.captured:
             return MethodType(self.run, device)  # which Python calls quicker than a `partial`
-        if not self._plans_itself:
-            return lambda *args: self.run(device, *args, *[fetch() for fetch in self.captured])
-        return lambda *args: self._planner((*args, *[fetch() for fetch in self.captured]), {})
+        run = self._with_captured
+        return lambda *args: run((*args, *[fetch() for fetch in self.captured]), {})
 
     @functools.cached_property
-    def _planner(self) -> Planner:
-        """A kernel's own plans cannot see what it captures."""
-        name = self.program.host.name
-        return Planner(lambda args, _: self.run(args[-1].device, *args), name, eager=False)
+    def _with_captured(self) -> Callable[[Any, Any], Any]:
+        """It may have plans, since a kernel's own cannot see what it captures."""
+
+        def run(args: Any, _: Any) -> Any:
+            return self.run(args[-1].device, *args)
+
+        return Planner(run, self.program.host.name, eager=False) if self._plans_itself else run
 
     @functools.cached_property
     def _function(self) -> Callable[..., Any]:
