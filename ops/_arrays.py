@@ -57,6 +57,11 @@ def operand(value: Any, name: str) -> Operand:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
+def are_ready(a: Any, a_dtypes: set[Any], b: Any, b_dtypes: set[Any]) -> bool:
+    """Whether a kernel takes these as they are. Finding that out by `run` slows a short call."""
+    return type(a) is type(b) is DeviceArray and a.dtype in a_dtypes and b.dtype in b_dtypes
+
+
 def refuse(dtype: Any, name: str, supported: str) -> Exception:
     if dtype == np.float64:
         return TypeError(

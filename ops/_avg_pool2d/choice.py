@@ -95,10 +95,14 @@ def _pool_tiles(window: Window, input: Any, out: Any) -> None:
     loads_per_row = cdiv((wanted - 1) * across.stride + across.size, given) + 1
     most = MAX_LOADS // loads_per_row - down.size + 1
     rows = max(min(_input_rows(given * input.itemsize), most) // down.stride, 1)
-    _in_tiles(kernels.pool_tiles, (given, wanted), input, out, window, evenly(out.shape[1], rows))
+    _launch_tiles(
+        kernels.pool_tiles, (given, wanted), input, out, window, evenly(out.shape[1], rows)
+    )
 
 
-def _in_tiles(function: Any, counts: Any, source: Any, out: Any, window: Window, rows: int) -> None:
+def _launch_tiles(
+    function: Any, counts: Any, source: Any, out: Any, window: Window, rows: int
+) -> None:
     """Counting the pixels of each window takes a tenth of the time, and they are mostly alike."""
     down, across, ceil_mode, with_padding, divisor = window
     if divisor is not None or (not ceil_mode and (with_padding or down.pad == across.pad == 0)):
@@ -161,4 +165,4 @@ def _spread_tiles(window: Window, grad: Any, out: Any) -> None:
     most = (MAX_LOADS // loads_per_row) * down.stride - down.size + 1
     rows = max(min(_input_rows(wanted * out.itemsize), most, out.shape[1]), 1)
     rows = cdiv(evenly(out.shape[1], rows), down.stride) * down.stride
-    _in_tiles(gradients.spread_tiles, (given, wanted), grad, out, window, rows)
+    _launch_tiles(gradients.spread_tiles, (given, wanted), grad, out, window, rows)

@@ -4,7 +4,16 @@ from typing import Any
 
 from pywgsl import Const, custom_vjp, empty, kernel, threads, vjp
 
-from .._arrays import check_floats, check_gradient, dtype_name, floats, operand, run
+from .._arrays import (
+    FLOATS,
+    are_ready,
+    check_floats,
+    check_gradient,
+    dtype_name,
+    floats,
+    operand,
+    run,
+)
 from . import choice, gradient_choice
 from .kernels import pixels_at, positions_of, taps_around
 from .taps import Sampling, blend
@@ -46,6 +55,8 @@ def _arrays(input: Any, grid: Any) -> list[Any]:
 
 
 def forward(input: Any, grid: Any, mode: str, padding_mode: str, align_corners: Any) -> Any:
+    if are_ready(input, FLOATS, grid, FLOATS):
+        return grid_sample(input, grid, mode, padding_mode, bool(align_corners))
     return run(grid_sample, _arrays(input, grid), mode, padding_mode, bool(align_corners))
 
 

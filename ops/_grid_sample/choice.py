@@ -10,6 +10,9 @@ from .._vectors import filling, in_lanes, lanes, widest
 from . import kernels
 from .taps import Sampling
 
+LARGE_PLANE = 2**18
+"""From so many bytes on, a smooth warp is quicker when a thread streams through fewer planes."""
+
 
 def listed(grid: Any) -> Any:
     return ascontiguousarray(grid).reshape(len(grid), math.prod(grid.shape[1:-1]), grid.shape[-1])
@@ -41,7 +44,25 @@ def channels_last(input: Any, points: int) -> tuple[Any, int]:
     return _to_last(input if can_bind(span(input, 2)) else ascontiguousarray(input)), 1
 
 
-def _shares(how: Sampling, elements: Any, points: int) -> tuple[int, int]:
+def _in_fours(how: Sampling, input: Any, points: int) -> Any:
+    """The input with its channels side by side and padded to whole vectors, if that pays.
+
+    Points that lie at random then take a quarter of the time. With a smooth grid only bicubic
+    sampling earns the copy back.
+    """
+    batch, channels, *sizes = input.shape
+    padded = 4 * cdiv(channels, 4)
+    if not exporting() and how.mode == "bicubic" and 4 < channels < padded:
+        most = 4 * padded * max(points, math.prod(sizes))
+        if _is_reread(input, points) and can_bind(max(most, span(input, 1))):
+            last = empty((batch, *sizes, padded), input.dtype)
+            for piece in pieces((last, "n"), (input, "n")):
+                in_lanes(kernels.pack_channels, (4,), *piece)
+            return to_front(last)
+    return input
+
+
+def _shares(how: Sampling, elements: Any) -> tuple[int, int]:
     """How many neighbouring threads take one point, and how many of its elements each takes.
 
     More for a thread share the work on the taps, but take more registers and more of the cache.
@@ -51,8 +72,9 @@ def _shares(how: Sampling, elements: Any, points: int) -> tuple[int, int]:
     if exporting():
         return 1, min(most, 4)
     if lanes(elements.dtype) == 1:
-        needs_cache = is_cubic and _is_reread(elements, points)
-        return 1, evenly(planes, min(most, 4) if needs_cache else most)
+        is_large = math.prod(elements.shape[2:]) * elements.itemsize >= LARGE_PLANE
+        takes_four = not is_cubic and elements.ndim == 4 and is_large and planes % 4 == 0
+        return 1, 4 if takes_four else evenly(planes, most)
     # A load is as slow as the lines of the cache that it touches, and neighbours share one.
     abreast = evenly(planes, 4) if is_cubic or planes >= 4 else 1
     return abreast, 1 if is_cubic else evenly(cdiv(planes, abreast), 3 if abreast == 1 else 2)
@@ -60,7 +82,7 @@ def _shares(how: Sampling, elements: Any, points: int) -> tuple[int, int]:
 
 def forward(how: Sampling, shape: tuple[int, ...], input: Any, grid: Any) -> Any:
     points = listed(grid)
-    last, count = channels_last(input, points.shape[1])
+    last, count = channels_last(_in_fours(how, input, points.shape[1]), points.shape[1])
     out = empty(shape, input.dtype)
     samples = out.reshape(*shape[:2], points.shape[1])
     if exporting():
@@ -72,7 +94,7 @@ def forward(how: Sampling, shape: tuple[int, ...], input: Any, grid: Any) -> Any
 
 def _sample(last: Any, points: Any, samples: Any, how: Sampling, width: int) -> None:
     elements, count = to_front(last), lanes(last.dtype)
-    abreast, together = _shares(how, elements, points.shape[1])
+    abreast, together = _shares(how, elements)
     # With one channel, a thread needs two points to keep enough loads in flight.
     repeats = 2 if together * count == 1 and how.mode != "bicubic" else 1
     # Only this reads enough for each point to gain by tiles.

@@ -5,29 +5,10 @@ An element of `input` may hold several channels, and one of `grid` both coordina
 
 from typing import Any, TypeVar
 
-from pywgsl import (
-    Array,
-    Array3D,
-    ArrayND,
-    Const,
-    bitcast,
-    cdiv,
-    clamp,
-    f32,
-    kernel,
-    threads,
-    u32,
-)
+from pywgsl import Array, Array3D, ArrayND, Const, bitcast, cdiv, clamp, f32, kernel, threads, u32
 
-from .._vectors import floats_in, lanes, widened
-from .taps import (
-    Sampling,
-    Tap,
-    blend,
-    nan_bits,
-    pixel_position,
-    taps_at,
-)
+from .._vectors import floats_in, lanes, narrowed, vector, widened
+from .taps import Sampling, Tap, blend, nan_bits, pixel_position, taps_at
 
 Pixel = TypeVar("Pixel")
 Point = TypeVar("Point")
@@ -68,6 +49,16 @@ def in_tiles(turn: int, points: int, width: int | None) -> int:
     strip, tile = divmod(turn // 256, across)
     point = 32 * (across * (8 * strip + turn // 32 % 8) + tile) + turn % 32
     return point if (strip + 1) * across <= points // 256 else turn
+
+
+@kernel
+def pack_channels(out: ArrayND[Out], input: ArrayND[Pixel]) -> None:
+    """Each pixel's channels side by side, four to an element. The last is repeated to fill one."""
+    channels = input.shape[1]
+    assert channels > 0
+    for n, *pixel, group in threads(out.shape):
+        values = [input[(n, min(4 * group + k, channels - 1), *pixel)] for k in range(4)]
+        out[(n, *pixel, group)] = narrowed(vector(values), out.dtype)
 
 
 def sample_point(

@@ -19,13 +19,7 @@ from pywgsl import (
 )
 
 from .kernels import Out, Point, positions_of, taps_around
-from .taps import (
-    Sampling,
-    Tap,
-    cell_along,
-    merged,
-    nan_bits,
-)
+from .taps import Sampling, Tap, cell_along, merged, nan_bits
 
 RUN = 16
 
@@ -36,11 +30,12 @@ def scatter_row(row: Array[f32], taps: list[Tap], grad: float) -> None:
             atomic_add(row, tap.index, grad * tap.weight)
 
 
-def scatter(plane: ArrayND[f32], axes: list[list[Tap]], grad: float) -> None:
-    for outer in itertools.product(*axes[:-1]):
+def scatter(plane: ArrayND[f32], axes: list[list[Tap]], grad: float, how: Sampling) -> None:
+    *others, last = [merged(taps, how) for taps in axes]
+    for outer in itertools.product(*others):
         if all(tap.inside for tap in outer):
             row = plane[tuple(tap.index for tap in outer)]
-            scatter_row(row, axes[-1], grad * math.prod(tap.weight for tap in outer))
+            scatter_row(row, last, grad * math.prod(tap.weight for tap in outer))
 
 
 def is_left(noted: Any, n: int, point: int, axes: list[list[Tap]]) -> bool:
@@ -75,7 +70,7 @@ def scatter_samples(
             grads = [grad[n, min(channel, channels - 1), point] for channel in own]
             for channel, value in zip(own, grads, strict=True):
                 if channel < channels and not nan_bits(positions, how):
-                    scatter(totals[n, channel], [merged(x, how) for x in axes], value)
+                    scatter(totals[n, channel], axes, value, how)
 
 
 def are_alike(first: list[Tap], second: list[Tap]) -> bool:

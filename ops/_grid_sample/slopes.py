@@ -3,30 +3,12 @@
 import itertools
 from typing import Any
 
-from pywgsl import (
-    Array,
-    Array3D,
-    Array4D,
-    ArrayND,
-    Const,
-    dot,
-    f32,
-    i32,
-    kernel,
-    threads,
-    unroll,
-)
+from pywgsl import Array, Array3D, Array4D, ArrayND, Const, dot, f32, i32, kernel, threads, unroll
 
 from .._vectors import lanes, vector
 from .kernels import Out, Pixel, Point, in_tiles, marked, pixels_at, positions_of, taps_around
 from .scattering import is_left, scatter
-from .taps import (
-    Sampling,
-    blend,
-    merged,
-    nan_bits,
-    slopes_at,
-)
+from .taps import Sampling, blend, nan_bits, slopes_at
 
 
 def dot_of(a: Any, b: Any) -> float:
@@ -84,7 +66,7 @@ def sample_slopes(
                     total + dot_of(grads, pixel) for total, pixel in zip(sums, pixels, strict=True)
                 ]
                 if totals is not None and scatters and not nan_bits(positions, how):
-                    scatter(totals[n, plane], [merged(x, how) for x in axes], grads)
+                    scatter(totals[n, plane], axes, grads, how)
         store_slopes(parts[n, group * abreast + lane, point], sums, positions, sizes, how)
 
 
@@ -112,6 +94,6 @@ def both_gradients(
         terms = [[grads[k] * x for x in pixels_at(input[n, k], axes)] for k in range(channels)]
         if not nan_bits(positions, how) and is_left(noted, n, point, axes):
             for channel, value in enumerate(grads):
-                scatter(totals[n, channel], [merged(x, how) for x in axes], value)
+                scatter(totals[n, channel], axes, value, how)
         sums = [sum(each) for each in zip(*terms, strict=True)]
         store_slopes(slopes[n, point], sums, positions, sizes, how)

@@ -7,7 +7,16 @@ import numpy as np
 
 from pywgsl import Const, DeviceError, custom_vjp, empty, kernel, threads
 
-from .._arrays import Operand, check_floats, check_gradient, dtype_name, floats, operand, run
+from .._arrays import (
+    Operand,
+    are_ready,
+    check_floats,
+    check_gradient,
+    dtype_name,
+    floats,
+    operand,
+    run,
+)
 from . import choice
 
 INDICES = {np.dtype(np.int32), np.dtype(np.int64)}
@@ -44,6 +53,8 @@ def _positions(shape: tuple[int, ...], dim: int, index: Any) -> Operand:
 
 
 def forward(input: Any, dim: int, index: Any) -> Any:
+    if are_ready(input, PASSABLE, index, INDICES) and max((0, *input.shape)) < 2**31:
+        return index_select(input, index, operator.index(dim))
     source, dim = operand(input, "input"), operator.index(dim)
     positions = _positions(source.shape, dim, index)
     if source.dtype in PASSABLE:

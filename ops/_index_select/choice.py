@@ -125,9 +125,9 @@ def _select_piece(part: Any, index: Any, into: Any, length: int, start: int) -> 
     room = _room_for(rows, length, len(index))
     if inner > 1 or held < length or rows < 4:
         chunk = _chunk(held, inner * part.itemsize) // part.itemsize
-        kernels.select_slices(
-            part, index, into, length, start, chunk, 2 if part.dtype is vec4u else 4
-        )
+        # A thread needs several loads in flight, unless each misses the cache on its own.
+        together = 1 if not exporting() and inner == 1 else 2 if part.dtype is vec4u else 4
+        kernels.select_slices(part, index, into, length, start, chunk, together)
     elif part.dtype is u32 and not exporting() and room:  # which takes a shader for each length
         kernels.select_staged(part[..., 0], index, into[..., 0], *_staging(rows, room, len(index)))
     else:

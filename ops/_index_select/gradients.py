@@ -1,6 +1,6 @@
 """The gradient of `index_select`: each slice gets the sum of those that were taken from it."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pywgsl import (
     Array,
@@ -62,25 +62,16 @@ def invert_index(
             others[atomic_add(counts, length, 1)] = k
 
 
+def share_of(grad: Array2D[Any], taker: int, inner: int) -> Any:
+    return widened(grad[taker - 1, inner]) if taker > 0 else zero(grad.dtype)
+
+
 @kernel
 def gather_slices(grad: Array3D[In], takers: Array[vec4i], total: Array3D[Out]) -> None:
-    """Add up what each slice's first takers got, without atomics.
-
-    Many slices were never taken, so a thread needs two to keep enough loads in flight.
-    """
-    (rows, length, width), nothing = total.shape, zero(total.dtype)
-    bands = cdiv(length, 2)
-    assert length > 0
-    for outer, band, inner in threads(rows, bands, width, size=128):
-        own = [band, band + bands]
-        listed = [takers[min(position, length - 1)] for position in own]
-        sums = [
-            sum(widened(grad[outer, k - 1, inner]) if k > 0 else nothing for k in each)
-            for each in listed
-        ]
-        for position, value in zip(own, sums, strict=True):
-            if position < length:
-                total[outer, position, inner] = value
+    """Add up what each slice's first takers got, without atomics."""
+    for outer, position, inner in threads(total.shape):
+        terms = [share_of(grad[outer], taker, inner) for taker in takers[position]]
+        total[outer, position, inner] = sum(terms)
 
 
 @kernel

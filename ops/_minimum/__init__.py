@@ -27,7 +27,7 @@ from pywgsl import (
     u8,
 )
 
-from .._arrays import Operand, check_gradient, dtype_name, floats, operand, refuse, run
+from .._arrays import Operand, are_ready, check_gradient, dtype_name, floats, operand, refuse, run
 from .._casts import cast
 from .._layout import can_bind, memory_order, span
 from .._sums import TERMS, sum_to_shape
@@ -68,6 +68,8 @@ def _prepared(input: Any, other: Any) -> list[Operand]:
 
 
 def forward(input: Any, other: Any) -> Any:
+    if are_ready(input, NATIVE, other, NATIVE):
+        return minimum(input, other)
     return run(minimum, _prepared(input, other))
 
 

@@ -41,7 +41,7 @@ def _calls() -> Iterator[tuple[str, str, tuple[Any, ...]]]:
     yield "avg_pool2d", "wide", (maps, (1, 41), 1)
     for mode in ("bilinear", "nearest"):
         yield "grid_sample", mode, (maps, flow, mode)
-    yield "grid_sample", "bicubic", (maps, empty((8, 96, 96, 2)), "bicubic")
+    yield "grid_sample", "bicubic", (empty((8, 30, 32, 32)), flow, "bicubic")
     yield "grid_sample", "warp", (empty((8, 3, 256, 256)), empty((8, 256, 256, 2)))
     yield "grid_sample", "rgb_reflection", (empty((8, 3, 64, 64)), flow, "bilinear", "reflection")
     for label, mode in (("trilinear", "bilinear"), ("tricubic", "bicubic")):

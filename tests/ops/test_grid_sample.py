@@ -60,6 +60,17 @@ def test_any_number_of_channels_stays_in_range(mode, channels):
     assert_close(result, F.grid_sample(exact(x), exact(grid), mode, align_corners=False), 1e-5)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("sizes", [(3, 2), (2, 1, 3)])
+def test_channels_that_are_padded_to_whole_vectors(sizes):
+    x, grid = noise(2, 12, *sizes), noise(2, 9, *sizes[1:], len(sizes), seed=1)
+    with checked(), record(portable=False) as recording:
+        result = ops.grid_sample(asarray(x)[:, ::-2], asarray(grid), "bicubic").numpy()
+    assert "pack_channels" in [each.name for each in recording.launches]
+    halves = [ops.grid_sample(each, grid, "bicubic") for each in np.split(x[:, ::-2], 2, axis=1)]
+    assert_close(result, np.concatenate(halves, axis=1), 1e-5)
+
+
 ANY = None
 NOT_FINITE = {
     ("bilinear", "zeros"): [NAN, NAN, NAN, 0, 0],

@@ -43,8 +43,8 @@ def case(forward, backward, operator, *arguments):
     return pytest.param(operator, arguments, forward, backward, id=f"{forward}-{backward}")
 
 
-def sampled(backward, input, grid, mode, padding, aligned=False):
-    return case("sample", backward, "grid_sample", input, grid, mode, padding, aligned)
+def sampled(backward, input, grid, mode, padding, aligned=False, forward="sample"):
+    return case(forward, backward, "grid_sample", input, grid, mode, padding, aligned)
 
 
 torch.manual_seed(0)
@@ -98,6 +98,7 @@ CASES = [
     sampled(GATHER + "scatter_samples", data(2, 13, 3, 4), grid(2, 4, 3, 2), "nearest", "zeros"),
     sampled(RUNS + " add_folded", last(1, 96, 3, 4), grid(1, 2, 3, 2), "bilinear", "zeros"),
     sampled(RUNS + " add_folded", last(1, 16, 3, 4), grid(1, 2, 3, 2), "bicubic", "border"),
+    sampled("", data(2, 9, 3, 4), grid(2, 5, 5, 2), "bicubic", "zeros", forward="pack_channels"),
 ]
 # With whole words in f32 these take another path in f16, or the other way round.
 SINGLE = [case("select_staged", "gather_staged", SELECT, data(64, 520), 1, pick(520, 701))]

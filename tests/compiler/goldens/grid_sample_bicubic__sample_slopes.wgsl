@@ -1,15 +1,16 @@
 // sample_slopes, from slopes.py
 // The gradient for the grid, in one part for each thread that takes a point.
-// With Out=f32, Pixel=vec4f, Point=vec2f, how=Sampling(mode='bicubic', padding='zeros',
-// align_corners=False), abreast=4, together=1, width=None, totals=None, noted=None
+// With Out=f32, Pixel=f32, Point=vec2f, how=Sampling(mode='bicubic', padding='zeros',
+// align_corners=False), abreast=1, together=1, totals=None, noted=None
 
 const A = -0.75;
-const ABREAST = 4;
+const ABREAST = 1;
 const FAR = 1000000000.0;
 const TOGETHER = 1;
 
 struct Params {
     share: i32,
+    width: i32,
     grad_shape1: i32,
     grad_shape2: i32,
     planes: i32,
@@ -20,22 +21,26 @@ struct Params {
     parts_shape1: i32,
     parts_shape2: i32,
     parts_shape3: i32,
-    group_count: i32,
     thread_count: i32,
-    input_stride0: i32,
-    input_stride1: i32,
-    input_stride2: i32,
-    input_stride3: i32,
-    input_offset: i32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> grad: array<f32>;
-@group(0) @binding(2) var<storage, read> input: array<vec4f>;
+@group(0) @binding(2) var<storage, read> input: array<f32>;
 @group(0) @binding(3) var<storage, read> grid: array<vec2f>;
 @group(0) @binding(4) var<storage, read_write> parts: array<f32>;
 
 struct Tap { index: i32, inside: bool, weight: f32 }
+
+// The point for a thread, so that a workgroup takes 32 points from each of 8 rows of the grid.
+fn in_tiles(turn: i32, points: i32, width: i32) -> i32 {
+    let across = clamp((width + 16) >> 5u, 1, 65536);
+    let quotient = turn / 256;
+    let strip = quotient / across;
+    let tile = quotient % across;
+    let point = 32 * (across * (8 * strip + turn / 32 % 8) + tile) + turn % 32;
+    return select(turn, point, (strip + 1) * across <= points / 256);
+}
 
 // From -1 ... 1 to pixels.
 fn pixel_position(coordinate: f32, size: i32) -> f32 {
@@ -78,33 +83,33 @@ fn taps_around(positions: array<f32, 2>, sizes: array<i32, 2>) -> array<array<Ta
 }
 
 // One for each combination of taps, last axis fastest.
-fn pixels_at(plane_start: i32, axes: array<array<Tap, 4>, 2>) -> array<vec4f, 16> {
+fn pixels_at(plane_start: i32, axes: array<array<Tap, 4>, 2>) -> array<f32, 16> {
     var rows_start = array<i32, 4>();
     for (var k = 0; k < 4; k++) {
-        rows_start[k] = plane_start + axes[0][k].index * params.input_stride2;
+        rows_start[k] = plane_start + axes[0][k].index * params.sizes_1;
     }
     return array(
-        input[rows_start[0] + axes[1][0].index * params.input_stride3 + params.input_offset],
-        input[rows_start[0] + axes[1][1].index * params.input_stride3 + params.input_offset],
-        input[rows_start[0] + axes[1][2].index * params.input_stride3 + params.input_offset],
-        input[rows_start[0] + axes[1][3].index * params.input_stride3 + params.input_offset],
-        input[rows_start[1] + axes[1][0].index * params.input_stride3 + params.input_offset],
-        input[rows_start[1] + axes[1][1].index * params.input_stride3 + params.input_offset],
-        input[rows_start[1] + axes[1][2].index * params.input_stride3 + params.input_offset],
-        input[rows_start[1] + axes[1][3].index * params.input_stride3 + params.input_offset],
-        input[rows_start[2] + axes[1][0].index * params.input_stride3 + params.input_offset],
-        input[rows_start[2] + axes[1][1].index * params.input_stride3 + params.input_offset],
-        input[rows_start[2] + axes[1][2].index * params.input_stride3 + params.input_offset],
-        input[rows_start[2] + axes[1][3].index * params.input_stride3 + params.input_offset],
-        input[rows_start[3] + axes[1][0].index * params.input_stride3 + params.input_offset],
-        input[rows_start[3] + axes[1][1].index * params.input_stride3 + params.input_offset],
-        input[rows_start[3] + axes[1][2].index * params.input_stride3 + params.input_offset],
-        input[rows_start[3] + axes[1][3].index * params.input_stride3 + params.input_offset],
+        input[rows_start[0] + axes[1][0].index],
+        input[rows_start[0] + axes[1][1].index],
+        input[rows_start[0] + axes[1][2].index],
+        input[rows_start[0] + axes[1][3].index],
+        input[rows_start[1] + axes[1][0].index],
+        input[rows_start[1] + axes[1][1].index],
+        input[rows_start[1] + axes[1][2].index],
+        input[rows_start[1] + axes[1][3].index],
+        input[rows_start[2] + axes[1][0].index],
+        input[rows_start[2] + axes[1][1].index],
+        input[rows_start[2] + axes[1][2].index],
+        input[rows_start[2] + axes[1][3].index],
+        input[rows_start[3] + axes[1][0].index],
+        input[rows_start[3] + axes[1][1].index],
+        input[rows_start[3] + axes[1][2].index],
+        input[rows_start[3] + axes[1][3].index],
     );
 }
 
-fn dot_of(a: vec4f, b: vec4f) -> f32 {
-    return dot(a, b);
+fn dot_of(a: f32, b: f32) -> f32 {
+    return a * b;
 }
 
 fn is_finite(x: f32) -> bool {
@@ -204,33 +209,26 @@ fn store_slopes(
 fn sample_slopes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let lane = thread % ABREAST;
-    var rest = thread / ABREAST;
-    let turn = rest % params.points;
-    rest /= params.points;
-    let group = rest % params.group_count;
-    let n = rest / params.group_count;
+    let turn = thread % params.points;
+    let rest = thread / params.points;
+    let group = rest % params.parts_shape1;
+    let n = rest / params.parts_shape1;
+    let point = in_tiles(turn, params.points, params.width);
     let sizes = array(params.sizes_0, params.sizes_1);
-    let positions = positions_of((n * params.points + turn) * params.grid_shape2, sizes);
+    let positions = positions_of((n * params.points + point) * params.grid_shape2, sizes);
     let axes = taps_around(positions, sizes);
     // The weights are the same for all channels, so they are applied last.
     var sums = array<f32, 16>();
     let stop = min((group + 1) * params.share, params.planes);
-    for (var first = group * params.share + lane; first < stop; first += ABREAST * TOGETHER) {
-        let grads = vec4f(
-            grad[(n * params.grad_shape1 + first * 4) * params.grad_shape2 + turn],
-            grad[(n * params.grad_shape1 + first * 4 + 1) * params.grad_shape2 + turn],
-            grad[(n * params.grad_shape1 + first * 4 + 2) * params.grad_shape2 + turn],
-            grad[(n * params.grad_shape1 + first * 4 + 3) * params.grad_shape2 + turn],
-        );
-        let pixels = pixels_at(n * params.input_stride0 + first * params.input_stride1, axes);
+    for (var first = group * params.share; first < stop; first += ABREAST * TOGETHER) {
+        let grads = grad[(n * params.grad_shape1 + first) * params.grad_shape2 + point];
+        let pixels = pixels_at((n * params.planes + first) * params.sizes_0 * params.sizes_1, axes);
         for (var k = 0; k < 16; k++) {
             sums[k] += dot_of(grads, pixels[k]);
         }
     }
     store_slopes(
-        ((n * params.parts_shape1 + group * ABREAST + lane) * params.parts_shape2 + turn)
-            * params.parts_shape3,
+        ((n * params.parts_shape1 + group) * params.parts_shape2 + point) * params.parts_shape3,
         sums,
         positions,
         sizes,

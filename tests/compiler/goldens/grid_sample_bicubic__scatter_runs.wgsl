@@ -1,10 +1,10 @@
 // scatter_runs, from scattering.py
 // The same, where a thread takes a run of points, and holds the sums for its latest taps.
 // With Out=f32, Point=vec2f, how=Sampling(mode='bicubic', padding='zeros', align_corners=False),
-// abreast=32
+// abreast=30
 
 const A = -0.75;
-const ABREAST = 32;
+const ABREAST = 30;
 const FAR = 1000000000.0;
 const RUN = 16;
 

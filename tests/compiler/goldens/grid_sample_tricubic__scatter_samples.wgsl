@@ -39,8 +39,6 @@ struct MergedResult { first: Tap_1, second: Tap_1, third: Tap_1, fourth: Tap }
 
 struct Taps { first: Tap_1, second: Tap_1, third: Tap_1, fourth: Tap }
 
-struct Axes { first: Tap_1, second: Tap_1, third: Tap_1, fourth: Tap }
-
 // From -1 ... 1 to pixels.
 fn pixel_position(coordinate: f32, size: i32) -> f32 {
     return (coordinate + 1.0) * 0.5 * f32(size - 1);
@@ -166,86 +164,88 @@ fn scatter_row(row_start: i32, taps: Taps, grad: f32) {
     );
 }
 
-fn scatter(plane_start: i32, axes: array<Axes, 3>, grad: f32) {
-    let taps = Taps(axes[2].first, axes[2].second, axes[2].third, axes[2].fourth);
-    if axes[0].first.inside && axes[1].first.inside {
-        let row_start = plane_start + axes[0].first.index * params.totals_stride2
-            + axes[1].first.index * params.totals_stride3;
-        scatter_row(row_start, taps, grad * (axes[0].first.weight * axes[1].first.weight));
+fn scatter(plane_start: i32, axes: array<array<Tap, 4>, 3>, grad: f32) {
+    let others = array(merged(axes[0]), merged(axes[1]));
+    let last = merged(axes[2]);
+    let taps = Taps(last.first, last.second, last.third, last.fourth);
+    if others[0].first.inside && others[1].first.inside {
+        let row_start = plane_start + others[0].first.index * params.totals_stride2
+            + others[1].first.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (others[0].first.weight * others[1].first.weight));
     }
-    if axes[0].first.inside && axes[1].second.inside {
-        let row_start = plane_start + axes[0].first.index * params.totals_stride2
-            + axes[1].second.index * params.totals_stride3;
-        scatter_row(row_start, taps, grad * (axes[0].first.weight * axes[1].second.weight));
+    if others[0].first.inside && others[1].second.inside {
+        let row_start = plane_start + others[0].first.index * params.totals_stride2
+            + others[1].second.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (others[0].first.weight * others[1].second.weight));
     }
-    if axes[0].first.inside && axes[1].third.inside {
-        let row_start = plane_start + axes[0].first.index * params.totals_stride2
-            + axes[1].third.index * params.totals_stride3;
-        scatter_row(row_start, taps, grad * (axes[0].first.weight * axes[1].third.weight));
+    if others[0].first.inside && others[1].third.inside {
+        let row_start = plane_start + others[0].first.index * params.totals_stride2
+            + others[1].third.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (others[0].first.weight * others[1].third.weight));
     }
-    if axes[0].first.inside {
-        let row_start = plane_start + axes[0].first.index * params.totals_stride2
-            + axes[1].fourth.index * params.totals_stride3;
-        scatter_row(row_start, taps, grad * (axes[0].first.weight * axes[1].fourth.weight));
+    if others[0].first.inside {
+        let row_start = plane_start + others[0].first.index * params.totals_stride2
+            + others[1].fourth.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (others[0].first.weight * others[1].fourth.weight));
     }
-    if axes[0].second.inside && axes[1].first.inside {
-        let row_start = plane_start + axes[0].second.index * params.totals_stride2
-            + axes[1].first.index * params.totals_stride3;
-        scatter_row(row_start, taps, grad * (axes[0].second.weight * axes[1].first.weight));
+    if others[0].second.inside && others[1].first.inside {
+        let row_start = plane_start + others[0].second.index * params.totals_stride2
+            + others[1].first.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (others[0].second.weight * others[1].first.weight));
     }
-    if axes[0].second.inside && axes[1].second.inside {
-        let row_start = plane_start + axes[0].second.index * params.totals_stride2
-            + axes[1].second.index * params.totals_stride3;
-        scatter_row(row_start, taps, grad * (axes[0].second.weight * axes[1].second.weight));
+    if others[0].second.inside && others[1].second.inside {
+        let row_start = plane_start + others[0].second.index * params.totals_stride2
+            + others[1].second.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (others[0].second.weight * others[1].second.weight));
     }
-    if axes[0].second.inside && axes[1].third.inside {
-        let row_start = plane_start + axes[0].second.index * params.totals_stride2
-            + axes[1].third.index * params.totals_stride3;
-        scatter_row(row_start, taps, grad * (axes[0].second.weight * axes[1].third.weight));
+    if others[0].second.inside && others[1].third.inside {
+        let row_start = plane_start + others[0].second.index * params.totals_stride2
+            + others[1].third.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (others[0].second.weight * others[1].third.weight));
     }
-    if axes[0].second.inside {
-        let row_start = plane_start + axes[0].second.index * params.totals_stride2
-            + axes[1].fourth.index * params.totals_stride3;
-        scatter_row(row_start, taps, grad * (axes[0].second.weight * axes[1].fourth.weight));
+    if others[0].second.inside {
+        let row_start = plane_start + others[0].second.index * params.totals_stride2
+            + others[1].fourth.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (others[0].second.weight * others[1].fourth.weight));
     }
-    if axes[0].third.inside && axes[1].first.inside {
-        let row_start = plane_start + axes[0].third.index * params.totals_stride2
-            + axes[1].first.index * params.totals_stride3;
-        scatter_row(row_start, taps, grad * (axes[0].third.weight * axes[1].first.weight));
+    if others[0].third.inside && others[1].first.inside {
+        let row_start = plane_start + others[0].third.index * params.totals_stride2
+            + others[1].first.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (others[0].third.weight * others[1].first.weight));
     }
-    if axes[0].third.inside && axes[1].second.inside {
-        let row_start = plane_start + axes[0].third.index * params.totals_stride2
-            + axes[1].second.index * params.totals_stride3;
-        scatter_row(row_start, taps, grad * (axes[0].third.weight * axes[1].second.weight));
+    if others[0].third.inside && others[1].second.inside {
+        let row_start = plane_start + others[0].third.index * params.totals_stride2
+            + others[1].second.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (others[0].third.weight * others[1].second.weight));
     }
-    if axes[0].third.inside && axes[1].third.inside {
-        let row_start = plane_start + axes[0].third.index * params.totals_stride2
-            + axes[1].third.index * params.totals_stride3;
-        scatter_row(row_start, taps, grad * (axes[0].third.weight * axes[1].third.weight));
+    if others[0].third.inside && others[1].third.inside {
+        let row_start = plane_start + others[0].third.index * params.totals_stride2
+            + others[1].third.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (others[0].third.weight * others[1].third.weight));
     }
-    if axes[0].third.inside {
-        let row_start = plane_start + axes[0].third.index * params.totals_stride2
-            + axes[1].fourth.index * params.totals_stride3;
-        scatter_row(row_start, taps, grad * (axes[0].third.weight * axes[1].fourth.weight));
+    if others[0].third.inside {
+        let row_start = plane_start + others[0].third.index * params.totals_stride2
+            + others[1].fourth.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (others[0].third.weight * others[1].fourth.weight));
     }
-    if axes[1].first.inside {
-        let row_start = plane_start + axes[0].fourth.index * params.totals_stride2
-            + axes[1].first.index * params.totals_stride3;
-        scatter_row(row_start, taps, grad * (axes[0].fourth.weight * axes[1].first.weight));
+    if others[1].first.inside {
+        let row_start = plane_start + others[0].fourth.index * params.totals_stride2
+            + others[1].first.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (others[0].fourth.weight * others[1].first.weight));
     }
-    if axes[1].second.inside {
-        let row_start = plane_start + axes[0].fourth.index * params.totals_stride2
-            + axes[1].second.index * params.totals_stride3;
-        scatter_row(row_start, taps, grad * (axes[0].fourth.weight * axes[1].second.weight));
+    if others[1].second.inside {
+        let row_start = plane_start + others[0].fourth.index * params.totals_stride2
+            + others[1].second.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (others[0].fourth.weight * others[1].second.weight));
     }
-    if axes[1].third.inside {
-        let row_start = plane_start + axes[0].fourth.index * params.totals_stride2
-            + axes[1].third.index * params.totals_stride3;
-        scatter_row(row_start, taps, grad * (axes[0].fourth.weight * axes[1].third.weight));
+    if others[1].third.inside {
+        let row_start = plane_start + others[0].fourth.index * params.totals_stride2
+            + others[1].third.index * params.totals_stride3;
+        scatter_row(row_start, taps, grad * (others[0].fourth.weight * others[1].third.weight));
     }
-    let row_start = plane_start + axes[0].fourth.index * params.totals_stride2
-        + axes[1].fourth.index * params.totals_stride3;
-    scatter_row(row_start, taps, grad * (axes[0].fourth.weight * axes[1].fourth.weight));
+    let row_start = plane_start + others[0].fourth.index * params.totals_stride2
+        + others[1].fourth.index * params.totals_stride3;
+    scatter_row(row_start, taps, grad * (others[0].fourth.weight * others[1].fourth.weight));
 }
 
 @compute @workgroup_size(256)
@@ -268,27 +268,6 @@ fn scatter_samples(
     let grads =
         grad[(n * params.grad_shape1 + min(own, params.channels - 1)) * params.grad_shape2 + point];
     if own < params.channels && !(nan_bits(positions) != 0u) {
-        var merged_result = array<MergedResult, 3>();
-        for (var k = 0; k < 3; k++) {
-            merged_result[k] = merged(axes[k]);
-        }
-        scatter(
-            n * params.totals_stride0 + own * params.totals_stride1,
-            array(
-                Axes(
-                    merged_result[0].first, merged_result[0].second, merged_result[0].third,
-                    merged_result[0].fourth,
-                ),
-                Axes(
-                    merged_result[1].first, merged_result[1].second, merged_result[1].third,
-                    merged_result[1].fourth,
-                ),
-                Axes(
-                    merged_result[2].first, merged_result[2].second, merged_result[2].third,
-                    merged_result[2].fourth,
-                ),
-            ),
-            grads,
-        );
+        scatter(n * params.totals_stride0 + own * params.totals_stride1, axes, grads);
     }
 }

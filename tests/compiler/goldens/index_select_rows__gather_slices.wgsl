@@ -5,9 +5,8 @@
 struct Params {
     grad_shape1: i32,
     grad_shape2: i32,
-    length: i32,
-    width: i32,
-    bands: i32,
+    total_shape1: i32,
+    total_shape2: i32,
     thread_count: i32,
 }
 
@@ -16,45 +15,27 @@ struct Params {
 @group(0) @binding(2) var<storage, read> grad: array<vec4f>;
 @group(0) @binding(3) var<storage, read_write> total: array<vec4f>;
 
-@compute @workgroup_size(128)
+fn share_of(grad_start: i32, taker: i32, inner: i32) -> vec4f {
+    if taker > 0 {
+        return grad[grad_start + (taker - 1) * params.grad_shape2 + inner];
+    }
+    return vec4f(0.0);
+}
+
+@compute @workgroup_size(256)
 fn gather_slices(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-    let thread = i32(id.y * groups.x * 128u + id.x);
+    let thread = i32(id.y * groups.x * 256u + id.x);
     if thread >= params.thread_count { return; }
-    let inner = thread % params.width;
-    let rest = thread / params.width;
-    let band = rest % params.bands;
-    let outer = rest / params.bands;
-    let own = band + params.bands;
-    let listed = array(takers[min(band, params.length - 1)], takers[min(own, params.length - 1)]);
-    var sums = array<vec4f, 2>();
-    for (var k = 0; k < 2; k++) {
-        let each_x = listed[k].x;
-        var chosen = vec4f(0.0);
-        if each_x > 0 {
-            chosen = grad[(outer * params.grad_shape1 + each_x - 1) * params.grad_shape2 + inner];
-        }
-        let each_y = listed[k].y;
-        var other_chosen = vec4f(0.0);
-        if each_y > 0 {
-            other_chosen =
-                grad[(outer * params.grad_shape1 + each_y - 1) * params.grad_shape2 + inner];
-        }
-        let each_z = listed[k].z;
-        var chosen_1 = vec4f(0.0);
-        if each_z > 0 {
-            chosen_1 = grad[(outer * params.grad_shape1 + each_z - 1) * params.grad_shape2 + inner];
-        }
-        let each_w = listed[k].w;
-        var chosen_2 = vec4f(0.0);
-        if each_w > 0 {
-            chosen_2 = grad[(outer * params.grad_shape1 + each_w - 1) * params.grad_shape2 + inner];
-        }
-        sums[k] = chosen + other_chosen + chosen_1 + chosen_2;
+    let inner = thread % params.total_shape2;
+    let rest = thread / params.total_shape2;
+    let position = rest % params.total_shape1;
+    let outer = rest / params.total_shape1;
+    let takers_value = takers[position];
+    var terms = array<vec4f, 4>();
+    for (var k = 0; k < 4; k++) {
+        terms[k] =
+            share_of(outer * params.grad_shape1 * params.grad_shape2, takers_value[k], inner);
     }
-    for (var k = 0; k < 2; k++) {
-        let value = array<i32, 2>(band, own)[k];
-        if value < params.length {
-            total[(outer * params.length + value) * params.width + inner] = sums[k];
-        }
-    }
+    total[(outer * params.total_shape1 + position) * params.total_shape2 + inner] =
+        terms[0] + terms[1] + terms[2] + terms[3];
 }

@@ -4,12 +4,12 @@
 
 struct Params {
     length: i32,
+    start: i32,
+    chunk: i32,
     held: i32,
     source_shape2: i32,
     count: i32,
     width: i32,
-    start: i32,
-    chunk: i32,
     bands: i32,
     part_count: i32,
     thread_count: i32,
