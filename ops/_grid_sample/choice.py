@@ -47,7 +47,7 @@ def channels_last(input: Any, points: int) -> tuple[Any, int]:
 def _in_fours(how: Sampling, input: Any, points: int) -> Any:
     """The input with its channels side by side and padded to whole vectors, if that pays.
 
-    Points that lie at random then take a quarter of the time. With a smooth grid only bicubic
+    Points that lie at random then take a third of the time. With a smooth grid only bicubic
     sampling earns the copy back.
     """
     batch, channels, *sizes = input.shape
