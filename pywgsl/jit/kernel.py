@@ -24,6 +24,7 @@ from ..language.exports import is_exporting
 from ..runtime.array import DeviceArray
 from ..runtime.commands import calling, captures
 from ..runtime.selection import chosen
+from ..runtime.tensors import untraced
 from .host_arrays import device_of, run_with_transfers
 from .inspection import Inspectable
 from .interface import Interface
@@ -159,7 +160,7 @@ class Kernel(Inspectable, Generic[R]):
                     return run(*quick[1])
         if any_followed(values):
             return Kernel._on_tensors(self._token, args, keywords)
-        return self._run(values, (args, keywords), quick)
+        return untraced(self._run)(values, (args, keywords), quick)
 
     def _run(self, values: Any, given: Any, quick: Any = None) -> R:
         interface = self._interface

@@ -32,6 +32,7 @@ from ..runtime.contexts import setting
 from ..runtime.device import is_portable
 from ..runtime.memory import Allocation
 from ..runtime.selection import chosen, is_checked
+from ..runtime.tensors import untraced
 from .buffers import Life, owners
 from .reads import globals_read_by
 
@@ -216,7 +217,7 @@ class Planner:
         except _Unplannable:
             arrays = []
         if not arrays:
-            return self.run(args, keywords)
+            return untraced(self.run)(args, keywords)
         memories = [array._memory for array in arrays]
         if len(memories) > 1 and len(set(memories)) < len(memories):
             key += (
@@ -232,12 +233,12 @@ class Planner:
         if plan is None:
             remember(self.plans, whole, True, MAX_PLANS)
         if not plan or len({memory.device for memory in memories}) > 1:
-            return self.run(args, keywords)
+            return untraced(self.run)(args, keywords)
         with (
             setting(chosen, arrays[0].device if self.eager else chosen.get()),
             _Plan(arrays) as plan,
         ):
-            result = self.run(args, keywords)
+            result = untraced(self.run)(args, keywords)
         try:
             plan.finish(arrays, result)
             remember(self.plans, whole, plan, MAX_PLANS)

@@ -39,9 +39,11 @@ is_portable: ContextVar[bool] = ContextVar("portable", default=False)
 may_transfer: ContextVar[bool] = ContextVar("transfers", default=True)
 
 
-def _check_transfer(what: str) -> None:
+def _check_transfer(size: int, way: str) -> None:
     if not may_transfer.get():
-        raise DeviceError(f"this would copy {what} the device, within `no_transfers()`")
+        raise DeviceError(
+            f"this would copy {size:,} bytes {way} the device, within `no_transfers()`"
+        )
 
 
 class Device(ABC):
@@ -172,7 +174,7 @@ class Driver(Device):
 
     def upload(self, memory: Allocation, offset: int, data: np.ndarray) -> None:
         """`data` is bytes. The last word is padded with zeros; `offset` must be at a word."""
-        _check_transfer(f"{data.nbytes:,} bytes to")
+        _check_transfer(data.nbytes, "to")
         with self.locked():
             note(Transferred((memory,), upward=True))
             self._write(memory, offset, data)
@@ -180,7 +182,7 @@ class Driver(Device):
 
     def download(self, memory: Allocation, offset: int, size: int) -> np.ndarray:
         """`size` bytes, from an `offset` that is at a word. It raises what a kernel raised."""
-        _check_transfer(f"{size:,} bytes from")
+        _check_transfer(size, "from")
         with self.locked():
             note(Transferred((memory,), upward=False))
             self.deliver()

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from ..language.datatypes import BF16
 from ..language.elements import dtype_of, element_of
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 def is_tensor(value: Any) -> bool:
@@ -18,6 +21,22 @@ def is_tensor(value: Any) -> bool:
 
 def needs_grad(value: Any) -> bool:
     return bool(is_tensor(value) and value.requires_grad and sys.modules["torch"].is_grad_enabled())
+
+
+def untraced(function: F) -> F:
+    """The function, with `torch.compile` turned off in it if that is on.
+
+    After a graph break Dynamo compiles every frame that it meets. Through the compiler that takes
+    many seconds, and on a transfer's memory it fails.
+    """
+    if "torch._dynamo" not in sys.modules:
+        return function
+    torch = sys.modules["torch"]
+    if not torch.compiler.is_dynamo_compiling():
+        # PyTorch has no public way to ask this, and older releases have none.
+        if not getattr(torch._C._dynamo.eval_frame, "get_eval_frame_callback", bool)():
+            return function
+    return cast(F, torch.compiler.disable(function))
 
 
 def host_array(value: Any) -> np.ndarray | None:

@@ -143,6 +143,27 @@ def test_torch_compile_refuses_a_kernel_that_waits():
     assert around_it(torch.tensor([3.0, 2.0, 0.0])).tolist() == [4, 2]
 
 
+@pytest.mark.filterwarnings("ignore:Dynamo")
+def test_torch_compile_stays_out_of_the_compiler_and_of_transfers():
+    @kernel
+    def bump(x: Array[f32]):
+        for i in threads(len(x)):
+            x[i] += 1
+
+    def mixed(x):
+        resident, out = asarray(x + 1), torch.empty(len(x))
+        bump(resident)
+        bump(out.copy_(resident[::-1].torch()))
+        return 2 * out
+
+    frames = torch._dynamo.utils.counters["frames"]
+    before, compiled = frames["total"], torch.compile(mixed, backend="eager")
+    for x in map(torch.randn, (3, 4, 2**19)):
+        torch.testing.assert_close(compiled(x), 2 * (x.flip(0) + 3))
+    assert 0 < frames["total"] - before < 500  # the compiler alone would be over a thousand
+    torch.compiler.reset()
+
+
 def test_autocast():
     layer, x = torch.nn.Linear(3, 3), torch.ones(3)
 
