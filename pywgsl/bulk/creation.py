@@ -21,7 +21,7 @@ from ..runtime.gpu import adapter
 from ..runtime.gpu.adapter import wgpu
 from ..runtime.selection import current_driver, wrapped
 from ..runtime.strides import as_shape
-from ..runtime.tensors import host_array
+from ..runtime.tensors import host_array, untraced
 from ..stdlib import arrays
 from ..stdlib.numeric import SUBSTITUTES
 from .copying import as_item, copy_into
@@ -52,7 +52,7 @@ def asarray(x: Any, dtype: Any = None) -> DeviceArray:
         raise TypeError("upload the scalars, then group them with `.view(...)`")
     if array.dtype.kind in "iu" and wanted.kind in "iu":
         check_fits(array, wanted, "x")
-    return upload(device, array, wanted)
+    return untraced(upload)(device, array, wanted)
 
 
 def _as_items(x: Any, dtype: np.dtype[Any]) -> Any:

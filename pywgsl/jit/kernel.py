@@ -144,8 +144,9 @@ class Kernel(Inspectable, Generic[R]):
         torch = sys.modules.get("torch")
         if torch is not None and torch.compiler.is_dynamo_compiling():
             return Kernel._on_tensors(self._token, args, keywords)
+        call = self._planned or self._call
         try:
-            return (self._planned or self._call)(args, keywords)
+            return (untraced(call) if torch else call)(args, keywords)
         except CompileError as error:
             raise error.with_traceback(None) from None
 
@@ -160,7 +161,7 @@ class Kernel(Inspectable, Generic[R]):
                     return run(*quick[1])
         if any_followed(values):
             return Kernel._on_tensors(self._token, args, keywords)
-        return untraced(self._run)(values, (args, keywords), quick)
+        return self._run(values, (args, keywords), quick)
 
     def _run(self, values: Any, given: Any, quick: Any = None) -> R:
         interface = self._interface

@@ -20,7 +20,7 @@ from .gpu.adapter import pygfx_buffer
 from .memory import Allocation
 from .namespace import METHODS, OPERATORS, array_function
 from .strides import Shape
-from .tensors import as_tensor
+from .tensors import as_tensor, untraced
 
 _HINT = "use `pywgsl.array` or a kernel, or fetch it with `.numpy()`"
 _BASIC = frozenset((int, slice, type(None), type(...)))
@@ -275,6 +275,9 @@ class DeviceArray(_Base):  # type: ignore[misc]
 
     def numpy(self) -> np.ndarray:
         """Wait for the queued work, and copy the elements to a new NumPy array."""
+        return untraced(self._downloaded)()
+
+    def _downloaded(self) -> np.ndarray:
         start, size = self._words()
         if not size:
             self.device.synchronize()

@@ -28,6 +28,7 @@ from .contexts import setting
 from .limits import BINDING_SIZE, DEFAULT_LIMITS
 from .memory import Allocation, Contents, Pool
 from .shader import Shader
+from .tensors import untraced
 
 LARGEST_BATCH = 256
 """The most steps that a device holds back before it submits them."""
@@ -177,7 +178,7 @@ class Driver(Device):
         _check_transfer(data.nbytes, "to")
         with self.locked():
             note(Transferred((memory,), upward=True))
-            self._write(memory, offset, data)
+            untraced(self._write)(memory, offset, data)
             memory.filled = True
 
     def download(self, memory: Allocation, offset: int, size: int) -> np.ndarray:

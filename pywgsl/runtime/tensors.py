@@ -27,7 +27,7 @@ def untraced(function: F) -> F:
     """The function, with `torch.compile` turned off in it if that is on.
 
     After a graph break Dynamo compiles every frame that it meets. Through the compiler that takes
-    many seconds, and on a transfer's memory it fails.
+    many seconds. Its emulation of NumPy also fails on a transfer's memory, and misreads bits.
     """
     if "torch._dynamo" not in sys.modules:
         return function

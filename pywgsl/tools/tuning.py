@@ -26,6 +26,7 @@ from ..runtime.contexts import setting
 from ..runtime.device import Driver, is_portable
 from ..runtime.memory import Allocation
 from ..runtime.selection import is_checked, synchronize, use_device
+from ..runtime.tensors import untraced
 from .timing import profile
 
 MAX_CHOICES = 1024
@@ -101,7 +102,7 @@ class Autotuned(Inspectable):
         if key not in self._rankings:
             bound = interface.free.bind(*args, **keywords)
             bound.apply_defaults()
-            remember(self._rankings, key, self._ranked(key, call, bound), MAX_CHOICES)
+            remember(self._rankings, key, untraced(self._ranked)(key, call, bound), MAX_CHOICES)
         # The fastest may not take these very sizes, and then the next one has its turn.
         refusals = []
         for choice in self._rankings[key]:

@@ -19,6 +19,7 @@ from pywgsl import (
     f32,
     i32,
     kernel,
+    synchronize,
     threads,
     vec2f,
 )
@@ -161,6 +162,30 @@ def test_torch_compile_stays_out_of_the_compiler_and_of_transfers():
     for x in map(torch.randn, (3, 4, 2**19)):
         torch.testing.assert_close(compiled(x), 2 * (x.flip(0) + 3))
     assert 0 < frames["total"] - before < 500  # the compiler alone would be over a thousand
+    torch.compiler.reset()
+
+
+@pytest.mark.filterwarnings("ignore:Dynamo")
+def test_prints_and_errors_arrive_under_torch_compile(capsys):
+    @kernel
+    def say(x: Array[f32]):
+        for i in threads(len(x)):
+            print(x[i])
+            if x[i] < 0:
+                raise ValueError(f"{x[i]} is negative")
+
+    def said(x):
+        resident = asarray(x)
+        for _ in range(3):
+            say(resident)
+        synchronize()
+        return x + 1
+
+    compiled = torch.compile(said, backend="eager")
+    compiled(torch.tensor([1.5]))
+    assert capsys.readouterr().out == "1.5\n" * 3
+    with pytest.raises(ValueError, match=r"-2\.5 is negative"):
+        compiled(torch.tensor([-2.5]))
     torch.compiler.reset()
 
 

@@ -25,6 +25,7 @@ from ..commands import (
 from ..device import Driver, Mailbox, Stamp
 from ..memory import Allocation, Contents, Pool
 from ..shader import Shader
+from ..tensors import untraced
 from . import adapter
 from .adapter import DeviceLost, backend_of, guarded
 from .batch import HELD, Batch, clearing, copying
@@ -179,7 +180,7 @@ class GpuDevice(Driver):
         step = self._step(work, urgent)
         batch.steps.append(step)
         if isinstance(work, Dispatch) and work.shader.prints and self._log:
-            self._log.deliver(work.shader)
+            untraced(self._log.deliver)(work.shader)
         # Work that is being timed stays in one pass with the stamp that follows it.
         timed = len(batch.steps) > 1 and type(batch.steps[-2]) is Stamp
         is_large = isinstance(work, Dispatch) and work.columns >= LARGE

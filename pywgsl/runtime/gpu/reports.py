@@ -11,6 +11,7 @@ import numpy as np
 from ..channels import LOG_HEADER, LOG_WORDS, LOOP_CAP, REPORT_CUT, REPORT_WORDS
 from ..device import Mailbox
 from ..shader import Shader
+from ..tensors import untraced
 from .batch import Batch
 from .pipelines import BufferRange
 from .transfer import Transfers
@@ -25,8 +26,10 @@ class Reports(Mailbox):
         self._warned = False
 
     def deliver(self) -> None:
-        if not self.expected:
-            return
+        if self.expected:
+            untraced(self._read)()
+
+    def _read(self) -> None:
         words = self._transfers.download(*self.binding).view(np.uint32)
         shaders, self.expected = self.expected, {}
         if words.any():
@@ -34,7 +37,7 @@ class Reports(Mailbox):
         if words[REPORT_CUT] and not self._warned:
             self._warned = True
             name = shaders[int(words[REPORT_CUT]) - 1].name
-            warnings.warn(f"`{name}`: {LOOP_CAP}", RuntimeWarning, stacklevel=2)
+            warnings.warn(f"`{name}`: {LOOP_CAP}", RuntimeWarning, stacklevel=3)
         if words[0]:
             raise shaders[int(words[1])].decoder.error(words)
 

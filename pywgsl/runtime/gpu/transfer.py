@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from ..memory import size_class
-from ..tensors import untraced
 from . import adapter
 from .adapter import guarded
 from .batch import Batch
@@ -69,7 +68,7 @@ class Transfers:
         if whole < len(data):
             self._batch.write(buffer, offset + whole, data[whole:].tobytes().ljust(4, b"\0"))
         if whole > DIRECT_BYTES:
-            untraced(self._stage)(buffer, offset, data[:whole])
+            self._stage(buffer, offset, data[:whole])
         elif whole:
             self._batch.write(buffer, offset, data[:whole])
 
@@ -94,9 +93,6 @@ class Transfers:
 
     def download(self, buffer: Any, offset: int, size: int) -> np.ndarray:
         """`size` bytes, from an `offset` that is at a word."""
-        return untraced(self._fetch)(buffer, offset, size)
-
-    def _fetch(self, buffer: Any, offset: int, size: int) -> np.ndarray:
         batch, usage = self._batch, "MAP_READ|COPY_DST"
         result, staging = np.empty(size, np.uint8), self._borrow(usage, size)
         for start in range(0, size, staging.size):
