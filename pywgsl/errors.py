@@ -1,4 +1,4 @@
-"""The exceptions that pywgsl adds to Python's own."""
+"""The exceptions that pywgsl adds to Python's own, and the parts of their messages."""
 
 from __future__ import annotations
 
@@ -68,3 +68,8 @@ class UninitializedError(RuntimeError):
     """In the simulator, a thread read an element that nothing had written."""
 
     __module__ = "pywgsl"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    """A count with its noun, for a message: "1 axis", "2 axes"."""
+    return f"{count} {one if count == 1 else many or one + 's'}"

@@ -27,7 +27,7 @@ def output_shape(shape: tuple[int, ...], dim: int, index: Any) -> tuple[int, ...
     """Checks `dim`, and the shape and dtype of an array or tensor of indices."""
     rank, count = max(len(shape), 1), index.shape[0] if index.ndim else 1
     if not -rank <= dim < rank:
-        raise IndexError(f"dim {dim} is out of range for an input with {len(shape)} axes")
+        raise IndexError(f"dim {dim} is out of range for a {len(shape)}-D input")
     if dtype_name(index) not in ("int32", "int64"):
         raise RuntimeError(f"`index` must be int32 or int64, not {dtype_name(index)}")
     if index.ndim > 1:

@@ -106,7 +106,7 @@ def matmul(x1: Array, x2: Array, /) -> Any:
 def _paired(axes: Any, first: int, second: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
     if not isinstance(axes, (tuple, list)):
         if not 0 <= axes <= min(first, second):
-            raise ValueError(f"{axes} axes cannot be contracted")
+            raise ValueError(f"`axes` must be from 0 to {min(first, second)}, not {axes}")
         axes = range(first - axes, first), range(axes)
     return axes_of(axes[0], first), axes_of(axes[1], second)
 

@@ -78,7 +78,7 @@ def moveaxis(x: Array, source: Axes, destination: Axes, /) -> Any:
 @composite
 def permute_dims(x: Array, /, axes: Axes) -> Any:
     """A view with its axes in the given order."""
-    require(len(axes) == x.ndim, f"{tuple(axes)} is not an order of {x.ndim} axes")
+    require(len(axes) == x.ndim, f"{tuple(axes)} is not an order of the axes of a {x.ndim}-D array")
     return x.transpose(axes_of(axes, x.ndim))
 
 

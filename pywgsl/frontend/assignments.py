@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from .. import ir
-from ..errors import CompileError
+from ..errors import CompileError, counted
 from ..language.datatypes import Type
 from ..language.elements import type_named_by
 from . import names, reducing
@@ -98,7 +98,7 @@ def _to_tuple(e: Evaluator, node: ast.Tuple | ast.List, value: Value, named: boo
     b, targets = e.b, node.elts
     if (found := type_of(value)) and not found.shape:
         raise b.error(
-            f"{describe(value)} cannot be unpacked into {len(targets)} names",
+            f"{describe(value)} cannot be unpacked into {counted(len(targets), 'name')}",
             "A parallel loop yields one index for each count: `for y, x in threads(h, w):`.",
         )
     items = list(unrolled(b, value, "unpacking"))
@@ -107,6 +107,7 @@ def _to_tuple(e: Evaluator, node: ast.Tuple | ast.List, value: Value, named: boo
         stop = len(items) - (len(targets) - 1 - star)
         items[star:stop] = [items[star:stop]]
     if len(items) != len(targets):
-        raise b.error(f"{len(items)} values cannot be unpacked into {len(targets)} names")
+        values, names = counted(len(items), "value"), counted(len(targets), "name")
+        raise b.error(f"{values} cannot be unpacked into {names}")
     for target, item in zip(targets, items, strict=True):
         e.assign(target.value if isinstance(target, ast.Starred) else target, item, named)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import ir
+from ..errors import counted
 from ..language.datatypes import I32, Type, array_of, has_derivative
 from ..language.elements import class_of
 from ..stdlib import gradients
@@ -66,10 +67,8 @@ def _as_array(e: Evaluator, array: HostArray, element: Type, shape: Any, what: s
     if array.item is not element and not inner:
         raise b.error(f"{what} must hold {element}, not {array.item}")
     if len(array.shape) != len(shape) + len(inner):
-        axes = len(shape) + len(inner)
-        raise b.error(
-            f"{what} must have {axes} {'axis' if axes == 1 else 'axes'}, not {len(array.shape)}"
-        )
+        axes = counted(len(shape) + len(inner), "axis", "axes")
+        raise b.error(f"{what} must have {axes}, not {len(array.shape)}")
     pattern = what, inner, *[ir.View.OPERAND] * len(shape)
     args = [array.handle, *(operand(b, each, I32) for each in shape)]
     return b.bind(ir.View("matching", pattern, args, array_of(element, len(shape))), array.name)

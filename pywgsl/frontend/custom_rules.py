@@ -12,6 +12,7 @@ from typing import Any
 from .. import ir
 from ..analysis.flow import is_array
 from ..analysis.overwrites import overwrites
+from ..errors import counted
 from ..language.derivatives import stop_gradient
 from ..transforms.derivatives.code import Mask, duplicate, shadow_type
 from ..transforms.derivatives.functions import Rule
@@ -145,7 +146,8 @@ def _backward(
             found = (found,)
         if not isinstance(found, (tuple, list)) or len(found) != len(own):
             raise b.error(
-                f"the rule of `{name}` must return {len(own)} gradients, not {describe(found)}",
+                f"the rule of `{name}` must return {counted(len(own), 'gradient')}, "
+                f"not {describe(found)}",
                 "Return one for each argument, or None for an argument that has none.",
             )
         what = f"a gradient from the rule of `{name}`"

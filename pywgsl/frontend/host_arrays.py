@@ -160,7 +160,7 @@ def transpose(b: Builder, array: HostArray, *axes: Value) -> Value:
     given = [static_int(b, each, "an axis") for each in given]
     order = [axis + rank * (axis < 0) for axis in given] or list(range(rank))[::-1]
     if sorted(order) != list(range(rank)):
-        raise b.error(f"{tuple(given)} is not an order of {rank} axes")
+        raise b.error(f"{tuple(given)} is not an order of the axes of a {rank}-D array")
     shape = tuple(array.shape[axis] for axis in order)
     return HostArray(array.name, view(b, array, "transpose", order, shape).handle, shape)
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from .. import ir
+from ..errors import counted
 from ..language.datatypes import F32, I32, StructType, Type
 from ..language.elements import dtype_of
 from . import host_arrays
@@ -79,8 +80,8 @@ def _checked_indices(b: Builder, ref: AnyArray, index: Value) -> list[Value]:
         hint = "Give one for each. `threads(a, b)` has two axes, and `threads(range(a, b))` one."
         if ref.item.shape:
             hint = "Reach a component as `x[i].x` or `x[i][k]`."
-        axes = "1 axis" if rank == 1 else f"{rank} axes"
-        raise b.error(f"`{ref.name}` has {axes} here, but {len(indices)} indices are given", hint)
+        axes, given = counted(rank, "axis", "axes"), counted(len(indices), "index", "indices")
+        raise b.error(f"`{ref.name}` has {axes} here, but is given {given}", hint)
     if isinstance(ref, ArrayRef) and ref.array.raw:
         return list(indices)
     shape = ref.array.shape if isinstance(ref, ArrayRef) else ref.shape

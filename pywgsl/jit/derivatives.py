@@ -10,6 +10,7 @@ import numpy as np
 
 from ..backends.python.views import snapshot
 from ..caches import remember
+from ..errors import counted
 from ..frontend.source import keep_text
 from ..frontend.values import Derivative, assemble, gradient_of, key_of
 from ..language import derivatives as in_kernels
@@ -92,7 +93,8 @@ def jvp(
     if not isinstance(primals, (tuple, list)) or not isinstance(tangents, (tuple, list)):
         raise TypeError("`jvp` takes its primals and its tangents as tuples, as in `(x,), (dx,)`")
     if len(primals) != len(tangents):
-        raise TypeError(f"`jvp` has {len(primals)} primals but {len(tangents)} tangents")
+        given = f"{counted(len(primals), 'primal')} but {counted(len(tangents), 'tangent')}"
+        raise TypeError(f"`jvp` has {given}")
     kernel = as_kernel(function)
     signature, _ = kernel._interface.take(_detached(values := kernel._interface.bind(*primals)))
     try:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from ..backends.python.numbers import held
+from ..errors import counted
 from ..frontend.arguments import Argument, ConstArgument, ElementArgument, TupleArgument
 from ..frontend.values import (
     as_record,
@@ -325,7 +326,7 @@ class Record(Parameter):
         values = value if plain else list((parts_of(value) or {}).values())
         items = [self.items[0]] * len(values) if self.any_length else self.items
         if len(values) != len(items):
-            raise TypeError(f"`{name}` must have {len(items)} items, not {len(values)}")
+            raise TypeError(f"`{name}` must have {counted(len(items), 'item')}, not {len(values)}")
         labels = (
             [f".{x}" for x in self.fields] if self.fields else [f"[{k}]" for k in range(len(items))]
         )

@@ -216,7 +216,7 @@ class DeviceArray(_Base):  # type: ignore[misc]
         """A view with its axes in the given order, or else reversed."""
         order = views.as_shape(axes[0] if len(axes) == 1 else axes) or range(self.ndim)[::-1]
         if sorted(axis + self.ndim * (axis < 0) for axis in order) != list(range(self.ndim)):
-            raise ValueError(f"{tuple(order)} is not an order of {self.ndim} axes")
+            raise ValueError(f"{tuple(order)} is not an order of the axes of a {self.ndim}-D array")
         shape, strides = (
             tuple(each[axis] for axis in order) for each in (self.shape, self.strides)
         )

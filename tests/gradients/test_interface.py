@@ -72,7 +72,7 @@ def test_has_aux():
         (lambda x: grad(weighted, has_aux=True)(x, 1.0), CompileError, "must return a pair"),
         (lambda x: grad(lambda own: own)(x), CompileError, "returns one float"),
         (lambda x: jvp(weighted, x, x), TypeError, "as tuples"),
-        (lambda x: jvp(weighted, (x, 1.0), (x,)), TypeError, "2 primals but 1 tangents"),
+        (lambda x: jvp(weighted, (x, 1.0), (x,)), TypeError, "2 primals but 1 tangent$"),
         (lambda x: jvp(weighted, (x, 1.0), (x[:1], 1.0)), ValueError, "shape"),
         (lambda x: vjp(lambda own: own, x)[1](x[:1]), ValueError, r"the shape \(2,\), not \(1,\)"),
         (lambda x: grad(weighted, 2).specialize(power=3), TypeError, "is differentiated"),
