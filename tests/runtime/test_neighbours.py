@@ -196,7 +196,8 @@ def test_loops_that_the_driver_cuts_short_never_go_unnoticed():
         if x[1] == 70_000:
             assert not messages
             return
-        assert len(messages) == 1 and "`count`: this driver ended a thread's loops" in messages[0]
+        assert len(messages) == 2
+        assert all("`count`: this driver ended a thread's loops" in each for each in messages)
         with checked(), pytest.raises(RuntimeError, match="65,535 iterations"):
             count(ints(70_000, 0))
 

@@ -23,7 +23,6 @@ class Reports(Mailbox):
         self.expected: dict[int, Shader] = {}
         """The shaders, by number, that were launched since the report was last read."""
         self._batch, self._transfers = batch, transfers
-        self._warned = False
 
     def deliver(self) -> None:
         if self.expected:
@@ -34,8 +33,7 @@ class Reports(Mailbox):
         shaders, self.expected = self.expected, {}
         if words.any():
             self._batch.clear(self.binding[0], self.binding[2])
-        if words[REPORT_CUT] and not self._warned:
-            self._warned = True
+        if words[REPORT_CUT]:
             name = shaders[int(words[REPORT_CUT]) - 1].name
             warnings.warn(f"`{name}`: {LOOP_CAP}", RuntimeWarning, stacklevel=3)
         if words[0]:
