@@ -226,8 +226,13 @@ def _inference(module: GraphModule, example_inputs: Any) -> Any:
     return _Compiled(module, [k for k in facts.static_input_indices if k not in changed])
 
 
-def backend(module: GraphModule, example_inputs: Sequence[Any]) -> Callable[..., Any]:
+def backend(
+    module: GraphModule, example_inputs: Sequence[Any], *, mode: Any = None, options: Any = None
+) -> Callable[..., Any]:
     """What `torch.compile(model, backend="pywgsl")` calls with each graph."""
+    if mode or options:
+        given = f"mode={mode!r}" if mode else f"options={options!r}"
+        warnings.warn(f"pywgsl has no settings, so it ignores `{given}`", RuntimeWarning, 2)
     results = (x.meta.get("example_value") for x in module.graph.output_node().all_input_nodes)
     if any(getattr(each, "requires_grad", False) for each in results):
         text = "pywgsl only runs inference, so PyTorch runs this graph, which needs gradients; "

@@ -132,6 +132,12 @@ def test_a_graph_that_needs_gradients_runs_in_pytorch():
     assert model.weight.grad.tolist() == [[3, 3]]
 
 
+@pytest.mark.parametrize("given", [{"mode": "reduce-overhead"}, {"options": {"trace": True}}])
+def test_inductors_settings_are_ignored(given):
+    with pytest.warns(RuntimeWarning, match=f"ignores `{next(iter(given))}="):
+        assert compiled(torch.relu, **given)(torch.tensor([-1, 2])).tolist() == [0, 2]
+
+
 def test_halves_and_inference_mode():
     model, x = nn.Sequential(nn.Linear(4, 8), nn.Softmax(1)).half(), torch.randn(3, 4).half()
     with torch.inference_mode():
