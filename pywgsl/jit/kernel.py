@@ -53,6 +53,16 @@ MAX_VERSIONS = 8
 by_token: weakref.WeakValueDictionary[str, Kernel] = weakref.WeakValueDictionary()
 
 
+def _new_token() -> str:
+    torch = sys.modules.get("torch")
+    if torch is not None and torch.compiler.is_dynamo_compiling():
+        torch._dynamo.graph_break(
+            msg="pywgsl makes a kernel here; write `slope = grad(f)`, or its like, outside the "
+            "compiled function"
+        )
+    return untraced(os.urandom)(16).hex()
+
+
 class _BoundKernels(dict[Any, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         return _BoundKernels, ()
@@ -84,7 +94,7 @@ class Kernel(Inspectable, Generic[R]):
         """Once its host code has turned out to do more than a launch."""
         self._programs: dict[Any, list[Compiled]] = {}
         self._derivatives: dict[Any, Kernel] = {}
-        self._token = os.urandom(16).hex()
+        self._token = _new_token()
         """Its name in a graph of PyTorch's."""
         by_token[self._token] = self
 

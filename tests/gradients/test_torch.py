@@ -17,6 +17,7 @@ from pywgsl import (
     empty,
     empty_like,
     f32,
+    grad,
     i32,
     kernel,
     synchronize,
@@ -128,6 +129,25 @@ def test_torch_compile():
         wanted = (unit_in_torch(x * 2, 3.0) * y).sum()
         torch.testing.assert_close(found, wanted)
         torch.testing.assert_close(*(torch.autograd.grad(each, x) for each in (found, wanted)))
+
+
+@pytest.mark.filterwarnings("error:Dynamo does not know")
+def test_a_gradient_is_made_outside_a_whole_graph():
+    @kernel
+    def tripled(x: Array[f32]):
+        return 3 * x.sum()
+
+    def inside(x):
+        return grad(tripled)(x + 1)
+
+    with pytest.raises(Exception, match="pywgsl makes a kernel here"):
+        torch.compile(inside, fullgraph=True, backend="eager")(torch.ones(2))
+    torch.compiler.reset()
+    assert torch.compile(inside, backend="eager")(torch.ones(2)).tolist() == [3, 3]
+    slope = grad(tripled)
+    whole = torch.compile(lambda x: slope(x + 1), fullgraph=True, backend="eager")
+    assert whole(torch.ones(2)).tolist() == [3, 3]
+    torch.compiler.reset()
 
 
 def test_torch_compile_refuses_a_kernel_that_waits():
