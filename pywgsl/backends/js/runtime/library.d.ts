@@ -64,7 +64,7 @@ export interface Gpu {
   readonly kernels: Kernels;
   /** The arrays that the kernels captured. They keep what is written to them. */
   readonly state: State;
-  /** Uploads an array. It has one axis unless it is given a shape. A list is float32. */
+  /** Uploads an array. By default a list is float32, with an axis for each level of nesting. */
   array<T extends Values>(data: T, shape?: Shape): GpuArray<DTypeOf<T>>;
   array<D extends DType>(data: Values, shape: Shape | undefined, dtype: D): GpuArray<D>;
   zeros<D extends DType = "float32">(shape: Shape, dtype?: D): GpuArray<NoInfer<D>>;

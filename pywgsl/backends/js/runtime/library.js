@@ -151,6 +151,13 @@ function checkedShape(shape) {
   throw new TypeError(`a shape is a list of integers, not ${Array.isArray(shape) ? `[${shape}]` : described(shape)}`);
 }
 
+function shapeOf(list) {
+  if (!list.some(Array.isArray)) return [list.length];
+  const rows = list.map((row) => (Array.isArray(row) ? shapeOf(row) : []));
+  if (rows.some((row) => `${row}` !== `${rows[0]}`)) throw new RangeError("the rows of this list differ in length");
+  return [list.length, ...rows[0]];
+}
+
 function bytesOf(data, dtype) {
   const Type = DTYPES[dtype];
   if (Array.isArray(data) && Type && !dtype.includes("float16")) {
@@ -263,6 +270,7 @@ class Gpu {
     if (!Array.isArray(data) && !ArrayBuffer.isView(data))
       throw new TypeError(`\`array\` takes a typed array or a list, not ${described(data)}`);
     const { itemsize } = this.#layout([], dtype);
+    if (Array.isArray(data) && dtype !== "complex64") shape ??= shapeOf(data);
     const array = this.#empty(shape ?? [bytesOf(data, dtype).length / itemsize], dtype);
     try {
       array.write(data);
