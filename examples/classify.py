@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-import torch
+import torch  # the `models` extra
 from PIL import Image, ImageOps
-from transformers import AutoModelForImageClassification
+from transformers import AutoModelForImageClassification  # the `models` extra
 
 import pywgsl.torch
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse  # the `examples` extra
 from scipy.sparse import linalg
 
 import pywgsl

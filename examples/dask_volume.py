@@ -2,7 +2,7 @@
 
 import time
 
-import dask.array as da
+import dask.array as da  # the `examples` extra
 import numpy as np
 from scipy import ndimage
 

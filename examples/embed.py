@@ -2,8 +2,8 @@
 
 import sys
 
-import torch
-from transformers import AutoModel, AutoTokenizer
+import torch  # the `models` extra
+from transformers import AutoModel, AutoTokenizer  # the `models` extra
 
 SENTENCES = [
     "How do I run Python on a graphics card?",

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-import torch
+import torch  # the `examples` extra
 from torch import nn
 from torch.nn import functional
 

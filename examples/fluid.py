@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage  # the `examples` extra
 
 import pywgsl
 from pywgsl import Array2D, empty_like, f32, kernel, mix, threads, vec2f, zeros

@@ -3,8 +3,8 @@
 import sys
 from typing import Any
 
-import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+import torch  # the `models` extra
+from transformers import AutoModelForCausalLM, AutoTokenizer  # the `models` extra
 
 import pywgsl.array as xp
 import pywgsl.torch

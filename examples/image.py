@@ -1,7 +1,7 @@
 """A blur and a histogram of a picture of bytes. It writes blurred.png."""
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage  # the `examples` extra
 
 import pywgsl
 from pywgsl import (

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage  # the `examples` extra
 
 import pywgsl
 from pywgsl import Array3D, empty, kernel, ops, threads, u8, vec2f

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
+import torch  # the `examples` extra
 
 import pywgsl
 import pywgsl.array as xp

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import torch
+import torch  # the `examples` extra
 import torch.nn.functional as F
 
 import pywgsl

@@ -1,7 +1,7 @@
 """Warps a frame by an optical flow, with a kernel that feeds an operator. It writes warped.png."""
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage  # the `examples` extra
 
 import pywgsl
 from pywgsl import Array2D, DeviceArray, f32, kernel, ops, threads, vec2f

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-import torch
+import torch  # the `examples` extra
 import torch.nn.functional as F
 
 from pywgsl import ops

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage  # the `examples` extra
 
 import pywgsl
 from pywgsl import empty, kernel, mix, normalize, saturate, threads, vec2f, vec3f, zeros

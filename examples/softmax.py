@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import special
+from scipy import special  # the `examples` extra
 
 import pywgsl
 from pywgsl import (
