@@ -43,9 +43,7 @@ def asarray(x: Any, dtype: Any = None) -> DeviceArray:
             return result
     array = host_array(x)
     if array is None:
-        if dtype is None:
-            found = np.asarray(x).dtype
-            dtype = {"f": float, "i": int, "c": complex}.get(found.kind, found)
+        dtype = _inferred(x) if dtype is None else dtype
         array = np.asarray(_as_items(x, storable(dtype)), storable(dtype))
     wanted = storable(array.dtype if dtype is None else dtype)
     if wanted.names and not array.dtype.names:
@@ -53,6 +51,21 @@ def asarray(x: Any, dtype: Any = None) -> DeviceArray:
     if array.dtype.kind in "iu" and wanted.kind in "iu":
         check_fits(array, wanted, "x")
     return untraced(upload)(device, array, wanted)
+
+
+def _inferred(x: Any) -> Any:
+    first = x[0] if isinstance(x, list) and x else x
+    if is_record_class(type(first)) and not _is_grid(x):
+        raise TypeError(f"records need their class: `asarray(items, {type(first).__name__})`")
+    found = np.asarray(x).dtype
+    return {"f": float, "i": int, "c": complex}.get(found.kind, found)
+
+
+def _is_grid(x: Any) -> bool:
+    try:
+        return not np.asarray(x).dtype.hasobject
+    except ValueError:  # its rows differ in length
+        return False
 
 
 def _as_items(x: Any, dtype: np.dtype[Any]) -> Any:

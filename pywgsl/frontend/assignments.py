@@ -6,7 +6,7 @@ import ast
 
 from .. import ir
 from ..errors import CompileError, counted
-from ..language.datatypes import Type
+from ..language.datatypes import BOOL, Type
 from ..language.elements import type_named_by
 from . import names, reducing
 from .conversions import coerce
@@ -63,8 +63,10 @@ def annotated_type(e: Evaluator, node: ast.expr | None) -> Type | None:
 def check_unsealed(e: Evaluator, name: str) -> None:
     if name in e.frame.sealed:
         hint = f"Use a new name, or reduce: `{name} += ...`, `{name} = max({name}, ...)`."
-        if isinstance(e.frame.sealed[name].value, AnyArray):
+        if isinstance(before := e.frame.sealed[name].value, AnyArray):
             hint = f"To write to the array, index it: `{name}[i] = ...`."
+        elif type_of(before) is BOOL:
+            hint = f"Use a new name, or reduce: `{name} |= test`, `{name} &= test`."
         raise e.b.error(
             f"`{name}` is set before the parallel loop, so threads cannot assign to it", hint
         )

@@ -12,7 +12,7 @@ from .. import ir
 from ..language import intrinsics
 from ..language.elements import class_of, dtype_of, type_named_by
 from ..language.vectors import swizzle_indices
-from ..runtime.namespace import METHODS, array_function
+from ..runtime.namespace import METHODS, array_function, instead_of
 from . import arithmetic, host_arrays, numpy_forms, outside, unsupported
 from .conversions import static_value
 from .evaluator import Evaluator, rule
@@ -47,6 +47,8 @@ def known_attribute(e: Evaluator, base: Value, name: str) -> Value:
         hint = did_you_mean(name, [] if isinstance(base, ir.Var) else known)
         if not isinstance(base, ModuleType):
             hint = unsupported.HABITS.get(name, hint)
+        if isinstance(base, HostArray) and not b.grid and (instead := instead_of(name)):
+            hint = f"Use `{instead}`."
         if type_of(base) and name in ("astype", "to", "item"):
             hint = "An element is a plain number. Convert it with `int(...)` or `float(...)`."
         raise b.error(f"{describe(base)} has no attribute `{name}` in a kernel", hint)

@@ -58,12 +58,12 @@ def numeric_type(b: Builder, value: Value, what: str) -> Type:
             "be a vector, as in `Array2D[vec3f]`.",
         )
     if isinstance(value, AnyArray):
-        raise b.error(
-            f"this works on single values, not on the whole array `{value.name}`",
-            f"Index it, as in `{value.name}[i]`: each thread handles its own elements."
-            if value.shape
-            else f"Its one element is `{value.name}[()]`. A parameter can be annotated `float`.",
-        )
+        hint = f"Index it, as in `{value.name}[i]`: each thread handles its own elements."
+        if not value.shape:
+            hint = f"Its one element is `{value.name}[()]`. A parameter can be annotated `float`."
+        elif not b.grid:
+            hint = f"Use `pywgsl.array`, as in `xp.exp({value.name})`, or index it in a loop."
+        raise b.error(f"this works on single values, not on the whole array `{value.name}`", hint)
     raise b.error(f"{what} needs a number, not {describe(value)}", hint_for_number(value))
 
 

@@ -18,7 +18,7 @@ from ..language.datatypes import Type
 from ..transforms.copies import hand_name_on
 from .builder import Builder
 from .merging import Mismatch, assign_in, common_template, fill_holes, only_literals
-from .values import Hole, Transient, Value, key_of, leaves, map_leaves, type_of
+from .values import Hole, HostArray, Transient, Value, key_of, leaves, map_leaves, type_of
 
 UNKNOWN: Any = object()
 
@@ -171,11 +171,14 @@ def _template(b: Builder, name: str, values: Sequence[Value], vary: bool) -> Val
     try:
         return common_template(b, values, vary)
     except Mismatch as mismatch:
-        raise b.error(
-            f"`{name}` is {mismatch}",
+        hint = (
             "At run time a name keeps one type, and only host code can choose among arrays. "
-            "Start with a value of the final type, or use two names.",
-        ) from None
+            "Start with a value of the final type, or use two names."
+        )
+        if any(map(type_of, values)) and any(type(x) is HostArray and not x.shape for x in values):
+            hint = "An array function gives an array even for one number. Put `float(...)` or "
+            hint += "`int(...)` around it."
+        raise b.error(f"`{name}` is {mismatch}", hint) from None
 
 
 def _feed(

@@ -18,7 +18,7 @@ from .commands import Clear
 from .device import Device, Driver, may_transfer
 from .gpu.adapter import pygfx_buffer
 from .memory import Allocation
-from .namespace import METHODS, OPERATORS, array_function
+from .namespace import METHODS, OPERATORS, array_function, instead_of
 from .strides import Shape
 from .tensors import as_tensor, untraced
 
@@ -135,7 +135,8 @@ class DeviceArray(_Base):  # type: ignore[misc]
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
-            raise AttributeError(f"a DeviceArray has no `{name}`; {_HINT}")
+            hint = f"use `{instead}`" if (instead := instead_of(name)) else _HINT
+            raise AttributeError(f"a DeviceArray has no `{name}`; {hint}")
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
         return array_function("__array_namespace__")(api_version)
@@ -168,6 +169,11 @@ class DeviceArray(_Base):  # type: ignore[misc]
 
     def __int__(self) -> int:
         return int(self.item())
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        if self.shape:
+            raise TypeError("`round` takes one number; use `pywgsl.array.round` for an array")
+        return round(self.item(), ndigits)
 
     def item(self) -> Any:
         """Its one element as a Python number. This waits for the GPU."""

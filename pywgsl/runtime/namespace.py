@@ -10,6 +10,8 @@ import importlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split()  # noqa: SIM905
 OPERATORS = [f"__{side}{name}__" for name in ARITHMETIC for side in ("", "r", "i")]
 OPERATORS += [f"__{name}__" for name in ("neg", "pos", "abs", "invert", "lt", "le", "gt", "ge")]
@@ -20,6 +22,16 @@ METHODS = "sum prod mean var std min max argmin argmax any all astype copy fill"
 def array_function(name: str) -> Callable[..., Any]:
     """What the operator or method of this name calls, with the array first."""
     return importlib.import_module("pywgsl.array._methods").TABLE[name]
+
+
+def instead_of(method: str) -> str:
+    """What does the work of a method that NumPy's arrays have and these lack, if anything does."""
+    if method in ("flatten", "ravel"):
+        return "pywgsl.array.reshape(x, (-1,))"
+    name = {"cumsum": "cumulative_sum", "cumprod": "cumulative_prod"}.get(method, method)
+    if method.startswith("_") or not callable(getattr(np.ndarray, method, None)):
+        return ""
+    return f"pywgsl.array.{name}" if name in importlib.import_module("pywgsl.array").__all__ else ""
 
 
 class Selection(NamedTuple):

@@ -48,6 +48,13 @@ def test_what_a_user_of_numpy_tries_first_is_explained():
         xp.sum(x, 0)
     with pytest.raises(AttributeError, match="the standard has `concat`"):
         xp.concatenate([x])
+    for method, function in (("flatten", r"reshape\(x, \(-1,"), ("cumsum", "cumulative_sum")):
+        with pytest.raises(AttributeError, match=rf"no `{method}`; use `pywgsl.array.{function}"):
+            getattr(x, method)()
+    with pytest.raises(TypeError, match=r"use `pywgsl\.array\.round`"):
+        round(x)
+    total = xp.sum(asarray([1.0, 0.626]))
+    assert (round(total, 2), round(total)) == (1.63, 2)
     assert "normal(seed" in pydoc.plain(pydoc.render_doc(xp.random.normal))
 
 

@@ -32,6 +32,9 @@ MISTAKES = {
     "gpu.array(new Float32Array(5), [2, 3])": "(2, 3) has 6 elements, not 5",
     "gpu.array([new Float32Array(2)])": "must hold numbers",
     "gpu.array([300], [1], 'uint8')": "300 does not fit in uint8",
+    "gpu.array([[1, 2], [3]])": "rows of this list differ in length",
+    "gpu.array([1, [2, 3]])": "rows of this list differ in length",
+    "kernels.unit(gpu.array([[1, 2, 3], [4, 5, 6]]))": "not an array of float32 with the shape (2, 3)",
     "gpu.array('12')": "takes a typed array or a list",
     "x.write(new Int32Array(2))": "must be a Float32Array",
     "x.reshape([3])": "cannot take the shape (3,)",
@@ -185,7 +188,8 @@ def test_mistakes_in_the_call(module, web):
         ((web,), {"x": []}, ValueError, "empty list"),
         ((web,), {"optimize": found.unit}, TypeError, "another name"),
         ((web, found.loose), {}, CompileError, r"specialize\(x=Array\[f32\]\)`"),
-        ((web, ops.minimum), {}, CompileError, "specialize"),
+        ((web, ops.minimum), {}, TypeError, "call it from a kernel"),
+        ((web,), {"pool": ops.avg_pool2d}, TypeError, "`pool` is an operator"),
     ]:
         with pytest.raises(error, match=message):
             export(*args, **keywords)

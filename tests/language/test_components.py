@@ -281,6 +281,8 @@ def test_host_code_makes_views_and_returns_records():
     balls[2] = Ball(vec2f(7), 8)
     assert balls["mass"].tolist() == [5, 2, 8]
     assert asarray([Ball(vec2f(1), 4), Ball(vec2f(2), 6)], Ball)["mass"].tolist() == [4, 6]
+    with pytest.raises(TypeError, match=r"`asarray\(items, Ball\)`"):
+        asarray([Ball(vec2f(1), 4)])
     assert pywgsl.full(2, Ball(vec2f(1), 4))["mass"].tolist() == [4, 4]
 
 

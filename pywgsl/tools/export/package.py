@@ -65,7 +65,14 @@ def _overloads(name: str, given: Any) -> Iterator[Overload]:
     if isinstance(given, (list, tuple)) and not given:
         raise ValueError(f"`{name}` is an empty list; it needs a kernel")
     for each in given if isinstance(given, (list, tuple)) else [given]:
-        whole: Any = Kernel(each, {}) if isinstance(each, FunctionType) else each
+        whole: Any = each
+        if isinstance(each, FunctionType):
+            if str(each.__module__).startswith("pywgsl.ops"):
+                raise TypeError(
+                    f"`{name}` is an operator; call it from a kernel whose annotations give the "
+                    "types, or run `pywgsl export --ops`"
+                )
+            whole = Kernel(each, {})
         if not isinstance(whole, Inspectable):
             raise TypeError(
                 f"`{name}` must be a kernel, not {type(each).__name__}; call an array function or "
