@@ -212,10 +212,12 @@ def _pick(b: Builder, items: Sequence[Value], position: ir.Var) -> Value:
             items,
         )
 
-    def pick(leaf: Value, _: str) -> Value:
-        return leaf.at(b, position) if isinstance(leaf, _Column) else leaf
+    def pick(leaf: Value, path: str) -> Value:
+        return leaf.at(b, position, path if name else "") if isinstance(leaf, _Column) else leaf
 
-    return map_leaves(b.tables[id(items)][0], "", pick)
+    indexed = getattr(b.span and b.span.node, "value", None)
+    name = getattr(indexed, "id", "") or getattr(indexed, "attr", "")
+    return map_leaves(b.tables[id(items)][0], name, pick)
 
 
 class _Column:
@@ -231,12 +233,12 @@ class _Column:
             self.table = table("table", np.array(values, dtype_of(type.scalar)))
             self.choices = list({each.__class__: each for each in choices}.values())
 
-    def at(self, b: Builder, position: ir.Var) -> Value:
+    def at(self, b: Builder, position: ir.Var, name: str) -> Value:
         if self.table is None:
             b.step(len(self.choices))
-            item = b.bind(
-                ir.Pick(position, [operand(b, x, self.type) for x in self.choices]), "item"
-            )
+            pick = ir.Pick(position, [operand(b, x, self.type) for x in self.choices])
+            pick.spelling = name
+            item = b.bind(pick, "item")
         else:
             points = itertools.product(*map(range, self.type.shape))
             parts = [load(b, descend(b, self.table, [position, *point])) for point in points]  # type: ignore[arg-type]

@@ -31,6 +31,7 @@ _HIDDEN = {
     "args",
     "blocks",
     "span",
+    "spelling",
     "type",
     "var",
     "namespace",

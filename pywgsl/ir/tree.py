@@ -35,11 +35,11 @@ class Const(Expr):
 
 
 class Named(Expr):
-    """In a `spelling`, a global or a `Const` parameter. `value` is Python's own int or float."""
+    """A global or a `Const` parameter. `value` is Python's own int or float, or a tuple."""
 
     args: list[Expr] = []  # noqa: RUF012
 
-    def __init__(self, name: str, value: float, type: Type) -> None:
+    def __init__(self, name: str, value: Any, type: Type) -> None:
         self.name, self.value, self.type = name, value, type
 
 
@@ -125,6 +125,9 @@ MAX_LISTED = 128
 
 class Pick(Expr):
     """The operand that `args[0]` counts to among the others."""
+
+    spelling = ""
+    """The author's name for the tuple, and the way to these operands in each of its items."""
 
     def __init__(self, position: Expr, items: Sequence[Expr]) -> None:
         self.args, self.type = [position, *items], items[0].type

@@ -14,11 +14,17 @@ from ..transforms.expressions import rebuild_expressions
 from ..transforms.reading.accessors import use_accessors
 from ..transforms.reading.constants import spell_constants, write_out_spellings
 from ..transforms.reading.folding import fold_expressions
+from ..transforms.reading.lookups import name_lookups
 from ..transforms.reading.naming import inline_items, name_variables
 from ..transforms.reading.reassigning import merge_carried, merge_hidden
 from ..transforms.reading.rolling import roll_loops
 from ..transforms.reading.rows import gather_rows, list_items
-from ..transforms.reading.tidying import drop_copies, inline_one_liners, return_early
+from ..transforms.reading.tidying import (
+    drop_copies,
+    drop_dead_zeros,
+    inline_one_liners,
+    return_early,
+)
 from ..transforms.reading.totals import name_totals
 from ..transforms.sharing import share_expressions
 from . import passes
@@ -36,8 +42,10 @@ def make_readable(entry: ir.Entry, has_barriers: bool) -> None:
     blocks = [each.body for each in functions]
     passes.run_on(entry, functions, inline_items, Effects())
     passes.run_on(entry, blocks, fold_expressions)
+    passes.run_on(entry, blocks, name_lookups)
     passes.run_on(entry, blocks, share_expressions)
     passes.run_on(entry, functions, drop_copies)
+    passes.run(entry, drop_dead_zeros, entry)
     passes.run_on(entry, functions, merge_hidden)
     passes.run_on(entry, functions, name_variables)
     passes.run_on(entry, blocks, write_out_spellings)

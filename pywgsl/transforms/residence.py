@@ -118,7 +118,9 @@ class _Residence(Places):
         results = _returned(statement)
         for position, value in enumerate(results):
             if self.boxed[position]:
-                results[position] = _boxed(value, statement, steps := steps.with_room())
+                is_told = len(results) > 1 and isinstance(value, ir.Var)
+                name = f"result_{value.name}" if is_told else "result"  # type: ignore[attr-defined]
+                results[position] = _boxed(value, statement, steps := steps.with_room(), name)
         statement.args = [ir.Construct(results, self.host.result)] if len(results) > 1 else results
         return steps
 
@@ -159,9 +161,9 @@ class _Residence(Places):
         entry.arrays.append(array)
 
 
-def _boxed(value: ir.Expr, statement: ir.Stmt, steps: Steps) -> ir.Var:
+def _boxed(value: ir.Expr, statement: ir.Stmt, steps: Steps, name: str = "result") -> ir.Var:
     """A new array of rank 0 that holds a device value."""
-    box = ir.Var("result", array_of(value.type, 0))
+    box = ir.Var(name, array_of(value.type, 0))
     steps.before.append(ir.Alloc(box, [], zeroed=False).at(statement.span))
     steps.take(ir.Write(box, value).at(statement.span))
     return box

@@ -95,6 +95,22 @@ def fill(out: ArrayND[T], value: T) -> None:
         out[point] = value
 
 
+SOBEL = ((-1.0, 0.0, 1.0), (-2.0, 0.0, 2.0), (-1.0, 0.0, 1.0))
+
+
+@kernel
+def slope_range(image: Array2D[f32]) -> tuple[float, float]:
+    lowest, highest = math.inf, -math.inf
+    for row, column in threads(image.shape[0] - 2, image.shape[1] - 2):
+        slope = 0.0
+        for i in range(3):
+            for j in range(3):
+                slope += SOBEL[i][j] * image[row + i, column + j]
+        lowest = min(lowest, slope)
+        highest = max(highest, slope)
+    return lowest, highest
+
+
 @elementwise
 def softplus(x: float) -> float:
     return x if x > 20.0 else math.log1p(math.exp(x))

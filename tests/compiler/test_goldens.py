@@ -21,7 +21,7 @@ from . import showcase
 from .samples import sampled_shaders
 
 GOLDENS = Path(__file__).parent / "goldens"
-SHOWCASE = ("saxpy", "row_sums", "signs", "transform", "softplus")
+SHOWCASE = ("saxpy", "row_sums", "signs", "transform", "slope_range", "softplus")
 operators = functools.cache(operator_shaders)
 
 

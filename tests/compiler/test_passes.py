@@ -82,6 +82,7 @@ FOR_READING = {
     "list_items": "row = (x[i], x[0] * 2)\nx[i] = row[n[i]]",
     "inline_items": "pair = (i + 1, i * 0.5)\nx[pair[0]] = pair[1]",
     "fold_expressions": "x[i] = x[i // 4 * 4 + i % 4] + 0.0",
+    "name_lookups": "K = ((1, 0, 2), (3, 0, 4))\nn[i] = K[i % 2][i % 3]",
     "drop_copies": "a = i * 2\nb = a // 4 * 4 + a % 4\nn[b] = b",
     "merge_hidden": "t = x[i]\nx[0] = t\nt = x[1]\nx[2] = t",
     "name_variables": "t = x[i]\nu = t\nt = x[1]\nx[2] = t * u",
@@ -179,11 +180,12 @@ def test_every_pass_has_a_case(module, monkeypatch):
         (launch,) = ir.launches(program_of(module, CASES[name]))
         layouts = [Layout(contended=name == "privatise", room=64)] * len(launch.entry.arrays)
         pipeline.compile_shader(launch.entry, layouts, Target(tuned=True, subgroups=True), None)
-    # `lay_out` does its work through `place_elements`.
+    # `lay_out` does its work through `place_elements`. The golden of `slope_range` shows the last.
     assert {name for name in names if "<lambda>" not in name} == {
         *CASES,
         *PROGRAMS,
         "place_elements",
+        "drop_dead_zeros",
     }
 
 

@@ -22,6 +22,7 @@ from typing import NamedTuple
 TILE, HALF, SCALE = 3, 2, 2.0
 WEIGHTS = (1, 2, 1)
 SIGNED = (0, -1, 1)
+TABLE = ((1, 0, 2), (3, 0, -4))
 
 class Pair(NamedTuple):
     first: int
@@ -65,6 +66,7 @@ class _Writer:
             *(f"({p} // HALF * HALF + {p} % HALF)", f"({p} if {self.test(counters)} else {q})"),
             f"fetch(a, i, {p} % 9 + {k} * 2)",
             f"row[{p} % 3]",
+            self.pick(f"SIGNED[{p} % 3]", *(f"TABLE[{p} % 2][{x}]" for x in (at, f"{q} % 3"))),
             f"dotted(row, {self.pick('WEIGHTS', f'grid[{at}]', f'spread({p})')})",
         )
 

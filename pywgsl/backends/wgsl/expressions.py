@@ -59,9 +59,17 @@ def _is_abstract(expr: ir.Expr) -> bool:
 
 def constant(named: ir.Named) -> str:
     """With all of Python's digits, from which WGSL works out formulas as Python does."""
+    if isinstance(named.type, RecordType):
+        return _table(named.value, named.type)
     if named.type is F32:
         return re.sub(r"e\+?(-?)0*", r"e\1", repr(named.value))
     return literal(named.value, named.type)
+
+
+def _table(values: Any, type: Any) -> str:
+    if isinstance(type.part, RecordType):
+        return f"array({', '.join(_table(row, type.part) for row in values)})"
+    return f"array<{type.part}, {len(values)}>({', '.join(literal(x, type.part) for x in values)})"
 
 
 def literal(value: Any, type: Any) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ from .expressions import ExpressionWriter, constant
 from .header import header, place_of, quoted_prologue, wrapped_comment
 from .layout import INDENT, WIDTH, wrapped
 from .names import RESERVED, Namer, comment, spelling
-from .statements import BodyWriter, array_type, quoted
+from .statements import BodyWriter, array_type, quoted, zeros
 from .variants import Traits, telling_names
 
 _LABELS = {
@@ -64,15 +64,19 @@ class Written(NamedTuple):
 class _Shared:
     """What the entry points of one text have in common. What comes out the same is written once."""
 
-    def __init__(self, modules: Sequence[Module], labels: Mapping[int, str]) -> None:
+    def __init__(self, modules: Sequence[Module], labels: Mapping[Any, str]) -> None:
         self.alone, self.labels = len(modules) == 1, labels
-        self.variants: dict[int, tuple[str, Traits]] = {}
-        """The helpers that differ, by their numbers. `labels` has better names for some."""
+        self.variants: defaultdict[str, dict[Any, tuple[str, Traits]]] = defaultdict(dict)
+        """The helpers and the shared arrays that differ. `labels` has better names for some."""
         self.namer, self.declared = Namer([] if self.alone else ["params"]), dict[Any, str]()
         self.bindings: list[Binding] = []
         self.tables: dict[str, bytes] = {}
         self.module_names: set[str] = set()
         self.written = {x.name for each in modules for x in each.memories if x.written}
+
+    def label(self, name: str, traits: Traits, kind: str) -> str | None:
+        self.variants[kind][key := (kind, len(self.variants[kind]))] = name, traits
+        return self.labels.get(key)
 
     def next_binding(self) -> int:
         return self.bindings[-1].binding + 1 if self.bindings else 1
@@ -84,7 +88,8 @@ def write_modules(
     """`head` gives the first comment for the entry points' names, if there are several or none."""
     written = _written(modules, head, shared := _Shared(modules, {}))
     if all(each.target.for_reading for each in modules):
-        if labels := telling_names(shared.variants):
+        groups = shared.variants.values()
+        if labels := {x: y for each in groups for x, y in telling_names(each).items()}:
             return _written(modules, head, _Shared(modules, labels))
     return written
 
@@ -169,7 +174,7 @@ class _Writer:
                     self.shared.module_names.add(written[key])
                     lines.append(f"const {written[key]} = {key[1]};")
                 self.names[node] = written[key]
-        return sorted(lines)
+        return [part for line in sorted(lines) for part in wrapped(line)]
 
     def uniforms(self, namer: Namer) -> tuple[list[str], list[str]]:
         """Their struct, and its binding."""
@@ -212,6 +217,10 @@ class _Writer:
             name = memory.name + "_in" * twin
             if name in namer.taken and not shared.alone:
                 name += "_atomic" if memory.atomic else f"_{memory.element}"
+            if memory.space == "workgroup":
+                users = [function for function, used in self.used.items() if memory in used]
+                traits = [str(memory.element)], self.called(users)
+                name = shared.label(memory.name, traits, memory.space) or name
             name = self.names[memory] = shared.declared[key] = namer.claim(name)
             if memory.space == "storage":
                 shared.bindings.append(Binding(number := shared.next_binding(), name, access, type))
@@ -220,8 +229,7 @@ class _Writer:
             elif memory.space == "workgroup":
                 lines.append(f"var<workgroup> {name}: {type};")
             else:
-                zero = self.expressions.zero(memory.element) if memory.scalar else f"{type}()"
-                lines.append(f"var<private> {name} = {zero};")
+                lines.append(f"var<private> {name} = {zeros(memory, self.expressions)};")
         return sorted(lines, key=lambda line: line.startswith("var"))
 
     def structs(self, namer: Namer) -> list[list[str]]:
@@ -258,20 +266,33 @@ class _Writer:
         for helper in self.module.helpers:
             listed, tail, body = self.helper(helper)
             if (key := (helper.name, *listed, tail, *body)) not in written:
-                number = len(self.shared.variants)
-                self.shared.variants[number] = helper.name, self.traits(helper)
-                written[key] = namer.claim(self.shared.labels.get(number, helper.name))
+                label = self.shared.label(helper.name, self.traits(helper), "function")
+                written[key] = namer.claim(label or helper.name)
                 head = _listed(f"fn {written[key]}(", listed, tail)
                 sections.append([*wrapped_comment(helper.comment), *head, *body, "}"])
             self.names[helper] = written[key]
         return sections
 
     def traits(self, helper: ir.Function) -> Traits:
-        memories = [x for each in ir.functions(helper) for x in self.used[each]]
-        arrays = [self.names[x] for x in dict.fromkeys(memories) if x not in self.in_function]
+        reached = ir.functions(helper)
+        used = dict.fromkeys(x for each in reached for x in self.used[each])
+        memories = sorted(
+            (x for x in used if x not in self.in_function), key=lambda x: not x.scalar
+        )
+        arrays = [self.names[x] for x in memories if x.space != "workgroup"]
+        shared = [self.names[x] for x in memories if x.space == "workgroup"]
         types = [self.expressions.type(x.type).replace("array", "") for x in helper.params]
         result = [self.expressions.type(helper.result)] if helper.result else []
-        return arrays, [*dict.fromkeys(types)], result, [self.names[self.module.main]]
+        main = [self.names[self.module.main]]
+        given = [x.name for x in memories]
+        return given, arrays, [*dict.fromkeys(types)], result, self.called(reached), shared, main
+
+    def called(self, functions: Sequence[ir.Function]) -> list[str]:
+        """The helpers that these call, and then the built-in functions."""
+        nodes = [x for each in functions[::-1] for x in self.module.nodes[each]]
+        names = [x.function.name for x in nodes if isinstance(x, ir.Call)]
+        names += (x.primitive.wgsl for x in nodes if isinstance(x, ir.Op))
+        return [x for x in dict.fromkeys(names) if x.isidentifier()]
 
     def scope(self, function: ir.Function) -> Namer:
         """A namer for a function's own names, which may only shadow what it does not use."""

@@ -23,6 +23,10 @@ def array_type(memory: ir.Memory) -> str:
     return f"array<{element}, {memory.length}>" if memory.length else f"array<{element}>"
 
 
+def zeros(memory: ir.Memory, expressions: ExpressionWriter) -> str:
+    return expressions.zero(memory.element) if memory.scalar else f"{array_type(memory)}()"
+
+
 def quoted(span: Span) -> list[str]:
     return [comment(f"{number:>3} | {text}") for number, text in span.statement_lines()]
 
@@ -75,7 +79,7 @@ class BodyWriter:
                     zero = (
                         self.expressions.zero(each.type)
                         if isinstance(each, ir.Var)
-                        else f"{array_type(each)}()"
+                        else zeros(each, self.expressions)
                     )
                     lines.append(f"var {name} = {zero};")
             lines += self.statement(statement, keyword)
@@ -129,7 +133,7 @@ class BodyWriter:
             return [f"{self.assignment(element, ir.Load(statement.array, args[0]), args[1])};"]
         if isinstance(statement, ir.Zero):
             memory = statement.array.memory
-            return [f"{keyword}{names[memory]} = {array_type(memory)}();"]
+            return [f"{keyword}{names[memory]} = {zeros(memory, self.expressions)};"]
         if isinstance(statement, ir.Eval):
             if isinstance(args[0], ir.Barrier) and not args[0].array:
                 return self.barriers

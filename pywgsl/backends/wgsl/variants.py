@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -14,11 +15,12 @@ Traits = Sequence[Sequence[str]]
 def telling_names(variants: Mapping[Any, tuple[str, Traits]]) -> dict[Any, str]:
     """`variants` has the helper's name for each. Those that nothing tells apart are left out."""
     groups, names = defaultdict[str, dict[Any, Traits]](dict), dict[Any, str]()
-    for key, (name, traits) in variants.items():
-        groups[name][key] = traits
+    for key, (name, own) in variants.items():
+        groups[name][key] = own
     for name, group in groups.items():
-        for lists in zip(*group.values(), strict=True) if len(group) > 1 else ():
-            words = [[x for x in each if not all(x in y for y in lists)][:2] for each in lists]
+        traits = list(zip(*group.values(), strict=True)) if len(group) > 1 else []
+        for lists, most in itertools.product(traits, (1, 2)):
+            words = [[x for x in each if not all(x in y for y in lists)][:most] for each in lists]
             found = [_joined(name, "_".join(each)) for each in words]
             if len(set(found)) == len(found):
                 names |= dict(zip(group, found, strict=True))

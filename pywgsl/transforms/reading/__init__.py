@@ -10,7 +10,7 @@ That suits analyses and drivers, so a tuned shader stays that way. These passes 
 5. `rows` gathers the items of a list into an `array`.
 6. `rolling` turns the rounds of an unrolled loop back into a loop. `matching` compares them, and
    `counters` finds formulas for what differs.
-7. `folding` drops arithmetic that does nothing.
+7. `folding` drops arithmetic that does nothing, and `lookups` names the tuples that are indexed.
 8. `naming` tells apart the variables that still have one name.
 
 None relies on what the front end marked: a mark only says where to look.

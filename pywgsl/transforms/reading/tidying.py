@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import copy
+import itertools
 from typing import Any
 
 from ... import ir
 from ...analysis.effects import Effects
+from ...analysis.scopes import own_arrays
 from ..expressions import negation
 
 
@@ -50,6 +52,17 @@ def drop_copies(function: ir.Function) -> None:
             elif isinstance(source, ir.Construct) and not source.args:
                 originals[statement.var] = zeros[statement.var] = source
     ir.remove(function.body, lambda each: isinstance(each, ir.Assign) and each.var in originals)
+
+
+def drop_dead_zeros(entry: ir.Entry) -> None:
+    """A thread's total that starts from another number need not be zeroed first."""
+    declared = own_arrays([each.body for each in ir.functions(entry)])
+    for zero, store in itertools.pairwise(entry.body[:]):
+        if isinstance(zero, ir.Zero) and isinstance(store, ir.Store) and store.array is zero.array:
+            memory = zero.array.memory
+            is_plain = not ir.variables(store.args) and len(ir.accesses([[store]])) == 1
+            if memory.scalar and memory not in declared and is_plain:
+                entry.body.remove(zero)
 
 
 def return_early(function: ir.Function) -> None:

@@ -35,7 +35,7 @@ fn advance(value: i32, stop: i32, step: i32) -> i32 {
     return select(stop, value + step, gap > u32(abs(step)));
 }
 
-fn iteration_b_r(i: i32) {
+fn iteration_rr(i: i32) {
     let b_value = b[i];
     r[i] = b_value;
     p[i] = b_value;
@@ -73,19 +73,19 @@ fn solve_1(
     let group = i32(id.y * groups.x + id.x);
     if group >= params.workgroup_count { return; }
     let local_id = i32(local_invocation_index);
-    rr = f32();
+    rr = 0.0;
     let first = group * 256 + local_id;
     let stride = params.workgroup_count * 256;
     let rounds = rounds_from(first, params.n, stride);
     let whole = rounds & -4;
     for (var k = 0; k < whole; k = advance(k, whole, 4)) {
-        iteration_b_r(first + k * stride);
-        iteration_b_r(first + (k + 1) * stride);
-        iteration_b_r(first + (k + 2) * stride);
-        iteration_b_r(first + (k + 3) * stride);
+        iteration_rr(first + k * stride);
+        iteration_rr(first + (k + 1) * stride);
+        iteration_rr(first + (k + 2) * stride);
+        iteration_rr(first + (k + 3) * stride);
     }
     for (var k = whole; k < rounds; k++) {
-        iteration_b_r(first + k * stride);
+        iteration_rr(first + k * stride);
     }
     leave_partial_solve_1(0, group, rr, local_id);
 }
@@ -158,7 +158,7 @@ fn row_times(i: i32) -> f32 {
     return total;
 }
 
-fn iteration_a_starts_a_values(i: i32) {
+fn iteration_pap(i: i32) {
     ap[i] = row_times(i);
     pap += p_in[i] * ap[i];
 }
@@ -182,12 +182,12 @@ fn solve_2(
     let group = i32(id.y * groups.x + id.x);
     if group >= params.workgroup_count { return; }
     let local_id = i32(local_invocation_index);
-    pap = f32();
+    pap = 0.0;
     let first = group * 256 + local_id;
     let stride = params.workgroup_count * 256;
     let rounds = rounds_from(first, params.n, stride);
     for (var k = 0; k < rounds; k++) {
-        iteration_a_starts_a_values(first + k * stride);
+        iteration_pap(first + k * stride);
     }
     leave_partial_solve_2(0, group, pap, local_id);
 }
@@ -227,7 +227,7 @@ struct Solve3Params { n: i32, workgroup_count: i32 }
 @group(0) @binding(18) var<storage, read> ap_in: array<f32>;
 var<private> next_rr = 0.0;
 
-fn iteration_values_in_x(i: i32) {
+fn iteration_next_rr(i: i32) {
     let alpha = values_in[3];
     x[i] += alpha * p_in[i];
     r[i] -= alpha * ap_in[i];
@@ -253,19 +253,19 @@ fn solve_3(
     let group = i32(id.y * groups.x + id.x);
     if group >= params.workgroup_count { return; }
     let local_id = i32(local_invocation_index);
-    next_rr = f32();
+    next_rr = 0.0;
     let first = group * 256 + local_id;
     let stride = params.workgroup_count * 256;
     let rounds = rounds_from(first, params.n, stride);
     let whole = rounds & -4;
     for (var k = 0; k < whole; k = advance(k, whole, 4)) {
-        iteration_values_in_x(first + k * stride);
-        iteration_values_in_x(first + (k + 1) * stride);
-        iteration_values_in_x(first + (k + 2) * stride);
-        iteration_values_in_x(first + (k + 3) * stride);
+        iteration_next_rr(first + k * stride);
+        iteration_next_rr(first + (k + 1) * stride);
+        iteration_next_rr(first + (k + 2) * stride);
+        iteration_next_rr(first + (k + 3) * stride);
     }
     for (var k = whole; k < rounds; k++) {
-        iteration_values_in_x(first + k * stride);
+        iteration_next_rr(first + k * stride);
     }
     leave_partial_solve_3(0, group, next_rr, local_id);
 }

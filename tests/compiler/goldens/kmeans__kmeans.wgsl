@@ -35,32 +35,32 @@ struct Kmeans1Params {
 @group(0) @binding(2) var<storage, read> centres: array<f32>;
 @group(0) @binding(3) var<storage, read_write> result: array<f32>;
 @group(0) @binding(4) var<storage, read_write> partials: array<i32>;
-var<workgroup> partial: array<f32, 256>;
+var<workgroup> partial_f32: array<f32, 256>;
 
 fn rounds_from(first: i32, count: i32, stride: i32) -> i32 {
     return i32((u32(max(count - first, 0)) + u32(stride - 1)) / u32(stride));
 }
 
-fn team_total_partial(value_in: f32, team: i32, gap: i32, lane: i32, local_id: i32) -> f32 {
+fn team_total_f32(value_in: f32, team: i32, gap: i32, lane: i32, local_id: i32) -> f32 {
     var value = value_in;
     if team > 1 {
-        partial[local_id] = value;
+        partial_f32[local_id] = value;
         let levels = countTrailingZeros(team);
         for (var level = 0; level < levels; level++) {
             let half = team >> u32(level + 1);
             workgroupBarrier();
             if lane < half {
-                partial[local_id] += partial[local_id + half * gap];
+                partial_f32[local_id] += partial_f32[local_id + half * gap];
             }
         }
         workgroupBarrier();
-        value = partial[max(local_id - lane * gap, 0)];
+        value = partial_f32[max(local_id - lane * gap, 0)];
         workgroupBarrier();
     }
     return value;
 }
 
-fn team_work_partial_points(group: i32, local_id: i32) {
+fn team_work_points(group: i32, local_id: i32) {
     let params = kmeans_1_params;
     let lane = local_id / params.gap % params.team;
     let across = params.workgroup_count / params.parts;
@@ -96,7 +96,7 @@ fn team_work_partial_points(group: i32, local_id: i32) {
             total += gaps * gaps;
         }
     }
-    total = team_total_partial(total, params.team, params.gap, lane, local_id);
+    total = team_total_f32(total, params.team, params.gap, lane, local_id);
     if params.phase == 0 {
         if has_row & (lane == 0) {
             partials[thread * params.splits + part] = bitcast<i32>(total);
@@ -119,7 +119,7 @@ fn kmeans_1(
     let group = i32(id.y * groups.x + id.x);
     if group >= params.workgroup_count { return; }
     let local_id = i32(local_invocation_index);
-    team_work_partial_points(group, local_id);
+    team_work_points(group, local_id);
 }
 
 struct ArgminParams {
@@ -174,13 +174,7 @@ fn keyed(value: f32, k: i32) -> vec2u {
     return vec2u(keys, ~u32(k));
 }
 
-fn team_total_partial_vec2u(
-    value_in: vec2u,
-    team: i32,
-    gap: i32,
-    lane: i32,
-    local_id: i32,
-) -> vec2u {
+fn team_total_vec2u(value_in: vec2u, team: i32, gap: i32, lane: i32, local_id: i32) -> vec2u {
     var value = value_in;
     if team > 1 {
         partial_vec2u[local_id] = value;
@@ -200,7 +194,7 @@ fn team_total_partial_vec2u(
     return value;
 }
 
-fn team_work_partial_vec2u_result_in(group: i32, local_id: i32) {
+fn team_work_nearest(group: i32, local_id: i32) {
     let params = argmin_params;
     let start = vec2u(params.start_x, params.start_y);
     let lane = local_id / params.gap % params.team;
@@ -232,7 +226,7 @@ fn team_work_partial_vec2u_result_in(group: i32, local_id: i32) {
             total = best_keys(total, keyed(result_in[point * params.centres_rows + k], k));
         }
     }
-    total = team_total_partial_vec2u(total, params.team, params.gap, lane, local_id);
+    total = team_total_vec2u(total, params.team, params.gap, lane, local_id);
     if params.phase == 0 {
         if has_row & (lane == 0) {
             partials[point * params.splits + part] = i32(total.x);
@@ -256,7 +250,7 @@ fn argmin(
     let group = i32(id.y * groups.x + id.x);
     if group >= params.workgroup_count { return; }
     let local_id = i32(local_invocation_index);
-    team_work_partial_vec2u_result_in(group, local_id);
+    team_work_nearest(group, local_id);
 }
 
 struct Kmeans2Params {

@@ -6,8 +6,8 @@ struct Params { rows: i32, columns: i32 }
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> x: array<f32>;
 @group(0) @binding(2) var<storage, read_write> out: array<f32>;
+var<workgroup> partial_nan_maximum: array<f32, 32>;
 var<workgroup> partial: array<f32, 32>;
-var<workgroup> partial_1: array<f32, 32>;
 
 fn is_nan(x: f32) -> bool {
     return (bitcast<u32>(x) & 0x7FFFFFFFu) > 0x7F800000u;
@@ -25,38 +25,39 @@ fn nan_maximum(a: f32, b: f32) -> f32 {
     return bitcast<f32>(select(bitcast<u32>(b), bitcast<u32>(a), take_a));
 }
 
-fn reduce_workgroup_partial(value: f32, local_id: i32) -> f32 {
+fn reduce_workgroup_nan_maximum(value: f32, local_id: i32) -> f32 {
+    partial_nan_maximum[local_id] = value;
+    for (var level = 4; level >= 0; level--) {
+        let step = 1 << u32(level);
+        workgroupBarrier();
+        if local_id < step {
+            partial_nan_maximum[local_id] =
+                nan_maximum(partial_nan_maximum[local_id], partial_nan_maximum[local_id + step]);
+        }
+    }
+    return workgroupUniformLoad(&partial_nan_maximum[0]);
+}
+
+// The greatest `value` in the workgroup, in every thread. A NaN wins.
+fn workgroup_max(value: f32, local_id: i32) -> f32 {
+    return reduce_workgroup_nan_maximum(value, local_id);
+}
+
+fn reduce_workgroup(value: f32, local_id: i32) -> f32 {
     partial[local_id] = value;
     for (var level = 4; level >= 0; level--) {
         let step = 1 << u32(level);
         workgroupBarrier();
         if local_id < step {
-            partial[local_id] = nan_maximum(partial[local_id], partial[local_id + step]);
+            partial[local_id] += partial[local_id + step];
         }
     }
     return workgroupUniformLoad(&partial[0]);
 }
 
-// The greatest `value` in the workgroup, in every thread. A NaN wins.
-fn workgroup_max(value: f32, local_id: i32) -> f32 {
-    return reduce_workgroup_partial(value, local_id);
-}
-
-fn reduce_workgroup_partial_1(value: f32, local_id: i32) -> f32 {
-    partial_1[local_id] = value;
-    for (var level = 4; level >= 0; level--) {
-        let step = 1 << u32(level);
-        workgroupBarrier();
-        if local_id < step {
-            partial_1[local_id] += partial_1[local_id + step];
-        }
-    }
-    return workgroupUniformLoad(&partial_1[0]);
-}
-
 // The sum of `value` over the workgroup, in every thread.
 fn workgroup_sum(value: f32, local_id: i32) -> f32 {
-    return reduce_workgroup_partial_1(value, local_id);
+    return reduce_workgroup(value, local_id);
 }
 
 @compute @workgroup_size(32)

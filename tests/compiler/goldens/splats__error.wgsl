@@ -133,7 +133,7 @@ fn error(
     let group = i32(id.y * groups.x + id.x);
     if group >= params.workgroup_count { return; }
     let local_id = i32(local_invocation_index);
-    total = f32();
+    total = 0.0;
     let first = group * 256 + local_id;
     let stride = params.workgroup_count * 256;
     let rounds = rounds_from(first, params.thread_count, stride);
