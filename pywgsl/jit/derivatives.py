@@ -93,8 +93,8 @@ def jvp(
     if not isinstance(primals, (tuple, list)) or not isinstance(tangents, (tuple, list)):
         raise TypeError("`jvp` takes its primals and its tangents as tuples, as in `(x,), (dx,)`")
     if len(primals) != len(tangents):
-        given = f"{counted(len(primals), 'primal')} but {counted(len(tangents), 'tangent')}"
-        raise TypeError(f"`jvp` has {given}")
+        counts = f"{counted(len(primals), 'primal')} but {counted(len(tangents), 'tangent')}"
+        raise TypeError(f"`jvp` has {counts}")
     kernel = as_kernel(function)
     signature, _ = kernel._interface.take(_detached(values := kernel._interface.bind(*primals)))
     try:
