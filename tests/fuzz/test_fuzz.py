@@ -1,5 +1,6 @@
 import ast
 
+import numpy as np
 import pytest
 
 import pywgsl
@@ -7,6 +8,7 @@ import pywgsl
 from .. import tint
 from . import arrays, exported, gradients, loops, rounds, scatters, whole
 from .differential import check, source_of
+from .forms import in_form
 from .programs import generate
 
 # The last ones each found a fault once.
@@ -37,10 +39,29 @@ def test_tuned_loops_mean_what_python_means(tmp_path):
 
 @pytest.mark.slow
 def test_loops_that_are_put_back_mean_what_python_means(tmp_path):
-    shaders = [rounds.check(seed, [pywgsl.current_device()], tmp_path)[1] for seed in range(12)]
-    for sign in ("const TILE", " < TILE;", "row[k", "array<array<"):
+    seeds = (*range(10), 18, 60)
+    shaders = [rounds.check(seed, [pywgsl.current_device()], tmp_path)[1] for seed in seeds]
+    for sign in ("const TILE", "const TABLE", " < TILE;", "row[k", "array<array<"):
         assert any(sign in each for each in shaders), sign
     tint.assert_accepts(*shaders)
+
+
+def test_lists_of_literals_in_the_plain_translation(module):
+    found = module("""
+        TABLE = ((1, 0, 2), (3, 0, -4))
+
+        @kernel
+        def mixed(n: Array[i32]):
+            for i in threads(len(n)):
+                grid = [[42 + k for k in range(3)] if j else [i, i + 1, 2] for j in range(2)]
+                for _ in range(n[i]):
+                    grid = [[grid[j][k] + 1 for k in range(3)] for j in range(2)]
+                n[i] = grid[0][i] + 100 * grid[1][i] + 10_000 * TABLE[i % 2][i]
+    """)
+    assert "array<i32, 3>(42, 43, 44)" in found.mixed.wgsl and "const TABLE" in found.mixed.wgsl
+    with in_form("plain"):
+        found.mixed(n := np.int32([0, 1, 2]))
+    assert n.tolist() == [14_200, 4_403, 24_604]
 
 
 @pytest.mark.slow

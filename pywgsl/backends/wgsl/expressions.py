@@ -205,5 +205,6 @@ class ExpressionWriter:
             if {source.type.held.scalar, expr.type.held.scalar} == {I32, U32}:
                 return f"{expr.type.held}({text})"
             return f"bitcast<{expr.type.held}>({text})"
-        name = "array" if getattr(expr.type, "is_array", False) else self.type(expr.type)
+        is_inferred = getattr(expr.type, "is_array", False) and not all(map(_is_abstract, args))
+        name = "array" if is_inferred else self.type(expr.type)
         return f"{name}({self.listed(args)})" if args else self.zero(expr.type)

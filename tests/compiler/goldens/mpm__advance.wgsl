@@ -183,7 +183,7 @@ fn tall_svd(a: mat2x2f) -> SVDResult {
     let scale = scale_of(a);
     let product = transpose(a) * (1.0 / scale);
     var columns = array(product[0], product[1]);
-    var turns = array(vec2f(1.0, 0.0), vec2f(0.0, 1.0));
+    var turns = array<vec2f, 2>(vec2f(1.0, 0.0), vec2f(0.0, 1.0));
     for (var unused = 0; unused < SWEEPS; unused++) {
         var settled = true;
         let first = dot(columns[0], columns[0]);
