@@ -53,14 +53,14 @@ MAX_VERSIONS = 8
 by_token: weakref.WeakValueDictionary[str, Kernel] = weakref.WeakValueDictionary()
 
 
-def _new_token() -> str:
+def _leave_torch_graph() -> None:
+    """Otherwise PyTorch stops at a line that it cannot trace, and names no cause."""
     torch = sys.modules.get("torch")
     if torch is not None and torch.compiler.is_dynamo_compiling():
         torch._dynamo.graph_break(
             msg="pywgsl makes a kernel here; write `slope = grad(f)`, or its like, outside the "
             "compiled function"
         )
-    return untraced(os.urandom)(16).hex()
 
 
 class _BoundKernels(dict[Any, Any]):
@@ -87,6 +87,7 @@ class Kernel(Inspectable, Generic[R]):
         nearby: Mapping[str, Any],
         choices: Mapping[str, Any] | None = None,
     ) -> None:
+        _leave_torch_graph()
         functools.update_wrapper(self, function)
         self._function, self._nearby = function, nearby
         self._choices = dict(choices or {})
@@ -94,7 +95,7 @@ class Kernel(Inspectable, Generic[R]):
         """Once its host code has turned out to do more than a launch."""
         self._programs: dict[Any, list[Compiled]] = {}
         self._derivatives: dict[Any, Kernel] = {}
-        self._token = _new_token()
+        self._token = untraced(os.urandom)(16).hex()
         """Its name in a graph of PyTorch's."""
         by_token[self._token] = self
 
