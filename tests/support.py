@@ -31,13 +31,16 @@ def load_module(path, source):
     return module
 
 
+def search_path(first):
+    return os.pathsep.join(filter(None, [str(first), os.environ.get("PYTHONPATH")]))
+
+
 def python(*arguments, cwd=ROOT, input="", **variables):
     """Run another Python, in which an abort or a hang cannot take the tests down."""
-    search = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     return subprocess.run(
         [sys.executable, *map(str, arguments)],
         cwd=cwd,
-        env=os.environ | {"PYTHONPATH": search} | variables,
+        env=os.environ | {"PYTHONPATH": search_path(ROOT)} | variables,
         input=input,
         capture_output=True,
         text=True,

@@ -13,7 +13,7 @@ import pywgsl
 from pywgsl.jit import program
 from pywgsl.jit.cache import files
 
-from ..support import PRELUDE, ROOT, floats, ints, load_module, python
+from ..support import PRELUDE, ROOT, floats, ints, load_module, python, search_path
 
 EXAMPLE = """
 import enum, types
@@ -365,7 +365,7 @@ print(ops.avg_pool2d(np.ones((1, 4, 4), np.float32), 2).sum(), bool(count))
 def test_processes_share_it_until_pywgsl_changes(tmp_path):
     for name in ("pywgsl", "ops"):
         shutil.copytree(ROOT / name, tmp_path / name)
-    variables = {"PYWGSL_CACHE": str(tmp_path / "cache"), "PYTHONPATH": str(tmp_path)}
+    variables = {"PYWGSL_CACHE": str(tmp_path / "cache"), "PYTHONPATH": search_path(tmp_path)}
     command, options = [sys.executable, "-c", SCRIPT], {"cwd": tmp_path, "text": True}
     racing = [
         subprocess.Popen(command, env=os.environ | variables, stdout=subprocess.PIPE, **options)
