@@ -1,5 +1,7 @@
 """Compares CPython with the GPU on one generated program."""
 
+import re
+
 import astor
 import numpy as np
 
@@ -33,8 +35,14 @@ def check(seed, devices, folder):
         return 0, None
     for form, device in (*(("tuned", each) for each in devices), ("plain", devices[0])):
         given = [array.copy() for array in arrays]
-        with pywgsl.use_device(device), in_form(form):
-            (kernel if form == "tuned" else pywgsl.kernel(function))(*given, *scalars)
+        try:
+            with pywgsl.use_device(device), in_form(form):
+                (kernel if form == "tuned" else pywgsl.kernel(function))(*given, *scalars)
+        except OverflowError as error:
+            # The simulator reports an overflow even in a thread that is not compared.
+            if int(re.search(r", thread (\d+)", error.__notes__[0])[1]) in rows:
+                raise
+            continue
         for actual, values in zip(given[3:], wanted, strict=True):
             np.testing.assert_array_equal(actual[rows], values, f"{form} {seed} on {device}")
     return len(rows), wgsl

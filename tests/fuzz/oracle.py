@@ -26,11 +26,20 @@ def _as_python(array):
     """Elements that are Python's own numbers, but for u32, which has to wrap."""
     boxed = np.empty(array.shape, object)
     boxed.flat = list(array.flat) if array.dtype == np.uint32 else array.ravel().tolist()
-    return boxed
+    return boxed.view(_Bounded)
 
 
 class _Inexact(Exception):
     pass
+
+
+class _Bounded(np.ndarray):
+    """Stops a thread that stores an int which no i32 holds, as repeated `x[i] += x[i]` does."""
+
+    def __setitem__(self, index, value):
+        if isinstance(value, int) and not -(2**31) <= value < 2**31:
+            raise _Inexact
+        super().__setitem__(index, value)
 
 
 def _exact(value):
@@ -78,4 +87,4 @@ def expected(source, arrays, scalars):
     """The threads that stay exact, and the outputs that the untouched program gives for them."""
     _, rows = _run(_Watch().visit(ast.parse(source)), arrays, scalars, range(THREADS))
     outputs, _ = _run(ast.parse(source), arrays, scalars, rows)
-    return rows, [each[rows].astype(np.float64) for each in outputs]
+    return rows, [np.array(each[rows], np.float64) for each in outputs]

@@ -13,7 +13,7 @@ from .programs import generate
 
 # The last ones each found a fault once.
 SEEDS = [*range(10), *range(3000, 3010), *range(10**6, 10**6 + 15)]
-SEEDS += [*range(2 * 10**6, 2 * 10**6 + 15), 1922, 2052, 2807, 708068, 2000059]
+SEEDS += [*range(2 * 10**6, 2 * 10**6 + 15), 1922, 2052, 2807, 72058, 708068, 2000059]
 
 
 @pytest.mark.slow
