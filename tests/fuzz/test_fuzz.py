@@ -39,7 +39,7 @@ def test_tuned_loops_mean_what_python_means(tmp_path):
 
 @pytest.mark.slow
 def test_loops_that_are_put_back_mean_what_python_means(tmp_path):
-    seeds = (*range(10), 18, 60)
+    seeds = (*range(12), 18, 60)
     shaders = [rounds.check(seed, [pywgsl.current_device()], tmp_path)[1] for seed in seeds]
     for sign in ("const TILE", "const TABLE", " < TILE;", "row[k", "array<array<"):
         assert any(sign in each for each in shaders), sign
